@@ -1,0 +1,91 @@
+//! The API for a crate's `build.rs`.
+
+use std::path::{Path, PathBuf};
+
+use crate::lang::rust;
+use crate::model::Model;
+use crate::source::is_program;
+use crate::upstream::Compiler;
+use crate::{Backend, Error, Result, Source, SourceOptions, native_build, output};
+
+/// Compiles a `.fut` file or a manifest's library, generates its bindings, and links them into this crate.
+///
+/// `bindgen_fut_runtime::bindings!("kernels")` then declares the module of `kernels.fut`. A failure fails the build.
+pub fn build(path: impl AsRef<Path>) {
+    Build::new(path).run();
+}
+
+/// [`build`], with options.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Build {
+    path: PathBuf,
+    name: Option<String>,
+    options: SourceOptions,
+}
+
+impl Build {
+    /// Starts from a `.fut` file or a manifest.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self { path: path.as_ref().to_owned(), name: None, options: SourceOptions::default() }
+    }
+
+    /// Names the module, which otherwise takes the file's name.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Compiles for this back end, instead of `multicore`.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.options.backend = Some(backend);
+        self
+    }
+
+    /// Uses this Futhark compiler, instead of `$FUTHARK` or the `futhark` on the PATH.
+    pub fn compiler(mut self, program: impl Into<PathBuf>) -> Self {
+        self.options.compiler = Some(program.into());
+        self
+    }
+
+    /// Names a manifest's `.c` file, if that is not beside it.
+    pub fn c_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.c_file = Some(path.into());
+        self
+    }
+
+    /// Does the work, and fails the build with a message if it can't.
+    pub fn run(self) {
+        if let Err(error) = self.try_run() {
+            native_build::fail(&error.to_string());
+        }
+    }
+
+    /// Does the work.
+    pub fn try_run(self) -> Result<()> {
+        let out_dir =
+            std::env::var_os("OUT_DIR").ok_or_else(|| Error::new("OUT_DIR is not set: call this from build.rs"))?;
+        let source = Source::open(&self.path, &self.options)?;
+        self.watch_inputs(&source)?;
+        let model = Model::new(&source, &rust::CONVENTION, self.name.as_deref())?;
+        let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
+        output::write(&folder, &rust::module_files(&model)?)?;
+        native_build::compile(&folder.join("c"), &model.prefix, source.backend.name()).map_err(Error::new)
+    }
+
+    fn watch_inputs(&self, source: &Source) -> Result<()> {
+        println!("cargo::rerun-if-env-changed=FUTHARK");
+        let others = if is_program(&self.path) {
+            Compiler::new(self.options.compiler.as_deref()).imports(&self.path)?
+        } else {
+            source.c.iter().flat_map(|c| c.paths.clone()).collect()
+        };
+        for path in others.iter().chain([&self.path]) {
+            // Cargo reads one instruction from each line.
+            let Some(path) = path.to_str().filter(|path| !path.contains(['\n', '\r'])) else {
+                return Err(Error::new(format!("Cargo can't watch {path:?}: give it a plainer name")));
+            };
+            println!("cargo::rerun-if-changed={path}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! A library's C files: finding them, checking them against the manifest, and wrapping them in a shim.
+
+mod library;
+mod scan;
+mod shim;
+mod verify;
+
+pub(crate) use library::CLibrary;
+pub(crate) use shim::Shim;

@@ -1,0 +1,22 @@
+//! Reading the user's files.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// The most that a manifest or a Futhark source file may hold.
+pub(crate) const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+/// Reads UTF-8 text, without a byte-order mark and with Unix line ends, so that how it was saved changes no output.
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes));
+    if read.map_err(|cause| Error::io("read", path, &cause))? as u64 > limit {
+        return Err(Error::new(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)));
+    }
+    let not_text = |cause| Error::new(format!("{} is not UTF-8 text ({cause}); save it as UTF-8", path.display()));
+    let text = String::from_utf8(bytes).map_err(not_text)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}

@@ -1,0 +1,231 @@
+//! The model, as the items of a Rust module.
+
+use askama::Template;
+use bindgen_fut_runtime::ScalarType;
+use bindgen_fut_runtime::description::{Entry, Field, Kind, TypeId, Variant};
+
+use super::{CONVENTION, docs};
+use crate::lang::common;
+use crate::model::Model;
+use crate::naming::Scope;
+use crate::{Error, Result};
+
+/// The longest tuple that the runtime's traits cover.
+const MAX_TUPLE: usize = 32;
+/// The longest tuple that the standard library's traits cover.
+const MAX_STD_TUPLE: usize = 12;
+
+#[derive(Template)]
+#[template(path = "rust/bindings.rs")]
+struct Bindings<'m> {
+    symbol: String,
+    backend: &'static str,
+    entries: Vec<Function<'m>>,
+    classes: Vec<Class<'m>>,
+}
+
+struct Function<'m> {
+    name: &'m str,
+    docs: Vec<String>,
+    params: Vec<Member<'m>>,
+    result: String,
+    tuning_params: &'m [String],
+}
+
+/// A parameter, field or column.
+struct Member<'m> {
+    name: &'m str,
+    futhark: &'m str,
+    /// The type that it is.
+    ty: String,
+    /// The type of a parameter that takes it.
+    input: String,
+    plain: bool,
+}
+
+struct Class<'m> {
+    id: TypeId,
+    name: &'m str,
+    aliases: &'m [String],
+    docs: Vec<String>,
+    derives: String,
+    body: Body<'m>,
+}
+
+enum Body<'m> {
+    Struct { fields: Vec<Member<'m>> },
+    Enum(Enum<'m>),
+    Record(Fields<'m>),
+    Sum(Enum<'m>),
+    Array { element: String, rank: usize, columns: Fields<'m> },
+    Opaque,
+}
+
+struct Fields<'m> {
+    members: Vec<Member<'m>>,
+    /// The constructor's name for the context, which no member has.
+    context: String,
+}
+
+struct Enum<'m> {
+    name: String,
+    variants: Vec<Case<'m>>,
+}
+
+struct Case<'m> {
+    name: &'m str,
+    futhark: &'m str,
+    payload: Vec<String>,
+}
+
+impl Enum<'_> {
+    fn has_payload(&self) -> bool {
+        self.variants.iter().any(|variant| !variant.payload.is_empty())
+    }
+}
+
+impl Case<'_> {
+    fn list(&self, item: impl Fn(usize) -> String) -> String {
+        (0..self.payload.len()).map(item).collect::<Vec<_>>().join(", ")
+    }
+
+    fn in_parentheses(&self, item: impl Fn(usize) -> String) -> String {
+        if self.payload.is_empty() { String::new() } else { format!("({})", self.list(item)) }
+    }
+
+    fn pattern(&self) -> String {
+        self.in_parentheses(|at| format!("v{at}"))
+    }
+
+    fn values(&self) -> String {
+        self.list(|at| format!("typed::value(v{at})"))
+    }
+
+    fn reads(&self) -> String {
+        self.in_parentheses(|_| "parts.read()?".to_owned())
+    }
+}
+
+/// What the standard library can derive for a type.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Derivable {
+    Nothing,
+    PartialEq,
+    Eq,
+}
+
+struct Builder<'m> {
+    model: &'m Model<'m>,
+    classes: Scope,
+    /// By type.
+    derivable: Vec<Derivable>,
+}
+
+pub(super) fn render(model: &Model<'_>) -> Result<String> {
+    let description = &model.description;
+    if let Some(long) = description.types.iter().find(|ty| matches!(&ty.kind, Kind::Tuple(it) if it.len() > MAX_TUPLE))
+    {
+        let name = &long.futhark;
+        return Err(Error::new(format!("Rust bindings take tuples of up to {MAX_TUPLE} items; make {name} a record")));
+    }
+    let mut builder = Builder { model, classes: model.class_scope(), derivable: Vec::new() };
+    for ty in &description.types {
+        builder.derivable.push(if ty.plain || ty.class.is_none() {
+            builder.derivable(&ty.kind)
+        } else {
+            Derivable::Eq
+        });
+    }
+    common::render(&Bindings {
+        symbol: model.api_symbol(),
+        backend: description.backend.name(),
+        entries: description.entries.iter().map(|entry| builder.function(entry)).collect(),
+        classes: model.classes().into_iter().map(|(id, name)| builder.class(id, name)).collect(),
+    })
+}
+
+impl<'m> Builder<'m> {
+    fn derivable(&self, kind: &Kind) -> Derivable {
+        let parts = match kind {
+            Kind::Scalar(scalar) if scalar.is_float() => return Derivable::PartialEq,
+            Kind::Tuple(items) if items.len() > MAX_STD_TUPLE => return Derivable::Nothing,
+            Kind::Sum(variants) => variants.iter().flat_map(|variant| variant.payload.clone()).collect(),
+            other => other.parts(),
+        };
+        parts.into_iter().map(|part| self.derivable[part]).min().unwrap_or(Derivable::Eq)
+    }
+
+    fn spell(&self, ty: TypeId) -> String {
+        let ty = self.model.ty(ty);
+        match (&ty.class, &ty.kind) {
+            (Some(class), _) => class.clone(),
+            (_, Kind::Scalar(ScalarType::F16)) => "futhark::f16".to_owned(),
+            (_, Kind::Scalar(scalar)) => scalar.name().to_owned(),
+            (_, Kind::Array { element, rank, .. }) => format!("Array<{}, {rank}>", self.spell(*element)),
+            (_, tuple) => {
+                format!("({})", tuple.parts().iter().map(|&it| self.spell(it)).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+
+    fn member(&self, name: &'m str, futhark: &'m str, id: TypeId, consumed: bool) -> Member<'m> {
+        let (ty, plain) = (self.spell(id), self.model.ty(id).plain);
+        let input = match (plain, consumed) {
+            (true, _) => ty.clone(),
+            (false, false) => format!("impl futhark::Arg<{ty}>"),
+            (false, true) => format!("impl futhark::Consumable<{ty}>"),
+        };
+        Member { name, futhark, ty, input, plain }
+    }
+
+    fn function(&self, entry: &'m Entry) -> Function<'m> {
+        let summary = if entry.doc.is_empty() { "Calls a Futhark entry." } else { "" };
+        Function {
+            name: &entry.name,
+            docs: docs::lines(&entry.doc, summary, &entry.signature),
+            params: entry.params.iter().map(|it| self.member(&it.name, &it.name, it.ty, it.consumed)).collect(),
+            result: self.spell(entry.result),
+            tuning_params: &entry.tuning_params,
+        }
+    }
+
+    fn fields(&self, fields: &'m [Field]) -> Fields<'m> {
+        let mut scope = CONVENTION.scope(&[]);
+        scope.assign(fields.iter().map(|field| ("", field.name.clone())).collect());
+        let members = fields.iter().map(|it| self.member(&it.name, &it.futhark, it.ty, false)).collect();
+        Fields { members, context: scope.claim("ctx".to_owned()) }
+    }
+
+    fn variants(&self, name: String, variants: &'m [Variant]) -> Enum<'m> {
+        let payload = |variant: &Variant| variant.payload.iter().map(|&ty| self.spell(ty)).collect();
+        let variants = variants.iter().map(|it| Case { name: &it.name, futhark: &it.futhark, payload: payload(it) });
+        Enum { name, variants: variants.collect() }
+    }
+
+    fn class(&mut self, id: TypeId, name: &'m str) -> Class<'m> {
+        let ty = self.model.ty(id);
+        let (summary, body) = match &ty.kind {
+            Kind::Record(fields) if ty.plain => ("A record.", Body::Struct { fields: self.fields(fields).members }),
+            Kind::Record(fields) => ("A handle to a record.", Body::Record(self.fields(fields))),
+            Kind::Sum(variants) if ty.plain => ("A sum.", Body::Enum(self.variants(name.to_owned(), variants))),
+            Kind::Sum(variants) => {
+                let name = self.classes.claim(format!("{}Variant", name.trim_end_matches('_')));
+                ("A handle to a sum.", Body::Sum(self.variants(name, variants)))
+            }
+            Kind::Array { element, rank, columns } => {
+                let (element, columns) = (self.spell(*element), self.fields(columns));
+                ("A handle to an array.", Body::Array { element, rank: *rank, columns })
+            }
+            _ => ("A handle to a value whose structure the library doesn't describe.", Body::Opaque),
+        };
+        let derives = match (ty.plain, self.derivable(&ty.kind)) {
+            (false, Derivable::Nothing) => "Clone",
+            (false, _) => "Clone, Debug",
+            (true, Derivable::Nothing) => "Clone, Copy",
+            (true, Derivable::PartialEq) => "Clone, Copy, Debug, PartialEq",
+            (true, Derivable::Eq) => "Clone, Copy, Debug, PartialEq, Eq, Hash",
+        };
+        let docs = docs::lines(&ty.doc, if ty.doc.is_empty() { summary } else { "" }, &ty.futhark);
+        Class { id, name, aliases: &ty.aliases, docs, derives: derives.to_owned(), body }
+    }
+}

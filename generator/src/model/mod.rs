@@ -1,0 +1,91 @@
+//! One resolved model of a library, with final names, from which every file is printed.
+
+mod entries;
+mod functions;
+mod text;
+mod types;
+
+use bindgen_fut_manifest::{Checked, Fault};
+use bindgen_fut_runtime::description::{Description, Type, TypeId};
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::functions::{CFunction, CParam, Returns};
+use self::types::Resolver;
+use crate::c::{CLibrary, Shim};
+use crate::naming::{Convention, Scope};
+use crate::source::invalid;
+use crate::{Backend, Language, Result, Source};
+
+/// A library, as one host language will see it.
+#[derive(Debug)]
+pub(crate) struct Model<'s> {
+    /// The name that the package is installed under. Its module's is in the description.
+    pub(crate) package: String,
+    pub(crate) description: Description,
+    /// Begins each of the library's C symbols, and is that of no other library.
+    pub(crate) prefix: String,
+    /// None for a package that is only an interface.
+    pub(crate) shim: Option<Shim<'s>>,
+    convention: &'static Convention,
+}
+
+/// The faults that show only once a manifest's types are compared by structure.
+pub(crate) fn check(manifest: &Checked) -> Result<(), Vec<Fault>> {
+    Resolver::resolve(manifest, Backend::C, None, Language::Rust.convention()).map(drop)
+}
+
+impl<'s> Model<'s> {
+    pub(crate) fn new(source: &'s Source, convention: &'static Convention, name: Option<&str>) -> Result<Self> {
+        let Source { path, manifest, backend, c } = source;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let (package, module) = convention.package_names(name, &stem)?;
+        let mut resolver =
+            Resolver::resolve(manifest, *backend, c.as_ref(), convention).map_err(|it| invalid(path, &it))?;
+        let entries = resolver.entries();
+        let fingerprint = fingerprint(manifest, c.as_ref());
+        let prefix = format!("bf_{module}_{}", &fingerprint[..8]);
+        let Resolver { types, c_types, functions, .. } = resolver;
+        let mut description = Description { name: module, backend: *backend, fingerprint, types, c_types, entries };
+        let shim = c.as_ref().map(|c| Shim::new(source, c, functions, &mut description)).transpose()?;
+        Ok(Self { package, description, prefix, shim, convention })
+    }
+
+    pub(crate) fn ty(&self, ty: TypeId) -> &Type {
+        &self.description.types[ty]
+    }
+
+    /// The types that have a class, with its name, in the order of those names.
+    pub(crate) fn classes(&self) -> Vec<(TypeId, &str)> {
+        let types = self.description.types.iter().enumerate();
+        let mut classes: Vec<_> = types.filter_map(|(id, ty)| Some((id, ty.class.as_deref()?))).collect();
+        classes.sort_by_key(|&(_, name)| name);
+        classes
+    }
+
+    /// The scope of the module's classes, for a language that needs to add some of its own.
+    pub(crate) fn class_scope(&self) -> Scope {
+        let mut scope = self.convention.scope(self.convention.classes);
+        let names = self.description.types.iter().flat_map(|ty| ty.class.iter().chain(&ty.aliases));
+        scope.assign(names.map(|name| ("", name.clone())).collect());
+        scope
+    }
+
+    /// The C symbol of the table that `Library::new` takes.
+    pub(crate) fn api_symbol(&self) -> String {
+        format!("{}_api", self.prefix)
+    }
+
+    /// The description, as `Library::new` takes it.
+    pub(crate) fn description_json(&self) -> String {
+        serde_json::to_string(&self.description).expect("a description is plain data") + "\n"
+    }
+}
+
+fn fingerprint(manifest: &Checked, c: Option<&CLibrary>) -> String {
+    let mut hasher = Sha256::new();
+    hasher.update(serde_json::to_string(&**manifest).expect("a manifest came from JSON"));
+    for text in c.iter().flat_map(|c| c.ispc.iter().chain([&c.source])) {
+        hasher.update(text);
+    }
+    hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}

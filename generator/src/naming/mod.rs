@@ -1,0 +1,69 @@
+//! From Futhark's names to a host language's. `docs/names.md` gives the rules.
+
+mod classes;
+mod scope;
+mod words;
+
+pub(crate) use classes::name_classes;
+pub(crate) use scope::Scope;
+pub(crate) use words::Case;
+
+use crate::{Error, Result};
+
+/// How one language spells things. A released list of reserved names never grows.
+#[derive(Debug)]
+pub(crate) struct Convention {
+    /// The case of entries, parameters and fields. Classes are always [`Case::Pascal`].
+    pub(crate) case: Case,
+    /// The case of a sum's variants, or none if they are strings and keep Futhark's spelling.
+    pub(crate) variant_case: Option<Case>,
+    /// Words that are never names. `futhark` is one in every language.
+    pub(crate) keywords: &'static [&'static str],
+    /// Names that a package can't take, because the language or our own dependencies have them.
+    pub(crate) packages: &'static [&'static str],
+    /// The members of the module and of a context.
+    pub(crate) entries: &'static [&'static str],
+    /// Names that a parameter can't take.
+    pub(crate) params: &'static [&'static str],
+    /// The module's own classes.
+    pub(crate) classes: &'static [&'static str],
+    /// The members of a plain record.
+    pub(crate) plain_fields: &'static [&'static str],
+    /// The members of a record handle.
+    pub(crate) handle_fields: &'static [&'static str],
+    /// The members of an array of records.
+    pub(crate) columns: &'static [&'static str],
+    /// The members of a sum.
+    pub(crate) variants: &'static [&'static str],
+}
+
+impl Convention {
+    /// A scope in which keywords and `reserved` are taken.
+    pub(crate) fn scope(&self, reserved: &'static [&'static str]) -> Scope {
+        Scope::new(self.keywords, reserved)
+    }
+
+    /// The names of the package and of its module: from the user's choice, or else made from the file's stem.
+    pub(crate) fn package_names(&self, chosen: Option<&str>, stem: &str) -> Result<(String, String)> {
+        let is_taken = |name: &str| self.keywords.contains(&name) || self.packages.contains(&name);
+        let Some(package) = chosen else {
+            let name = words::package_name(stem);
+            let name = if is_taken(&name) { name + "_futhark" } else { name };
+            return Ok((name.clone(), name));
+        };
+        let module = package.replace('-', "_");
+        let well_formed = module.starts_with(|c: char| c.is_ascii_lowercase())
+            && !module.ends_with('_')
+            && module.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+        if !well_formed {
+            return Err(Error::new(format!(
+                "{package:?} can't name a package: start with a letter, end with a letter or digit, and use only \
+                 lower-case letters, digits, `-` and `_`"
+            )));
+        }
+        if is_taken(&module) {
+            return Err(Error::new(format!("`{package}` can't name a package, as the language uses that name")));
+        }
+        Ok((package.to_owned(), module))
+    }
+}

@@ -1,0 +1,95 @@
+//! The input: a checked manifest, with the C files that it describes.
+
+use std::path::{Path, PathBuf};
+
+use bindgen_fut_manifest::Checked;
+
+use crate::c::CLibrary;
+use crate::input::{MAX_SOURCE_BYTES, read_text};
+use crate::upstream::Compiler;
+use crate::{Backend, Error, Result, model};
+
+/// How to get a library from a `.fut` file or a manifest.
+#[derive(Clone, Debug, Default)]
+pub struct SourceOptions {
+    /// The back end to compile a `.fut` file for, instead of `multicore`.
+    pub backend: Option<Backend>,
+    /// The Futhark compiler, instead of `$FUTHARK` or the `futhark` on the PATH.
+    pub compiler: Option<PathBuf>,
+    /// A manifest's `.c` file, if that is not beside it. The header lies beside this file.
+    pub c_file: Option<PathBuf>,
+    /// Whether to do without C files, for a package that type-checks but can't be linked.
+    pub interface_only: bool,
+}
+
+/// A library to generate bindings for.
+#[derive(Debug)]
+pub struct Source {
+    /// The file that the user named.
+    pub(crate) path: PathBuf,
+    pub(crate) manifest: Checked,
+    pub(crate) backend: Backend,
+    pub(crate) c: Option<CLibrary>,
+}
+
+pub(crate) fn is_program(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fut"))
+}
+
+/// Checks a `.fut` file or a manifest, and generates nothing.
+pub fn check(path: &Path, compiler: Option<&Path>) -> Result<()> {
+    if is_program(path) {
+        read_text(path, MAX_SOURCE_BYTES)?;
+        return Compiler::new(compiler).check(path);
+    }
+    model::check(&read_manifest(path, path)?).map_err(|faults| invalid(path, &faults))
+}
+
+pub(crate) fn invalid(path: &Path, faults: &[bindgen_fut_manifest::Fault]) -> Error {
+    let plural = if faults.len() == 1 { "" } else { "s" };
+    Error::faults(&format!("the manifest has {} fault{plural}", faults.len()), path, faults)
+}
+
+fn read_manifest(file: &Path, shown_as: &Path) -> Result<Checked> {
+    Checked::parse(&read_text(file, MAX_SOURCE_BYTES)?).map_err(|faults| invalid(shown_as, &faults))
+}
+
+impl Source {
+    /// Compiles a `.fut` file, or reads any other file as a manifest.
+    pub fn open(path: &Path, options: &SourceOptions) -> Result<Self> {
+        if !is_program(path) {
+            return Self::from_manifest(path, path, options);
+        }
+        if options.c_file.is_some() {
+            return Err(Error::new("--c-file goes with a manifest, not with a .fut file"));
+        }
+        read_text(path, MAX_SOURCE_BYTES)?;
+        let scratch =
+            tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+        let (backend, stem) = (options.backend.unwrap_or(Backend::Multicore), scratch.path().join("library"));
+        Compiler::new(options.compiler.as_deref()).compile(path, backend, &stem)?;
+        Self::from_manifest(&stem.with_extension("json"), path, options)
+    }
+
+    fn from_manifest(file: &Path, path: &Path, options: &SourceOptions) -> Result<Self> {
+        let manifest = read_manifest(file, path)?;
+        let Some(backend) = Backend::ALL.into_iter().find(|backend| backend.name() == manifest.backend) else {
+            return Err(Error::new(format!(
+                "{} is for the {:?} back end, which bindgen-fut can't link; compile the program for one of {}",
+                path.display(),
+                manifest.backend,
+                Backend::ALL.map(Backend::name).join(", ")
+            )));
+        };
+        if let Some(wanted) = options.backend.filter(|&wanted| wanted != backend) {
+            return Err(Error::new(format!(
+                "{} is for the {} back end, not {}; give the .fut file to choose another",
+                path.display(),
+                backend.name(),
+                wanted.name()
+            )));
+        }
+        let c = (!options.interface_only).then(|| CLibrary::find(file, options.c_file.as_deref(), backend));
+        Ok(Self { path: path.to_owned(), manifest, backend, c: c.transpose()? })
+    }
+}

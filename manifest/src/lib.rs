@@ -1,0 +1,17 @@
+//! The JSON manifest of a Futhark library, which is the only contract between a compiler and the generator.
+//!
+//! [`Manifest`] holds every generation from Futhark 0.20.3 on, and writes one back without loss. [`Checked::parse`]
+//! is the way in for text that may be wrong.
+
+mod check;
+mod fault;
+mod order;
+mod parse;
+mod types;
+mod version;
+
+pub use fault::{Fault, JsonPath};
+pub use order::{MAX_COMPONENTS, MAX_NESTING};
+pub use parse::{Checked, schema};
+pub use types::*;
+pub use version::Version;

@@ -1,0 +1,103 @@
+//! Consumption for languages that can't move a value.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::description::TypeId;
+use crate::lower::wrong_context;
+use crate::{Context, Error, Handle, Library, Result, Value};
+
+/// A handle as a garbage-collected object holds it: it may be consumed or freed while references to it remain.
+#[derive(Clone, Debug)]
+pub struct SharedHandle(Arc<Mutex<Result<Handle, Gone>>>);
+
+#[derive(Clone, Copy, Debug)]
+enum Gone {
+    Consumed,
+    Freed,
+}
+
+impl Gone {
+    fn error(self) -> Error {
+        Error::Consumed(match self {
+            Self::Consumed => "the value was consumed by an earlier call; use what that call returned".into(),
+            Self::Freed => "the value has been freed".into(),
+        })
+    }
+}
+
+impl SharedHandle {
+    /// Shares a handle.
+    pub fn new(handle: Handle) -> Self {
+        Self(Arc::new(Mutex::new(Ok(handle))))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Result<Handle, Gone>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Another reference to the value, which stays valid whatever then happens to this handle.
+    pub fn get(&self) -> Result<Handle> {
+        self.lock().clone().map_err(Gone::error)
+    }
+
+    /// Consumes the handle.
+    pub fn take(&self) -> Result<Handle> {
+        self.end(Gone::Consumed)
+    }
+
+    /// Lets go of the value now. Doing so twice is harmless.
+    pub fn free(&self) {
+        _ = self.end(Gone::Freed);
+    }
+
+    fn end(&self, how: Gone) -> Result<Handle> {
+        let mut state = self.lock();
+        let how = state.as_ref().err().copied().unwrap_or(how);
+        std::mem::replace(&mut *state, Err(how)).map_err(Gone::error)
+    }
+}
+
+/// Tracks the handles among one call's arguments: the context that they name, and which of them the call consumes.
+///
+/// No handle is consumed until every argument has been accepted.
+#[derive(Debug)]
+pub struct Arguments<'l> {
+    library: &'l Arc<Library>,
+    context: Option<Context>,
+    consumed: Vec<SharedHandle>,
+}
+
+impl<'l> Arguments<'l> {
+    /// Starts on a call in `context`, or else in whichever its handles belong to.
+    #[inline]
+    pub fn new(library: &'l Arc<Library>, context: Option<Context>) -> Self {
+        Self { library, context, consumed: Vec::new() }
+    }
+
+    /// The value of a handle that stands where a `ty` is expected, or nothing if it has another type.
+    pub fn handle(&mut self, ty: TypeId, shared: &SharedHandle, consumed: bool) -> Result<Option<Value<'static>>> {
+        let handle = shared.get()?;
+        if handle.ty() != ty || !Arc::ptr_eq(handle.context().library(), self.library) {
+            return Ok(None);
+        }
+        if self.context.get_or_insert_with(|| handle.context().clone()) != handle.context() {
+            return Err(wrong_context());
+        }
+        if consumed {
+            self.consumed.push(shared.clone());
+        }
+        Ok(Some(handle.into_value()))
+    }
+
+    /// Settles on an open context, with `default` for a call that names none, and consumes the handles.
+    #[inline]
+    pub fn finish(self, default: impl FnOnce() -> Result<Context>) -> Result<Context> {
+        let context = self.context.map_or_else(default, Ok)?;
+        context.check_open()?;
+        for handle in self.consumed {
+            // It is already gone if it was given twice, and then the call sees that its memory is shared.
+            _ = handle.take();
+        }
+        Ok(context)
+    }
+}

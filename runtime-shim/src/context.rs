@@ -1,0 +1,206 @@
+//! Contexts: the lock around a C context, and its lifetime.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, TryLockError};
+
+use crate::description::CTypeId;
+use crate::engine::Engine;
+use crate::ffi::{self, Slot};
+use crate::session::Session;
+use crate::{Config, Error, Library, Result};
+
+/// A place where entries run and arrays live. Clones are the same context, and any thread may use one.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) library: Arc<Library>,
+    pub(crate) config: Config,
+    pub(crate) closed: AtomicBool,
+    /// Held across each call, its sync and the fetch of its error.
+    pub(crate) engines: Mutex<Engines>,
+    /// Objects whose last handle went while the lock was held. A drop never waits for a call, so that a garbage
+    /// collector can't stall behind one.
+    pub(crate) dropped: Mutex<Vec<Dropped>>,
+    pub(crate) any_dropped: AtomicBool,
+}
+
+/// The C contexts behind a context. There is more than one only after a failure that we could not recover from.
+pub(crate) struct Engines {
+    /// Where calls run, unless it was retired and no call has needed another yet.
+    pub(crate) current: Option<Engine>,
+    /// Kept for the objects that are still in them.
+    pub(crate) retired: Vec<Engine>,
+}
+
+/// An object to free, by its address and that of its C context.
+pub(crate) struct Dropped {
+    pub(crate) engine: Slot,
+    pub(crate) c_type: CTypeId,
+    pub(crate) address: Slot,
+}
+
+impl Context {
+    /// Starts a context.
+    pub fn new(library: &Arc<Library>, config: &Config) -> Result<Self> {
+        let engines = Engines { current: Some(Engine::start(library, config)?), retired: Vec::new() };
+        Ok(Self(Arc::new(Shared {
+            library: Arc::clone(library),
+            config: config.clone(),
+            closed: AtomicBool::new(false),
+            engines: Mutex::new(engines),
+            dropped: Mutex::default(),
+            any_dropped: AtomicBool::new(false),
+        })))
+    }
+
+    /// The library that it runs.
+    #[inline]
+    pub fn library(&self) -> &Arc<Library> {
+        &self.0.library
+    }
+
+    /// Refuses calls from now on. Handles stay readable, and the C context goes with the last of them.
+    pub fn close(&self) {
+        self.0.closed.store(true, Ordering::SeqCst);
+        self.0.any_dropped.store(true, Ordering::SeqCst);
+        self.tidy();
+    }
+
+    /// Whether it has been closed.
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.0.closed.load(Ordering::SeqCst)
+    }
+
+    /// Fails if it has been closed.
+    #[inline]
+    pub fn check_open(&self) -> Result<()> {
+        if self.is_closed() { Err(Error::Context("the context is closed".into())) } else { Ok(()) }
+    }
+
+    /// Waits for calls on other threads and for the device. Every call already waits for its own work.
+    pub fn sync(&self) -> Result<()> {
+        self.open_session()?.check(0)
+    }
+
+    /// Gives back the memory that the context keeps for reuse.
+    pub fn clear_caches(&self) -> Result<()> {
+        let mut session = self.open_session()?;
+        // SAFETY: the session holds a live context.
+        let status = unsafe { (self.library().api.clear_caches)(session.engine()) };
+        session.check(status)
+    }
+
+    /// Futhark's report of peak memory and, with profiling on, of the timings since the last report.
+    pub fn report(&self) -> Result<String> {
+        let report =
+            self.library().api.report.ok_or_else(|| Error::Unsupported("this library has no report".into()))?;
+        let mut session = self.open_session()?;
+        // SAFETY: the session holds a live context, which hands over the string.
+        let text = unsafe { ffi::take_string(report(session.engine())) };
+        session.check(text.is_none().into())?;
+        Ok(text.unwrap_or_default())
+    }
+
+    /// Stops or resumes the recording of timings.
+    pub fn set_profiling_paused(&self, paused: bool) -> Result<()> {
+        let api = &self.library().api;
+        let action = if paused { api.pause_profiling } else { api.resume_profiling };
+        let action = action.ok_or_else(|| Error::Unsupported("this library has no profiling".into()))?;
+        let session = self.open_session()?;
+        // SAFETY: the session holds a live context.
+        unsafe { action(session.engine()) };
+        Ok(())
+    }
+
+    /// Locks the context for a call, or for making a value.
+    #[inline]
+    pub(crate) fn open_session(&self) -> Result<Session<'_>> {
+        let session = self.session(None)?;
+        self.check_open()?;
+        Ok(session)
+    }
+
+    /// Locks the context to work in the C context at `engine`, or else in the current one.
+    #[inline]
+    pub(crate) fn session(&self, engine: Option<Slot>) -> Result<Session<'_>> {
+        let mut session = Session::new(self, self.0.engines.lock().unwrap_or_else(PoisonError::into_inner));
+        session.enter(engine)?;
+        Ok(session)
+    }
+
+    /// Frees an object now if the context is idle, and otherwise when it next is.
+    pub(crate) fn release(&self, object: Dropped) {
+        self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner).push(object);
+        self.0.any_dropped.store(true, Ordering::SeqCst);
+        self.tidy();
+    }
+
+    /// Frees what waits to be freed, unless another holder of the lock will: each calls this after unlocking.
+    #[inline]
+    pub(crate) fn tidy(&self) {
+        while self.0.any_dropped.load(Ordering::SeqCst) {
+            let mut engines = match self.0.engines.try_lock() {
+                Ok(engines) => engines,
+                Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => return,
+            };
+            self.free_dropped(&mut engines);
+        }
+    }
+
+    /// Frees the dropped objects, and then the C contexts that nothing needs.
+    pub(crate) fn free_dropped(&self, engines: &mut Engines) {
+        self.0.any_dropped.store(false, Ordering::SeqCst);
+        let dropped = std::mem::take(&mut *self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner));
+        let library = self.library();
+        for Dropped { engine, c_type, mut address } in dropped {
+            let Some(engine) = engines.find(engine) else { continue };
+            let free = library.functions[library.description().c_types[c_type].free];
+            // SAFETY: the object was counted in this C context, which is therefore live; it has no handle left, and
+            // the caller holds the lock. A failure has no one to go to, but left unfetched it would fail later calls.
+            unsafe {
+                if free(engine.context, &mut address) != 0 {
+                    ffi::take_string((library.api.take_error)(engine.context));
+                }
+                if let Some(trim_cache) = library.api.trim_cache {
+                    trim_cache(engine.context);
+                }
+            }
+            engine.objects -= 1;
+        }
+        engines.retired.retain(|engine| engine.objects > 0);
+        if self.is_closed() {
+            engines.current.take_if(|engine| engine.objects == 0);
+        }
+    }
+}
+
+impl Engines {
+    pub(crate) fn find(&mut self, address: Slot) -> Option<&mut Engine> {
+        self.current.iter_mut().chain(&mut self.retired).find(|engine| ffi::slot_of(engine.context) == address)
+    }
+}
+
+impl PartialEq for Context {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Context {}
+
+impl AsRef<Self> for Context {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Context").field("library", self.library()).field("closed", &self.is_closed()).finish()
+    }
+}

@@ -1,0 +1,171 @@
+//! One C context, from its configuration to its release.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::path::Path;
+use std::ptr::{null, null_mut};
+
+use crate::ffi::{self, Api, Pointer};
+use crate::{Config, Error, Library, Result};
+
+/// Upstream exits the process if it can't start a thread.
+const MOST_THREADS: usize = 4096;
+
+/// A C context with all that must outlive it.
+pub(crate) struct Engine {
+    api: Api,
+    config: Pointer,
+    pub(crate) context: Pointer,
+    /// CUDA's own context, which we make current around every operation because upstream doesn't always.
+    pub(crate) device: Pointer,
+    pub(crate) log: Pointer,
+    /// Before 0.25.6 a configuration borrows its strings.
+    strings: Vec<CString>,
+    process: u32,
+    /// How many objects of this context are held by handles.
+    pub(crate) objects: usize,
+}
+
+// SAFETY: a C context may move between threads; `Context` lets only one use it at a time.
+unsafe impl Send for Engine {}
+
+impl Engine {
+    pub(crate) fn start(library: &Library, config: &Config) -> Result<Self> {
+        let api = library.api;
+        let mut engine = Self {
+            api,
+            // SAFETY: it takes no arguments.
+            config: unsafe { (api.config_new)() },
+            context: null_mut(),
+            device: null_mut(),
+            log: null_mut(),
+            strings: Vec::new(),
+            process: std::process::id(),
+            objects: 0,
+        };
+        if engine.config.is_null() {
+            return Err(Error::OutOfMemory("there is no memory for a context".into()));
+        }
+        engine.configure(library, config)?;
+        engine.create_context()?;
+        if let (false, Some(set_log_file)) = (engine.log.is_null(), api.set_log_file) {
+            // SAFETY: the context is live, and the file is closed only after it.
+            unsafe { set_log_file(engine.context, engine.log) };
+        }
+        Ok(engine)
+    }
+
+    fn configure(&mut self, library: &Library, config: &Config) -> Result<()> {
+        let (api, backend) = (self.api, library.description().backend);
+        let lacks = |setting: &str| {
+            Error::Argument(format!("this library, built for the {} back end, has no {setting}", backend.name()))
+        };
+        if config.threads.is_some_and(|threads| !(1..=MOST_THREADS).contains(&threads)) {
+            return Err(Error::Argument(format!("threads must be from 1 to {MOST_THREADS}")));
+        }
+        let numbers = [
+            ("debugging", api.set_debugging, config.debugging.then_some(1)),
+            ("profiling", api.set_profiling, config.profiling.then_some(1)),
+            ("logging", api.set_logging, (config.logging || config.log_file.is_some()).then_some(1)),
+            ("thread count", api.set_threads, config.threads.filter(|_| backend.is_threaded()).map(|n| n as c_int)),
+            ("unified memory", api.set_unified_memory, config.unified_memory.map(c_int::from)),
+        ];
+        for (setting, setter, value) in numbers {
+            if let Some(value) = value {
+                let setter = setter.ok_or_else(|| lacks(setting))?;
+                // SAFETY: the configuration is live and not yet in use.
+                unsafe { setter(self.config, value) };
+            }
+        }
+        let texts = [
+            ("cache file", api.set_cache_file, config.cache_file.as_deref().map(path_bytes)),
+            ("choice of device", api.set_device, config.device.as_deref().map(str::as_bytes)),
+            ("choice of platform", api.set_platform, config.platform.as_deref().map(str::as_bytes)),
+        ];
+        let options =
+            config.build_options.iter().map(|it| ("build options", api.add_build_option, Some(it.as_bytes())));
+        for (setting, setter, value) in texts.into_iter().chain(options) {
+            if let Some(value) = value {
+                let (setter, text) = (setter.ok_or_else(|| lacks(setting))?, self.keep(value)?);
+                // SAFETY: as above, and the string lives as long as the configuration.
+                unsafe { setter(self.config, text) };
+            }
+        }
+        for (name, &value) in &config.tuning {
+            let text = self.keep(name.as_bytes())?;
+            // SAFETY: as above.
+            if api.set_tuning_param.is_none_or(|set| unsafe { set(self.config, text, value) } != 0) {
+                return Err(lacks(&format!("tuning parameter `{name}`")));
+            }
+        }
+        if let Some(path) = &config.log_file {
+            api.set_log_file.ok_or_else(|| lacks("log file"))?;
+            let text = self.keep(path_bytes(path))?;
+            // SAFETY: both are C strings.
+            self.log = unsafe { ffi::fopen(text, c"a".as_ptr()) };
+            if self.log.is_null() {
+                let cause = std::io::Error::last_os_error();
+                return Err(Error::Argument(format!("can't open the log file {}: {cause}", path.display())));
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, text: &[u8]) -> Result<*const c_char> {
+        let refuse = |_| Error::Argument(format!("the setting {:?} has a NUL in it", String::from_utf8_lossy(text)));
+        self.strings.push(CString::new(text).map_err(refuse)?);
+        Ok(self.strings[self.strings.len() - 1].as_ptr())
+    }
+
+    fn create_context(&mut self) -> Result<()> {
+        let failed = |cause: &str| Err(Error::Context(format!("can't make a context: {cause}")));
+        let mut problem = null();
+        // SAFETY: the configuration is live and used by no other context.
+        self.context = unsafe { (self.api.context_new)(self.config, &mut problem) };
+        if self.context.is_null() {
+            // A context that was abandoned half-way still claims its configuration, and freeing that would abort.
+            self.config = null_mut();
+            // SAFETY: the shim gives a static string whenever it gives no context.
+            return failed(&unsafe { CStr::from_ptr(problem) }.to_string_lossy());
+        }
+        if let Some(detach) = self.api.device_detach {
+            // SAFETY: creation left the device's context current on this thread.
+            self.device = unsafe { detach() };
+        }
+        // SAFETY: the context is live, and hands over its message.
+        let Some(message) = (unsafe { ffi::take_string((self.api.take_error)(self.context)) }) else { return Ok(()) };
+        // SAFETY: the context is live.
+        if unsafe { (self.api.context_is_whole)(self.context) } == 0 {
+            (self.context, self.config) = (null_mut(), null_mut());
+        }
+        failed(&message)
+    }
+}
+
+fn path_bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // The threads that freeing would join don't exist in a forked child.
+        if self.process != std::process::id() {
+            return;
+        }
+        // SAFETY: each pointer is null or ours, no object of the context is left, and the order is the one C needs.
+        // Destroying CUDA's context also takes it off this thread.
+        unsafe {
+            if !self.context.is_null() {
+                if let Some(attach) = self.api.device_attach {
+                    attach(self.device);
+                }
+                (self.api.context_free)(self.context);
+            }
+            if !self.config.is_null() {
+                (self.api.config_free)(self.config);
+            }
+            if !self.log.is_null() {
+                ffi::fclose(self.log);
+            }
+        }
+    }
+}

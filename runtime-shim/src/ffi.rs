@@ -1,0 +1,80 @@
+//! The interface to a library's shim, which `c/shim.h` declares for C.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+/// An object that only C can look into.
+pub type Pointer = *mut c_void;
+
+/// One argument or result of a C function: a scalar in the low bytes, or an address.
+pub type Slot = u64;
+
+/// Calls one function of the C API. The slots hold what it returns or writes, then what it takes.
+pub type Thunk = unsafe extern "C" fn(context: Pointer, slots: *mut Slot) -> c_int;
+
+type IntSetter = Option<unsafe extern "C" fn(config: Pointer, value: c_int)>;
+type TextSetter = Option<unsafe extern "C" fn(config: Pointer, value: *const c_char)>;
+type Action = unsafe extern "C" fn(subject: Pointer);
+
+/// The functions of one library. `c/shim.h` says what each does.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Api {
+    pub config_new: unsafe extern "C" fn() -> Pointer,
+    pub config_free: Action,
+    pub set_debugging: IntSetter,
+    pub set_profiling: IntSetter,
+    pub set_logging: IntSetter,
+    pub set_threads: IntSetter,
+    pub set_unified_memory: IntSetter,
+    pub set_cache_file: TextSetter,
+    pub set_device: TextSetter,
+    pub set_platform: TextSetter,
+    pub add_build_option: TextSetter,
+    pub set_tuning_param: Option<unsafe extern "C" fn(config: Pointer, name: *const c_char, value: usize) -> c_int>,
+    pub context_new: unsafe extern "C" fn(config: Pointer, problem: *mut *const c_char) -> Pointer,
+    pub context_is_whole: unsafe extern "C" fn(context: Pointer) -> c_int,
+    pub context_free: Action,
+    pub sync: unsafe extern "C" fn(context: Pointer) -> c_int,
+    pub take_error: unsafe extern "C" fn(context: Pointer) -> *mut c_char,
+    pub clear_caches: unsafe extern "C" fn(context: Pointer) -> c_int,
+    pub report: Option<unsafe extern "C" fn(context: Pointer) -> *mut c_char>,
+    pub pause_profiling: Option<Action>,
+    pub resume_profiling: Option<Action>,
+    pub set_log_file: Option<unsafe extern "C" fn(context: Pointer, file: Pointer)>,
+    pub device_detach: Option<unsafe extern "C" fn() -> Pointer>,
+    pub device_attach: Option<Action>,
+    pub lend: Option<unsafe extern "C" fn(array: Pointer, count: *mut c_int, bytes: i64)>,
+    pub recover: Option<Action>,
+    pub trim_cache: Option<Action>,
+    pub functions: *const Thunk,
+    pub function_count: usize,
+}
+
+unsafe extern "C" {
+    pub(crate) fn free(memory: Pointer);
+    pub(crate) fn fopen(path: *const c_char, mode: *const c_char) -> Pointer;
+    pub(crate) fn fflush(file: Pointer) -> c_int;
+    pub(crate) fn fclose(file: Pointer) -> c_int;
+}
+
+pub(crate) fn slot_of<T>(pointer: *const T) -> Slot {
+    pointer.expose_provenance() as Slot
+}
+
+pub(crate) fn pointer_in<T>(slot: Slot) -> *mut T {
+    std::ptr::with_exposed_provenance_mut(slot as usize)
+}
+
+/// Copies and frees a string from C.
+///
+/// # Safety
+/// `text` is null, or a string from `malloc` that the caller owns.
+pub(crate) unsafe fn take_string(text: *mut c_char) -> Option<String> {
+    // SAFETY: as the caller promises.
+    (!text.is_null()).then(|| unsafe {
+        let copy = CStr::from_ptr(text).to_string_lossy().trim_end().to_owned();
+        free(text.cast());
+        copy
+    })
+}

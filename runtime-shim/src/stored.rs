@@ -1,0 +1,169 @@
+//! Our format for stored values, which `docs/stored-values.md` specifies.
+
+use std::fmt::Write;
+
+use crate::description::{Kind, TypeId};
+use crate::packed::Packed;
+use crate::value::element_count;
+use crate::{Error, Library, Result, ScalarType, Shape};
+
+const MAGIC: &[u8; 8] = b"\x89FUTVAL\n";
+const VERSION: u32 = 1;
+const CHECKSUM_LEN: usize = 4;
+
+/// Spells out a type's structure, with no name that could change while the structure doesn't.
+fn write_structure(library: &Library, ty: TypeId, text: &mut String) {
+    let list = |text: &mut String, types: &[TypeId]| {
+        text.push('(');
+        for (at, &item) in types.iter().enumerate() {
+            text.push_str(if at == 0 { "" } else { "," });
+            write_structure(library, item, text);
+        }
+        text.push(')');
+    };
+    match &library.ty(ty).kind {
+        Kind::Scalar(element) => text.push_str(element.name()),
+        Kind::Tuple(items) => list(text, items),
+        Kind::Record(fields) => {
+            for (at, field) in fields.iter().enumerate() {
+                _ = write!(text, "{}{}:", if at == 0 { '{' } else { ',' }, field.futhark);
+                write_structure(library, field.ty, text);
+            }
+            text.push('}');
+        }
+        Kind::Sum(variants) => {
+            for (at, variant) in variants.iter().enumerate() {
+                _ = write!(text, "{}#{}", if at == 0 { '<' } else { '|' }, variant.futhark);
+                list(text, &variant.payload);
+            }
+            text.push('>');
+        }
+        Kind::Array { element, rank, .. } => {
+            text.push_str(&"[]".repeat(*rank));
+            write_structure(library, *element, text);
+        }
+        Kind::Opaque(name) => _ = write!(text, "opaque({name})@{}", library.description().fingerprint),
+    }
+}
+
+fn structure(library: &Library, ty: TypeId) -> String {
+    let mut text = String::new();
+    write_structure(library, ty, &mut text);
+    text
+}
+
+pub(crate) fn encode(library: &Library, ty: TypeId, packed: &Packed) -> Vec<u8> {
+    let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+    write_counted(structure(library, ty).as_bytes(), &mut bytes);
+    write_rows(packed, &mut bytes);
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+fn write_counted(data: &[u8], bytes: &mut Vec<u8>) {
+    bytes.extend(data.len().to_le_bytes());
+    bytes.extend_from_slice(data);
+}
+
+fn write_rows(packed: &Packed, bytes: &mut Vec<u8>) {
+    match packed {
+        Packed::Scalars(data) => {
+            // With room for the checksum, a large array is not moved again.
+            bytes.reserve(data.len() + CHECKSUM_LEN);
+            bytes.extend_from_slice(data);
+        }
+        Packed::Fields(fields) => fields.iter().for_each(|field| write_rows(field, bytes)),
+        Packed::Variants { tags, payloads } => {
+            bytes.extend_from_slice(tags);
+            payloads.iter().for_each(|payload| write_rows(payload, bytes));
+        }
+        Packed::Arrays { shape, elements, .. } => {
+            bytes.extend(shape.iter().flat_map(|size| size.to_le_bytes()));
+            write_rows(elements, bytes);
+        }
+        Packed::Foreign(data) => write_counted(data, bytes),
+    }
+}
+
+pub(crate) fn decode(library: &Library, ty: TypeId, bytes: &[u8]) -> Result<Packed> {
+    let Some(rest) = bytes.strip_prefix(MAGIC) else {
+        return Err(Error::Stored("these bytes are not a stored Futhark value".into()));
+    };
+    let mut reader = Reader { library, rest };
+    let version = u32::from_le_bytes(reader.fixed()?);
+    if version != VERSION {
+        return Err(Error::Stored(format!(
+            "the value is stored in format {version}, but this package reads {VERSION}; generate it with a newer bindgen-fut"
+        )));
+    }
+    let (rest, checksum) = reader.rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
+    if crc32fast::hash(&bytes[..bytes.len() - CHECKSUM_LEN]) != u32::from_le_bytes(*checksum) {
+        return Err(damaged("its checksum is wrong, so it was cut short or changed"));
+    }
+    reader.rest = rest;
+    let (found, expected) = (reader.counted()?, structure(library, ty));
+    if found != expected.as_bytes() {
+        let found = String::from_utf8_lossy(found);
+        let hint = if library.ty(ty).foreign { "; an opaque opens only in the build that stored it" } else { "" };
+        return Err(Error::Stored(format!("the stored value has type {found}, not {expected}{hint}")));
+    }
+    let packed = reader.rows(ty, 1)?;
+    if reader.rest.is_empty() { Ok(packed) } else { Err(damaged("there are bytes after its end")) }
+}
+
+fn damaged(cause: &str) -> Error {
+    Error::Stored(format!("the stored value is damaged: {cause}"))
+}
+
+struct Reader<'a> {
+    library: &'a Library,
+    rest: &'a [u8],
+}
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, len: usize) -> Result<&'a [u8]> {
+        self.rest.split_off(..len).ok_or_else(|| damaged("it is cut short"))
+    }
+
+    fn fixed<const N: usize>(&mut self) -> Result<[u8; N]> {
+        self.take(N).map(|bytes| std::array::from_fn(|at| bytes[at]))
+    }
+
+    fn counted(&mut self) -> Result<&'a [u8]> {
+        let len = usize::from_le_bytes(self.fixed()?);
+        self.take(len)
+    }
+
+    fn fields(&mut self, types: &[TypeId], rows: usize) -> Result<Packed> {
+        types.iter().map(|&ty| self.rows(ty, rows)).collect::<Result<_>>().map(Packed::Fields)
+    }
+
+    /// `rows` is an element count that `element_count` has allowed.
+    fn rows(&mut self, ty: TypeId, rows: usize) -> Result<Packed> {
+        match &self.library.ty(ty).kind {
+            _ if self.library.packs_whole(ty) => Ok(Packed::Foreign(self.counted()?.to_vec())),
+            Kind::Scalar(element) => {
+                let data = self.take(rows * element.size())?;
+                if *element == ScalarType::Bool && data.iter().any(|&byte| byte > 1) {
+                    return Err(damaged("a bool is neither 0 nor 1"));
+                }
+                Ok(Packed::Scalars(data.to_vec()))
+            }
+            Kind::Sum(variants) => {
+                let (tags, mut counts) = (self.take(rows)?, vec![0; variants.len()]);
+                for &tag in tags {
+                    *counts.get_mut(usize::from(tag)).ok_or_else(|| damaged("a sum has an unknown variant"))? += 1;
+                }
+                let payloads = variants.iter().zip(counts).map(|(variant, rows)| self.fields(&variant.payload, rows));
+                Ok(Packed::Variants { tags: tags.to_vec(), payloads: payloads.collect::<Result<_>>()? })
+            }
+            Kind::Array { element, rank, .. } => {
+                let shape = (0..*rank).map(|_| self.fixed().map(usize::from_le_bytes)).collect::<Result<Shape>>()?;
+                let count =
+                    element_count(&[&[rows], &shape[..]].concat()).map_err(|_| damaged("a shape is too large"))?;
+                Ok(Packed::Arrays { rows, shape, elements: self.rows(*element, count)?.into() })
+            }
+            kind => self.fields(&kind.parts(), rows),
+        }
+    }
+}
