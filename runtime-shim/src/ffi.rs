@@ -1,4 +1,4 @@
-//! The interface to a library's shim, which `c/shim.h` declares for C.
+//! The interface to a library's shim, which `c/api.h` declares for C.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -15,7 +15,7 @@ type IntSetter = Option<unsafe extern "C" fn(config: Pointer, value: c_int)>;
 type TextSetter = Option<unsafe extern "C" fn(config: Pointer, value: *const c_char)>;
 type Action = unsafe extern "C" fn(subject: Pointer);
 
-/// The functions of one library. `c/shim.h` says what each does.
+/// The functions of one library. `c/api.h` says what each does.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]

@@ -1,6 +1,8 @@
 //! The host languages. Each module turns the model into a package's files, and knows how to build one.
 
 mod common;
+mod node;
+mod python;
 pub(crate) mod rust;
 
 use std::path::Path;
@@ -15,6 +17,10 @@ use crate::output::Files;
 pub enum Language {
     /// A crate.
     Rust,
+    /// A Python project, which builds to an abi3 wheel.
+    Python,
+    /// An npm package.
+    Node,
 }
 
 impl Language {
@@ -22,24 +28,32 @@ impl Language {
     pub fn name(self) -> &'static str {
         match self {
             Self::Rust => "rust",
+            Self::Python => "python",
+            Self::Node => "node",
         }
     }
 
     pub(crate) fn convention(self) -> &'static Convention {
         match self {
             Self::Rust => &rust::CONVENTION,
+            Self::Python => &python::CONVENTION,
+            Self::Node => &node::CONVENTION,
         }
     }
 
     pub(crate) fn files(self, model: &Model<'_>) -> Result<Files> {
         match self {
             Self::Rust => rust::files(model),
+            Self::Python => python::files(model),
+            Self::Node => node::files(model),
         }
     }
 
     pub(crate) fn build(self, folder: &Path) -> Result<()> {
         match self {
             Self::Rust => rust::build(folder),
+            Self::Python => python::build(folder),
+            Self::Node => node::build(folder),
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Converts between Node values and the runtime's.

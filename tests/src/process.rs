@@ -1,0 +1,49 @@
+//! Running programs, and failing a test with all that they printed.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
+
+use crate::{repository, scratch};
+
+fn finish(command: &mut Command, should_succeed: bool) -> Output {
+    // PoCL 3.1 miscompiles some of Futhark's barriers when it optimises.
+    command.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+    let output = command.output().unwrap_or_else(|cause| panic!("can't run {command:?}: {cause}"));
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let as_expected = output.status.code().is_some() && output.status.success() == should_succeed;
+    assert!(as_expected, "{command:?} ended with {}\n{stdout}\n{stderr}", output.status);
+    output
+}
+
+/// Runs a command that must succeed, and gives its standard output.
+pub fn succeeds(command: &mut Command) -> String {
+    String::from_utf8_lossy(&finish(command, true).stdout).into_owned()
+}
+
+/// Runs a command that must fail without a panic or a signal, and gives its standard error.
+pub fn fails(command: &mut Command) -> String {
+    let stderr = String::from_utf8_lossy(&finish(command, false).stderr).into_owned();
+    assert!(!stderr.contains("panicked at"), "{command:?} panicked\n{stderr}");
+    stderr
+}
+
+/// Cargo in `folder`, with a target folder that all tests share, so that each dependency is built once.
+pub fn cargo(folder: &Path) -> Command {
+    let mut command = Command::new("cargo");
+    command.current_dir(folder).env("CARGO_TARGET_DIR", scratch("target"));
+    command
+}
+
+/// The `bindgen-fut` command, freshly built. What it builds goes to the target folder of [`cargo`].
+pub fn tool() -> Command {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let build = ["build", "--package", "bindgen-fut", "--bin", "bindgen-fut", "--message-format", "json"];
+        let messages = succeeds(Command::new("cargo").args(build).current_dir(repository("")));
+        let mut messages = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
+    });
+    let mut command = Command::new(&*PROGRAM);
+    command.env("CARGO_TARGET_DIR", scratch("target")).env("FUTHARK", crate::Upstream::Current.program());
+    command
+}
