@@ -85,7 +85,8 @@ fn write_rows(packed: &Packed, bytes: &mut Vec<u8>) {
     }
 }
 
-pub(crate) fn decode(library: &Library, ty: TypeId, bytes: &[u8]) -> Result<Packed> {
+/// Checks all but the value itself. Gives the structure that the bytes name, and a reader at the value.
+fn open<'a>(library: &'a Library, bytes: &'a [u8]) -> Result<(&'a [u8], Reader<'a>)> {
     let Some(rest) = bytes.strip_prefix(MAGIC) else {
         return Err(Error::Stored("these bytes are not a stored Futhark value".into()));
     };
@@ -101,7 +102,23 @@ pub(crate) fn decode(library: &Library, ty: TypeId, bytes: &[u8]) -> Result<Pack
         return Err(damaged("its checksum is wrong, so it was cut short or changed"));
     }
     reader.rest = rest;
-    let (found, expected) = (reader.counted()?, structure(library, ty));
+    Ok((reader.counted()?, reader))
+}
+
+impl Library {
+    /// The type of a stored array of scalars, for a host that has one class for them all.
+    pub fn stored_array_type(&self, bytes: &[u8]) -> Result<TypeId> {
+        let (found, _) = open(self, bytes)?;
+        let is_it = |&ty: &TypeId| self.scalar_array(ty).is_some() && structure(self, ty).as_bytes() == found;
+        (0..self.description().types.len()).find(is_it).ok_or_else(|| {
+            let (found, name) = (String::from_utf8_lossy(found), &self.description().name);
+            Error::Stored(format!("the stored value has type {found}, which is no array of scalars that `{name}` uses"))
+        })
+    }
+}
+
+pub(crate) fn decode(library: &Library, ty: TypeId, bytes: &[u8]) -> Result<Packed> {
+    let ((found, mut reader), expected) = (open(library, bytes)?, structure(library, ty));
     if found != expected.as_bytes() {
         let found = String::from_utf8_lossy(found);
         let hint = if library.ty(ty).foreign { "; an opaque opens only in the build that stored it" } else { "" };
