@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 
 use crate::lang::rust;
 use crate::model::Model;
-use crate::source::is_program;
-use crate::upstream::Compiler;
 use crate::{Backend, Error, Result, Source, SourceOptions, native_build, output};
 
 /// Compiles a `.fut` file or a manifest's library, generates its bindings, and links them into this crate.
@@ -65,27 +63,22 @@ impl Build {
         let out_dir =
             std::env::var_os("OUT_DIR").ok_or_else(|| Error::new("OUT_DIR is not set: call this from build.rs"))?;
         let source = Source::open(&self.path, &self.options)?;
-        self.watch_inputs(&source)?;
+        watch_inputs(&source)?;
         let model = Model::new(&source, &rust::CONVENTION, self.name.as_deref())?;
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
         output::write(&folder, &rust::module_files(&model)?)?;
         native_build::compile(&folder.join("c"), &model.prefix, source.backend.name()).map_err(Error::new)
     }
+}
 
-    fn watch_inputs(&self, source: &Source) -> Result<()> {
-        println!("cargo::rerun-if-env-changed=FUTHARK");
-        let others = if is_program(&self.path) {
-            Compiler::new(self.options.compiler.as_deref()).imports(&self.path)?
-        } else {
-            source.c.iter().flat_map(|c| c.paths.clone()).collect()
+fn watch_inputs(source: &Source) -> Result<()> {
+    println!("cargo::rerun-if-env-changed=FUTHARK");
+    for path in &source.inputs {
+        // Cargo reads one instruction from each line.
+        let Some(path) = path.to_str().filter(|path| !path.contains(['\n', '\r'])) else {
+            return Err(Error::new(format!("Cargo can't watch {path:?}: give it a plainer name")));
         };
-        for path in others.iter().chain([&self.path]) {
-            // Cargo reads one instruction from each line.
-            let Some(path) = path.to_str().filter(|path| !path.contains(['\n', '\r'])) else {
-                return Err(Error::new(format!("Cargo can't watch {path:?}: give it a plainer name")));
-            };
-            println!("cargo::rerun-if-changed={path}");
-        }
-        Ok(())
+        println!("cargo::rerun-if-changed={path}");
     }
+    Ok(())
 }

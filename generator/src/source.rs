@@ -6,7 +6,7 @@ use bindgen_fut_manifest::Checked;
 
 use crate::c::CLibrary;
 use crate::input::{MAX_SOURCE_BYTES, read_text};
-use crate::upstream::Compiler;
+use crate::upstream::Program;
 use crate::{Backend, Error, Result, model};
 
 /// How to get a library from a `.fut` file or a manifest.
@@ -30,17 +30,18 @@ pub struct Source {
     pub(crate) manifest: Checked,
     pub(crate) backend: Backend,
     pub(crate) c: Option<CLibrary>,
+    /// Every file of the user's that was read.
+    pub(crate) inputs: Vec<PathBuf>,
 }
 
-pub(crate) fn is_program(path: &Path) -> bool {
+fn is_program(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fut"))
 }
 
 /// Checks a `.fut` file or a manifest, and generates nothing.
 pub fn check(path: &Path, compiler: Option<&Path>) -> Result<()> {
     if is_program(path) {
-        read_text(path, MAX_SOURCE_BYTES)?;
-        return Compiler::new(compiler).check(path);
+        return Program::copy(path)?.check(compiler);
     }
     model::check(&read_manifest(path, path)?).map_err(|faults| invalid(path, &faults))
 }
@@ -63,12 +64,9 @@ impl Source {
         if options.c_file.is_some() {
             return Err(Error::new("--c-file goes with a manifest, not with a .fut file"));
         }
-        read_text(path, MAX_SOURCE_BYTES)?;
-        let scratch =
-            tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
-        let (backend, stem) = (options.backend.unwrap_or(Backend::Multicore), scratch.path().join("library"));
-        Compiler::new(options.compiler.as_deref()).compile(path, backend, &stem)?;
-        Self::from_manifest(&stem.with_extension("json"), path, options)
+        let program = Program::copy(path)?;
+        let manifest = program.compile(options.compiler.as_deref(), options.backend.unwrap_or(Backend::Multicore))?;
+        Ok(Self { inputs: program.files.iter().cloned().collect(), ..Self::from_manifest(&manifest, path, options)? })
     }
 
     fn from_manifest(file: &Path, path: &Path, options: &SourceOptions) -> Result<Self> {
@@ -90,6 +88,8 @@ impl Source {
             )));
         }
         let c = (!options.interface_only).then(|| CLibrary::find(file, options.c_file.as_deref(), backend));
-        Ok(Self { path: path.to_owned(), manifest, backend, c: c.transpose()? })
+        let c = c.transpose()?;
+        let inputs = c.iter().flat_map(|c| c.paths.clone()).chain([file.to_owned()]).collect();
+        Ok(Self { path: path.to_owned(), manifest, backend, c, inputs })
     }
 }

@@ -61,7 +61,7 @@ struct bf_api {
   void (*lend)(void *array, int *count, int64_t bytes);
   // Makes a context usable again after a failure.
   void (*recover)(bf_context *);
-  // Frees the cached blocks if there are too many.
+  // Frees what calls have left behind, such as too many cached blocks.
   void (*trim_cache)(bf_context *);
 
   const bf_thunk *functions;

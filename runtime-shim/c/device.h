@@ -3,6 +3,7 @@
 
 #if BF_GPU
 
+#include <pthread.h>
 #include <setjmp.h>
 
 #if defined(FUTHARK_BACKEND_opencl)
@@ -46,7 +47,7 @@ void BF_EXIT(int status) {
   exit(status);
 }
 
-static bf_context *bf_context_new(bf_config *config, const char **problem) {
+static bf_context *bf_try_start(bf_config *config, const char **problem) {
   jmp_buf gave_up;
   if ((*problem = bf_missing_device()) != NULL) return NULL;
   if (setjmp(gave_up) != 0) {
@@ -58,6 +59,17 @@ static bf_context *bf_context_new(bf_config *config, const char **problem) {
   bf_starting = &gave_up;
   bf_context *context = futhark_context_new(config);
   bf_starting = NULL;
+  return context;
+}
+
+// PoCL crashes if two threads list its devices for the first time at once. The lock is weak, so that the libraries in
+// one binary share it.
+__attribute__((weak)) pthread_mutex_t bindgen_fut_start_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bf_context *bf_context_new(bf_config *config, const char **problem) {
+  pthread_mutex_lock(&bindgen_fut_start_lock);
+  bf_context *context = bf_try_start(config, problem);
+  pthread_mutex_unlock(&bindgen_fut_start_lock);
   return context;
 }
 

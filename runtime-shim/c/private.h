@@ -28,6 +28,23 @@ static int bf_clear_caches(bf_context *context) {
   return futhark_context_clear_caches(context);
 }
 
+// A nested parallel loop of no iterations leaves a wake-up task in the caller's own queue. Those pile up, and freeing
+// the context would wait for ever for someone to take them.
+static inline void bf_drop_wake_ups(bf_context *context) {
+#if BF_PRIVATE && BF_THREADED
+  struct worker *caller = &context->scheduler.workers[0];
+  struct subtask *task;
+  while (!subtask_queue_is_empty(&caller->q) && subtask_queue_dequeue(caller, &task, 0) == 0) free(task);
+#else
+  (void)context;
+#endif
+}
+
+static void bf_context_free(bf_context *context) {
+  bf_drop_wake_ups(context);
+  futhark_context_free(context);
+}
+
 #if BF_PRIVATE
 
 #if !BF_GPU
@@ -55,6 +72,7 @@ static void bf_trim_cache(bf_context *context) {
   const struct free_list *cache = &context->free_list;
   const size_t always_allowed = (size_t)32 << 20;
   size_t cached = 0;
+  bf_drop_wake_ups(context);
   if (cache->used == 0) return;
   for (int i = 0; i < cache->capacity; i++) {
     if (cache->entries[i].valid) cached += cache->entries[i].size;

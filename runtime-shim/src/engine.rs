@@ -3,12 +3,17 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use crate::ffi::{self, Api, Pointer};
 use crate::{Config, Error, Library, Result};
 
 /// Upstream exits the process if it can't start a thread.
 const MOST_THREADS: usize = 4096;
+
+/// How long to wait for the release of a context that may never end.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// A C context with all that must outlive it.
 pub(crate) struct Engine {
@@ -21,6 +26,8 @@ pub(crate) struct Engine {
     /// Before 0.25.6 a configuration borrows its strings.
     strings: Vec<CString>,
     process: u32,
+    /// Whether freeing it could block for good: see `bf_drop_wake_ups`, which needs a version that we know.
+    may_hang: bool,
     /// How many objects of this context are held by handles.
     pub(crate) objects: usize,
 }
@@ -40,6 +47,7 @@ impl Engine {
             log: null_mut(),
             strings: Vec::new(),
             process: std::process::id(),
+            may_hang: library.description().backend.is_threaded() && api.recover.is_none(),
             objects: 0,
         };
         if engine.config.is_null() {
@@ -149,6 +157,14 @@ impl Drop for Engine {
     fn drop(&mut self) {
         // The threads that freeing would join don't exist in a forked child.
         if self.process != std::process::id() {
+            return;
+        }
+        if self.may_hang {
+            let engine = Self { may_hang: false, strings: std::mem::take(&mut self.strings), ..*self };
+            let (alive, ended) = mpsc::channel::<()>();
+            // With no thread to be had, the closure is dropped here, and that frees the context too.
+            _ = std::thread::Builder::new().spawn(move || drop((engine, alive)));
+            _ = ended.recv_timeout(PATIENCE);
             return;
         }
         // SAFETY: each pointer is null or ours, no object of the context is left, and the order is the one C needs.

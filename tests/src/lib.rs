@@ -5,6 +5,7 @@
 mod library;
 mod process;
 mod restate;
+mod user_crate;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use bindgen_fut::{Language, Package, Source, SourceOptions};
 
 pub use library::{Form, Library, Upstream};
 pub use process::{cargo, fails, succeeds, tool};
+pub use user_crate::UserCrate;
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {

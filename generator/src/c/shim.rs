@@ -26,8 +26,12 @@ const PRIVATE_NAMES: [&str; 6] = [
     "bool program_initialised;",
 ];
 
+/// What it also relies on where there is a pool of threads.
+const SCHEDULER_NAMES: [&str; 3] =
+    ["scheduler->error = 0;", "int subtask_queue_dequeue(", "int subtask_queue_is_empty("];
+
 /// The members of `struct bf_api` that are one of the library's own functions, if it has that.
-const OWN_FUNCTIONS: [(&str, &str); 19] = [
+const OWN_FUNCTIONS: [(&str, &str); 18] = [
     ("config_new", "futhark_context_config_new"),
     ("config_free", "futhark_context_config_free"),
     ("set_debugging", "futhark_context_config_set_debugging"),
@@ -41,7 +45,6 @@ const OWN_FUNCTIONS: [(&str, &str); 19] = [
     ("add_build_option", "futhark_context_config_add_build_option"),
     ("add_build_option", "futhark_context_config_add_nvrtc_option"),
     ("set_tuning_param", "futhark_context_config_set_tuning_param"),
-    ("context_free", "futhark_context_free"),
     ("take_error", "futhark_context_get_error"),
     ("report", "futhark_context_report"),
     ("pause_profiling", "futhark_context_pause_profiling"),
@@ -111,7 +114,7 @@ impl<'s> Shim<'s> {
         let own = OWN_FUNCTIONS.iter().filter(|(_, function)| defined.contains_key(function));
         shim.members.extend(own.map(|&(member, function)| (member, function.to_owned())));
         let ours = [
-            (&["context_new", "context_is_whole", "sync", "clear_caches"][..], true),
+            (&["context_new", "context_is_whole", "context_free", "sync", "clear_caches"][..], true),
             (&["device_detach", "device_attach"], backend == Backend::Cuda),
             (&["recover", "trim_cache"], shim.private),
             (&["lend"], shim.private && !backend.is_gpu()),
@@ -209,7 +212,7 @@ fn private_arrays<'s>(source: &'s Source, c: &CLibrary) -> Option<Vec<(&'s str, 
     let known = is_known(source.manifest.compiler_version())
         && is_known(scan::version(&c.source))
         && PRIVATE_NAMES.iter().all(|name| c.source.contains(name))
-        && (!source.backend.is_threaded() || c.source.contains("scheduler->error = 0;"));
+        && (!source.backend.is_threaded() || SCHEDULER_NAMES.iter().all(|name| c.source.contains(name)));
     let is_array = |tag: &str| {
         c.members(tag)
             .is_some_and(|it| it.first().is_some_and(|it| it.starts_with("struct memblock") && it.ends_with(" mem")))

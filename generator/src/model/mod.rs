@@ -36,7 +36,7 @@ pub(crate) fn check(manifest: &Checked) -> Result<(), Vec<Fault>> {
 
 impl<'s> Model<'s> {
     pub(crate) fn new(source: &'s Source, convention: &'static Convention, name: Option<&str>) -> Result<Self> {
-        let Source { path, manifest, backend, c } = source;
+        let Source { path, manifest, backend, c, .. } = source;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let (package, module) = convention.package_names(name, &stem)?;
         let mut resolver =

@@ -1,0 +1,58 @@
+//! A Rust user of generated crates.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bindgen_fut::Language;
+
+use crate::{Library, cargo, generate, lock, repository, scenario, scratch, write};
+
+/// A crate that depends on generated ones.
+pub struct UserCrate {
+    /// Where it is.
+    pub folder: PathBuf,
+    _in_use: File,
+}
+
+impl UserCrate {
+    /// `libraries` are the packages by name, and `more` is added to the dependencies.
+    pub fn new(name: &str, libraries: &[(&str, Library)], more: &str) -> Self {
+        let (folder, in_use) = (scratch("rust").join(name), lock(&format!("rust-{name}")));
+        let mut manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[dependencies]\n");
+        for &(package, library) in libraries {
+            // Cargo tells path dependencies apart by their place in the workspace, and the target folder is shared.
+            let path = format!("{name}-{package}");
+            generate(&library.manifest(), Language::Rust, Some(package), &folder.join(&path));
+            manifest += &format!("{package}.path = '{path}'\n");
+        }
+        write(&folder.join("Cargo.toml"), &format!("{manifest}{more}\n[profile.dev]\ndebug = 'line-tables-only'\n"));
+        Self { folder, _in_use: in_use }
+    }
+
+    /// A crate whose tests are the drivers of the library's scenario.
+    pub fn of_drivers(library: Library) -> Self {
+        let user = Self::new(&library.label(), &[(library.scenario, library)], "");
+        let files = fs::read_dir(scenario(library.scenario)).unwrap().map(|file| file.unwrap().path());
+        files.filter(|path| path.extension().is_some_and(|it| it == "rs")).for_each(|path| user.add("tests", &path));
+        user
+    }
+
+    /// Copies a file into one of its folders.
+    pub fn add(&self, folder: &str, file: &Path) {
+        write(&self.folder.join(folder).join(file.file_name().unwrap()), &fs::read_to_string(file).unwrap());
+    }
+
+    /// The command that runs one file of `tests/rust` as its only test.
+    pub fn test(&self, file: &str) -> Command {
+        self.add("tests", &repository("tests/rust").join(file));
+        self.cargo(&["test"])
+    }
+
+    /// Cargo, to run in it.
+    pub fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut command = cargo(&self.folder);
+        command.args(arguments);
+        command
+    }
+}

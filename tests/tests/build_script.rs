@@ -1,0 +1,43 @@
+//! The API for a crate's `build.rs`.
+
+use bindgen_fut::Backend;
+use bindgen_fut_tests::{Library, Upstream, UserCrate, fails, repository, succeeds, write};
+
+const MAIN: &str = r#"
+bindgen_fut_runtime::bindings!("kernels");
+bindgen_fut_runtime::bindings!("simulation");
+
+fn main() -> kernels::Result<()> {
+    let shifted = kernels::Context::new()?.shift(&[1, 2])?.to_vec()?;
+    print!("{shifted:?} {}", simulation::Context::new()?.add(2, 3)?);
+    Ok(())
+}
+"#;
+
+#[test]
+fn one_statement_compiles_links_and_follows_imports() {
+    let (runtime, generator) = (repository("runtime-shim"), repository("generator"));
+    let dependencies =
+        format!("bindgen-fut-runtime.path = {runtime:?}\n[build-dependencies]\nbindgen-fut.path = {generator:?}");
+    let user = UserCrate::new("with-build-script", &[], &dependencies);
+    let put = |path: &str, text: &str| write(&user.folder.join(path), text);
+    let from_manifest = format!(
+        "bindgen_fut::Build::new({:?}).name(\"simulation\").run();",
+        Library::new("sim", Backend::C).manifest()
+    );
+    put("build.rs", &format!("fn main() {{ bindgen_fut::build(\"my code/kernels.fut\"); {from_manifest} }}"));
+    put("src/main.rs", MAIN);
+    put("my code/kernels.fut", "import \"../lib/step\"\nentry shift (xs: []i32) = map (+ step) xs");
+    put("lib/step.fut", "module amounts = import \"amounts\"\ndef step = amounts.one");
+    let run = || {
+        let mut command = user.cargo(&["run"]);
+        command.env("FUTHARK", Upstream::Current.program());
+        command
+    };
+    for (amount, printed) in [(1, "[2, 3] 5"), (10, "[11, 12] 5")] {
+        put("lib/amounts.fut", &format!("def one = {amount}i32"));
+        assert_eq!(succeeds(&mut run()), printed);
+    }
+    put("lib/amounts.fut", "def one = none");
+    assert!(fails(&mut run()).contains("amounts.fut:1:"));
+}
