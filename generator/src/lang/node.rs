@@ -1,16 +1,137 @@
-//! Node.
+//! Node: an npm package, whose addon is built when it is installed.
+
+mod declarations;
+mod docs;
+mod spelling;
 
 use std::path::Path;
+use std::process::Command;
 
-pub(super) use super::rust::CONVENTION;
+use askama::Template;
+use include_dir::{Dir, include_dir};
+
+use super::common::{VERSION, add_embedded, cargo_files, render};
 use crate::model::Model;
+use crate::naming::{Case, Convention};
 use crate::output::Files;
-use crate::{Error, Result};
+use crate::{Result, tool};
 
-pub(super) fn files(_: &Model<'_>) -> Result<Files> {
-    Err(Error::new("Node packages can't be generated yet"))
+static NODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/node");
+
+#[rustfmt::skip]
+pub(super) static CONVENTION: Convention = Convention {
+    case: Case::Camel,
+    variant_case: None,
+    // `await` would call a `then`, on a module or on a context.
+    keywords: &[
+        "arguments", "await", "break", "case", "catch", "class", "const", "continue", "debugger", "default", "delete",
+        "do", "else", "enum", "eval", "export", "extends", "false", "finally", "for", "function", "if", "implements",
+        "import", "in", "instanceof", "interface", "let", "new", "null", "package", "private", "protected", "public",
+        "return", "static", "super", "switch", "then", "this", "throw", "true", "try", "typeof", "var", "void", "while",
+        "with", "yield",
+    ],
+    // Node's own modules would hide a package of the same name.
+    packages: &[
+        "assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram",
+        "diagnostics_channel", "dns", "domain", "events", "fs", "http", "http2", "https", "inspector", "module", "net",
+        "node_modules", "os", "path", "perf_hooks", "process", "punycode", "querystring", "readline", "repl", "stream",
+        "string_decoder", "sys", "timers", "tls", "trace_events", "tty", "url", "util", "v8", "vm", "wasi",
+        "worker_threads", "zlib",
+    ],
+    entries: &[
+        "adopt", "clearCaches", "close", "constructor", "globalThis", "isClosed", "pauseProfiling", "promises", "report",
+        "resumeProfiling", "sync", "undefined",
+    ],
+    params: &[],
+    classes: &["ConsumedError", "Context", "ContextError", "FutharkArray", "FutharkError", "ProgramError"],
+    plain_fields: &[],
+    handle_fields: &["constructor", "toBytes"],
+    columns: &["constructor", "get", "set", "shape", "toArray", "toBytes"],
+    variants: &[],
+};
+
+#[derive(Template)]
+#[template(path = "node/crate.toml")]
+struct CrateManifest<'a> {
+    prefix: &'a str,
 }
 
-pub(super) fn build(_: &Path) -> Result<()> {
-    Err(Error::new("Node packages can't be built yet"))
+#[derive(Template)]
+#[template(path = "node/carried.toml")]
+struct CarriedManifest;
+
+#[derive(Template)]
+#[template(path = "node/lib.rs")]
+struct CrateRoot<'a> {
+    name: &'a str,
+    symbol: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "node/npm.json")]
+struct PackageManifest<'a> {
+    package: &'a str,
+    name: &'a str,
+    backend: &'a str,
+    prefix: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "node/index.js")]
+struct CommonJsEntry<'a> {
+    prefix: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "node/index.mjs")]
+struct ModuleEntry<'a> {
+    exports: Vec<&'a str>,
+}
+
+#[derive(Template)]
+#[template(path = "node/index.d.mts")]
+struct ModuleDeclarations;
+
+#[derive(Template)]
+#[template(path = "node/futhark.d.ts")]
+struct ExtrasDeclarations<'a> {
+    backend: &'a str,
+}
+
+pub(super) fn files(model: &Model<'_>) -> Result<Files> {
+    let Model { package, prefix, description, .. } = model;
+    let (name, backend) = (&description.name, description.backend.name());
+    let mut files = cargo_files(model, "bindgen-fut-runtime")?;
+    add_embedded(&mut files, "node/src", &NODE);
+    let rendered = [
+        ("node/Cargo.toml", render(&CarriedManifest)?),
+        ("Cargo.toml", render(&CrateManifest { prefix })?),
+        ("src/lib.rs", render(&CrateRoot { name, symbol: &model.api_symbol() })?),
+        ("package.json", render(&PackageManifest { package, name, backend, prefix })?),
+        ("index.js", render(&CommonJsEntry { prefix })?),
+        ("index.mjs", render(&ModuleEntry { exports: exports(model) })?),
+        ("index.d.ts", declarations::render(model)?),
+        ("index.d.mts", render(&ModuleDeclarations)?),
+        ("futhark.d.ts", render(&ExtrasDeclarations { backend })?),
+    ];
+    files.extend(rendered.map(|(path, text)| (path.to_owned(), text)));
+    Ok(files)
+}
+
+/// The names of the module's values. A plain type is only a type.
+fn exports<'m>(model: &'m Model<'_>) -> Vec<&'m str> {
+    let handles = model.description.types.iter().filter(|ty| !ty.plain);
+    let classes = handles.flat_map(|ty| ty.class.iter().chain(&ty.aliases));
+    let entries = model.description.entries.iter().map(|entry| &entry.name);
+    let ours = CONVENTION.classes.iter().copied().chain(["futhark", "promises"]);
+    let mut names: Vec<&str> = classes.chain(entries).map(String::as_str).chain(ours).collect();
+    names.sort_unstable();
+    names
+}
+
+/// Runs the package's own install script, which also knows how to pack what it builds.
+pub(super) fn build(folder: &Path) -> Result<()> {
+    let mut node = Command::new("node");
+    node.args(["node/src/js/build.cjs", "--pack"]).current_dir(folder);
+    tool::run(&mut node, "install Node from https://nodejs.org").map(drop)
 }

@@ -1,0 +1,84 @@
+//! One library in one Node environment.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bindgen_fut_runtime::{Config, Context, Library};
+
+use crate::failure::{Failure, Result, catch_panic};
+use crate::node_api::{Call, Env, Js, Reference, Tag};
+use crate::queue::Queues;
+use crate::wrapped::Wrapped;
+use crate::{contexts, entries, handles};
+
+/// A function that the scripts in `js/` build on. `js/native.d.ts` declares them all.
+pub(crate) type Native = for<'s> fn(&Rc<Addon>, &Call<'s>) -> Result<Js<'s>>;
+
+/// What the functions of one library share.
+pub(crate) struct Addon {
+    pub(crate) library: Arc<Library>,
+    pub(crate) tag: Tag<Wrapped>,
+    pub(crate) queues: Queues,
+    /// Makes objects for us. It leads back to our functions, so it is for JavaScript to keep alive: a strong reference
+    /// would keep the library for ever.
+    host: Reference,
+    default_context: RefCell<Option<Context>>,
+}
+
+impl Addon {
+    /// Gives the library's description and its native functions.
+    pub(crate) fn bind(library: Arc<Library>, host: Js<'_>) -> Result<Js<'_>> {
+        let env = host.env;
+        let description =
+            serde_json::to_string(library.description()).map_err(|cause| Failure::Internal(cause.to_string()))?;
+        let addon = Rc::new(Self {
+            library,
+            tag: Tag::new(),
+            queues: Queues::default(),
+            host: Reference::weak(host)?,
+            default_context: RefCell::default(),
+        });
+        let natives = [contexts::NATIVES, entries::NATIVES, handles::NATIVES].into_iter().flatten();
+        let functions = natives.map(|&(name, native)| (name, addon.function(env, name, native)));
+        env.object(functions.chain([("description", env.string(&description))]))
+    }
+
+    /// A function that throws its failures as the package's own errors.
+    pub(crate) fn function<'s>(
+        self: &Rc<Self>,
+        env: Env<'s>,
+        name: &str,
+        body: impl for<'c> Fn(&Rc<Self>, &Call<'c>) -> Result<Js<'c>> + 'static,
+    ) -> Result<Js<'s>> {
+        let addon = Rc::clone(self);
+        env.function(name, move |call| {
+            catch_panic(|| body(&addon, call))
+                .or_else(|failure| Err(call.env().throw(addon.exception(call.env(), &failure)?)))
+        })
+    }
+
+    pub(crate) fn host<'s>(&self, env: Env<'s>) -> Result<Js<'s>> {
+        self.host.get(env)
+    }
+
+    /// What JavaScript should see of a failure. An exception that the caller's own code threw stays as it is.
+    #[cold]
+    pub(crate) fn exception<'s>(&self, env: Env<'s>, failure: &Failure) -> Result<Js<'s>> {
+        match env.catch()? {
+            Some(thrown) => Ok(thrown),
+            None => {
+                self.host(env)?.call_method("error", [env.string(failure.class())?, env.string(&failure.to_string())?])
+            }
+        }
+    }
+
+    /// The context for calls that name none. It is made on first use, and again if it has been closed.
+    #[inline]
+    pub(crate) fn default_context(&self) -> bindgen_fut_runtime::Result<Context> {
+        match &mut *self.default_context.borrow_mut() {
+            Some(context) if !context.is_closed() => Ok(context.clone()),
+            slot => Ok(slot.insert(Context::new(&self.library, &Config::new())?).clone()),
+        }
+    }
+}

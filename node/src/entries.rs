@@ -1,0 +1,92 @@
+//! The functions that call entries.
+
+use std::rc::Rc;
+
+use bindgen_fut_runtime::description::Entry;
+use bindgen_fut_runtime::{Context, Value};
+
+use crate::addon::{Addon, Native};
+use crate::arguments::{Argument, List};
+use crate::failure::{Failure, Result};
+use crate::node_api::{Call, Js};
+use crate::queue;
+use crate::scalars::read_size;
+use crate::wrapped::Memory;
+use crate::write::Writer;
+
+pub(crate) const NATIVES: &[(&str, Native)] = &[("entry", make_function)];
+
+/// An entry, and how its function finds a context.
+#[derive(Clone, Copy)]
+struct Target {
+    position: usize,
+    /// A method runs in the context that is its `this`.
+    is_method: bool,
+}
+
+fn make_function<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (position, options) = (read_size(call.argument(0)?)?, call.argument(1)?);
+    let is_set = |option| options.get(option).map(|value| value.as_bool() == Some(true));
+    let target = Target { position, is_method: is_set("isMethod")? };
+    let name = &target.entry(addon).name;
+    if is_set("isAsync")? {
+        addon.function(call.env(), name, move |addon, call| target.call_async(addon, call))
+    } else {
+        addon.function(call.env(), name, move |addon, call| target.call(addon, call))
+    }
+}
+
+impl Target {
+    #[inline]
+    fn entry(self, addon: &Addon) -> &Entry {
+        &addon.library.description().entries[self.position]
+    }
+
+    /// Reads into `arguments`, and gives the context of a method.
+    #[inline]
+    fn read<'a>(
+        self,
+        addon: &'a Addon,
+        call: &Call<'a>,
+        arguments: &mut List<Argument<'a>>,
+    ) -> Result<Option<Context>> {
+        let context = self.is_method.then(|| addon.context(call.this).cloned());
+        let context = context.transpose().map_err(|failure| failure.at(format_args!("`this`")))?;
+        let Entry { name, params, .. } = self.entry(addon);
+        if call.argument_count() > params.len() {
+            let names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
+            return Err(Failure::Type(format!("too many arguments for `{name}({})`", names.join(", "))));
+        }
+        for (at, param) in params.iter().enumerate() {
+            let given =
+                addon.read(param.ty, call.argument(at)?).map_err(|failure| failure.in_parameter(&param.name))?;
+            arguments.push(Argument { name: &param.name, consumed: param.consumed, given });
+        }
+        Ok(context)
+    }
+
+    #[inline]
+    fn call<'s>(self, addon: &Addon, call: &Call<'s>) -> Result<Js<'s>> {
+        let mut arguments = List::new();
+        let context = self.read(addon, call, &mut arguments)?;
+        let (context, result) =
+            addon.with_borrowed(context, &arguments, |context, values| context.call(self.position, values))?;
+        Writer::new(addon, call.env(), &context, Memory::New).write(self.entry(addon).result, result)
+    }
+
+    /// As an `async function` does, this rejects its promise and never throws.
+    fn call_async<'s>(self, addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+        let (promise, deferred) = call.env().promise()?;
+        match self.copy_arguments(addon, call) {
+            Ok((context, values)) => queue::submit(addon, call.env(), context, self.position, values, deferred)?,
+            Err(failure) => deferred.settle(Err(addon.exception(call.env(), &failure)?))?,
+        }
+        Ok(promise)
+    }
+
+    fn copy_arguments(self, addon: &Addon, call: &Call<'_>) -> Result<(Context, Vec<Value<'static>>)> {
+        let mut arguments = List::new();
+        let context = self.read(addon, call, &mut arguments)?;
+        addon.owned(context, &arguments)
+    }
+}

@@ -1,0 +1,216 @@
+//! The native side of the handle classes. Each function takes the JavaScript object first, and trusts nothing about it.
+
+use std::rc::Rc;
+
+use bindgen_fut_runtime::description::{Kind, TypeId, Variant};
+use bindgen_fut_runtime::{Array, Handle, ScalarType, Value};
+
+use crate::addon::{Addon, Native};
+use crate::arguments::Argument;
+use crate::failure::{Failure, Result};
+use crate::node_api::{Call, Env, Js};
+use crate::read::Given;
+use crate::scalars::{read_scalar, read_size};
+use crate::wrapped::{Held, Memory};
+use crate::write::Writer;
+
+pub(crate) const NATIVES: &[(&str, Native)] = &[
+    ("arrayType", array_type),
+    ("build", build),
+    ("fromBytes", from_bytes),
+    ("toBytes", |addon, call| copy_bytes(addon, call.env(), &this(addon, call)?.shared.get()?.to_bytes()?)),
+    ("typeOf", |addon, call| call.env().number(this(addon, call)?.ty as f64)),
+    ("isLive", |addon, call| call.env().boolean(this(addon, call)?.shared.get().is_ok())),
+    ("element", element),
+    ("free", free),
+    ("part", part),
+    ("tag", tag),
+    ("payload", payload),
+    ("shape", shape),
+    ("get", get),
+    ("set", set),
+    ("copyElements", |addon, call| copy_elements(addon, call.env(), &scalar_array(this(addon, call)?)?)),
+    ("takeElements", take_elements),
+];
+
+/// Below this size, a copy costs V8 less than keeping track of our memory.
+const SMALLEST_EXTERNAL_BUFFER: usize = 4096;
+
+fn this<'s>(addon: &Addon, call: &Call<'s>) -> Result<&'s Held> {
+    addon.held(call.argument(0)?).map_err(|failure| failure.at(format_args!("`this`")))
+}
+
+fn wrong_this(expected: &str) -> Failure {
+    Failure::Type(format!("`this`: expected {expected}, but got a handle of another kind"))
+}
+
+fn read_type(addon: &Addon, value: Js<'_>) -> Result<TypeId> {
+    let known = |&ty: &TypeId| ty < addon.library.description().types.len();
+    Some(read_size(value)?).filter(known).ok_or_else(|| Failure::Internal("there is no such type".into()))
+}
+
+fn read_index(value: Js<'_>) -> Result<Vec<usize>> {
+    let sizes = value.list(Ok)?.into_iter().map(read_size);
+    sizes.collect::<Result<_>>().map_err(|failure| failure.in_parameter("index"))
+}
+
+fn take<'v>(values: &mut [Value<'v>], at: usize) -> Value<'v> {
+    std::mem::replace(&mut values[at], Value::Parts(Vec::new()))
+}
+
+fn array_type<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let name = call.argument(0)?;
+    let element = name.as_string().as_deref().and_then(ScalarType::from_name);
+    let element = element.ok_or_else(|| name.unexpected("a scalar type such as \"f32\"").in_parameter("element"))?;
+    let rank = read_scalar(call.argument(1)?, ScalarType::U8).map_err(|it| it.in_parameter("rank"))?;
+    call.env().number(addon.library.array_type(element, rank.word() as usize)? as f64)
+}
+
+fn build<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (ty, context) = (read_type(addon, call.argument(1)?)?, addon.optional_context(call.argument(3)?)?);
+    let given = addon.read(ty, call.argument(2)?).map_err(|failure| failure.in_parameter("value"))?;
+    let (_, handle) =
+        addon.with_borrowed(context, &[Argument { name: "value", consumed: false, given }], |context, values| {
+            Handle::build(context, ty, take(values, 0)).map_err(|error| error.in_parameter("value"))
+        })?;
+    addon.wrap_handle(call.argument(0)?, handle, Memory::New)
+}
+
+fn from_bytes<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (ty, stored) = (read_type(addon, call.argument(0)?)?, call.argument(1)?);
+    let stored = (stored.as_typed_array().filter(|array| array.element == ScalarType::U8))
+        .ok_or_else(|| stored.unexpected("a Uint8Array").in_parameter("bytes"))?;
+    let context = addon.optional_context(call.argument(2)?)?.map_or_else(|| addon.default_context(), Ok)?;
+    // SAFETY: the bytes are done with at the end of this statement, which runs no JavaScript.
+    let handle = Handle::from_bytes(&context, ty, &unsafe { stored.bytes() }.map_err(|it| it.in_parameter("bytes"))?)?;
+    Writer::new(addon, call.env(), &context, Memory::New).write(ty, handle.into_value())
+}
+
+fn free<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let held = this(addon, call)?;
+    held.shared.free();
+    held.memory.release();
+    call.env().undefined()
+}
+
+fn part<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (held, ty, at) = (this(addon, call)?, read_type(addon, call.argument(1)?)?, read_size(call.argument(2)?)?);
+    let owner = addon.library.ty(ty);
+    let part =
+        owner.kind.parts().get(at).copied().filter(|_| held.ty == ty).ok_or_else(|| wrong_this(&owner.futhark))?;
+    let handle = held.shared.get()?;
+    Writer::new(addon, call.env(), handle.context(), Memory::Counted).write(part, handle.part(at)?)
+}
+
+/// The variant of a sum, and its payload.
+fn variant<'a>(addon: &'a Addon, handle: &Handle) -> Result<(&'a Variant, Vec<Value<'static>>)> {
+    let Kind::Sum(variants) = &addon.library.ty(handle.ty()).kind else { return Err(wrong_this("a sum")) };
+    let (tag, payload) = handle.variant()?;
+    Ok((&variants[tag], payload))
+}
+
+fn tag<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    call.env().string(&variant(addon, &this(addon, call)?.shared.get()?)?.0.name)
+}
+
+fn payload<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let handle = this(addon, call)?.shared.get()?;
+    let (variant, payload) = variant(addon, &handle)?;
+    Writer::new(addon, call.env(), handle.context(), Memory::Counted).items(&variant.payload, payload)
+}
+
+/// The handle of an array, and the type of its elements.
+fn array(addon: &Addon, held: &Held) -> Result<(Handle, TypeId)> {
+    match addon.library.ty(held.ty).kind {
+        Kind::Array { element, .. } => Ok((held.shared.get()?, element)),
+        _ => Err(wrong_this("an array")),
+    }
+}
+
+fn shape<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (handle, _) = array(addon, this(addon, call)?)?;
+    call.env().array(handle.shape().iter().map(|&size| call.env().number(size as f64)))
+}
+
+fn get<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (handle, element) = array(addon, this(addon, call)?)?;
+    let value = handle.get(&read_index(call.argument(1)?)?)?;
+    Writer::new(addon, call.env(), handle.context(), Memory::New).write(element, value)
+}
+
+fn set<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (held, index) = (this(addon, call)?, read_index(call.argument(1)?)?);
+    let (ty, element) = (held.ty, settable_element(addon, held, &index)?);
+    let given = addon.read(element, call.argument(2)?).map_err(|failure| failure.in_parameter("value"))?;
+    let arguments = [
+        Argument { name: "this", consumed: true, given: Given::Handle(held) },
+        Argument { name: "value", consumed: false, given },
+    ];
+    let (context, changed) = addon.with_borrowed(None, &arguments, |context, values| {
+        let array = Handle::new(context.clone(), ty, take(values, 0).into_owned()?);
+        array.set(&index, take(values, 1)).map_err(|error| error.in_parameter("value"))
+    })?;
+    Writer::new(addon, call.env(), &context, Memory::New).write(ty, changed.into_value())
+}
+
+/// The type of the element at `index`. This comes first so that a bad index doesn't cost the caller the array.
+fn settable_element(addon: &Addon, held: &Held, index: &[usize]) -> Result<TypeId> {
+    let (handle, element) = array(addon, held)?;
+    if addon.library.scalar_array(held.ty).is_some() {
+        return Err(wrong_this("an array of records or other opaques"));
+    }
+    let shape = handle.shape();
+    if index.len() != shape.len() || index.iter().zip(shape).any(|(at, size)| at >= size) {
+        return Err(Failure::range(format!("the index {index:?} is out of bounds for an array of shape {shape:?}")));
+    }
+    Ok(element)
+}
+
+fn element<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let scalars = addon.library.scalar_array(this(addon, call)?.ty);
+    call.env().string(scalars.ok_or_else(|| wrong_this("an array of scalars"))?.0.name())
+}
+
+fn scalar_array(held: &Held) -> Result<Array> {
+    match held.shared.get()?.into_value() {
+        Value::Array(array) => Ok(array),
+        _ => Err(wrong_this("an array of scalars")),
+    }
+}
+
+/// An `ArrayBuffer` of `len` bytes. JavaScript makes it, since Node-API aborts where that throws for lack of memory.
+fn new_buffer<'s>(
+    addon: &Addon,
+    env: Env<'s>,
+    len: usize,
+    fill: impl FnOnce(&mut [u8]) -> Result<()> + Send,
+) -> Result<Js<'s>> {
+    let buffer = addon.host(env)?.call_method("buffer", [env.number(len as f64)?])?;
+    buffer.fill_buffer(fill).map(|()| buffer)
+}
+
+fn copy_bytes<'s>(addon: &Addon, env: Env<'s>, bytes: &[u8]) -> Result<Js<'s>> {
+    new_buffer(addon, env, bytes.len(), |target| {
+        target.copy_from_slice(bytes);
+        Ok(())
+    })
+}
+
+/// `f16` is widened, as not every Node has a `Float16Array`.
+fn copy_elements<'s>(addon: &Addon, env: Env<'s>, array: &Array) -> Result<Js<'s>> {
+    if array.element() == ScalarType::F16 {
+        return copy_bytes(addon, env, array.to_host()?.convert(ScalarType::F32)?.bytes());
+    }
+    new_buffer(addon, env, array.byte_len(), |target| Ok(array.copy_to(target)?))
+}
+
+fn take_elements<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
+    let (env, held) = (call.env(), this(addon, call)?);
+    let array = scalar_array(held)?;
+    drop(held.shared.take()?);
+    held.memory.release();
+    if array.byte_len() < SMALLEST_EXTERNAL_BUFFER || array.element() == ScalarType::F16 {
+        return copy_elements(addon, env, &array);
+    }
+    env.external_buffer(array.into_unique()?)?.or_else(|mut memory| copy_bytes(addon, env, memory.bytes_mut()))
+}
