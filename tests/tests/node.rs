@@ -1,0 +1,186 @@
+//! Generated npm packages, installed and used from Node and TypeScript.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use bindgen_fut::{Backend, Language};
+use bindgen_fut_tests::{
+    Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
+    scenario_tests, scratch, succeeds, tool, write,
+};
+use tempfile::TempDir;
+
+scenario_tests!(run_drivers);
+
+/// Packages build with the release profile. These make that quick, and keep Rust's own checks.
+const QUICK_BUILD: [(&str, &str); 3] = [
+    ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
+    ("CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS", "true"),
+    ("CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS", "true"),
+];
+
+const SIM: Library = Library::new("sim", Backend::C);
+/// The quickest to compile.
+const SMALL: Library = Library::new("opaque", Backend::C).as_form(Form::Earliest);
+
+/// Runs `action` on the one folder that every package is generated in, so that the crates it carries are built once.
+fn in_package_folder<T>(action: impl FnOnce(&Path) -> T) -> T {
+    let _building = lock("node-package");
+    action(&scratch("node").join("package"))
+}
+
+/// What `--build` makes of a library.
+fn tarball(library: Library) -> PathBuf {
+    static BUILT: LazyLock<Mutex<HashMap<String, PathBuf>>> = LazyLock::new(Mutex::default);
+    let manifest = library.manifest();
+    let build = |folder: &Path| {
+        succeeds(tool().arg(&manifest).args(["--lang", "node", "--build", "--out"]).arg(folder).envs(QUICK_BUILD));
+        let kept = scratch("node").join(format!("{}.tgz", library.label()));
+        fs::rename(folder.join(format!("dist/{}-0.1.0.tgz", library.scenario)), &kept).unwrap();
+        kept
+    };
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    built.entry(library.label()).or_insert_with(|| in_package_folder(build)).clone()
+}
+
+fn npm(folder: &Path) -> Command {
+    let mut command = Command::new("npm");
+    command.current_dir(folder).args(["--no-audit", "--no-fund", "--no-update-notifier"]);
+    command.env("CARGO_TARGET_DIR", scratch("target")).envs(QUICK_BUILD);
+    command
+}
+
+fn empty_project() -> TempDir {
+    let project = tempfile::tempdir().unwrap();
+    write(&project.path().join("package.json"), "{}");
+    project
+}
+
+/// A project with each library's tarball installed under the name beside it, by no script.
+fn project_with(libraries: &[(&str, Library)]) -> TempDir {
+    let project = empty_project();
+    let packages = libraries.iter().map(|&(name, library)| format!("{name}@file:{}", tarball(library).display()));
+    succeeds(npm(project.path()).args(["install", "--ignore-scripts"]).args(packages));
+    project
+}
+
+/// Node's test runner, on copies of `drivers` in a project.
+fn node_test(project: &Path, drivers: &[PathBuf]) -> Command {
+    let mut node = Command::new("node");
+    node.current_dir(project).args(["--test", "--test-reporter", "spec"]);
+    for driver in drivers {
+        let name = driver.file_name().unwrap();
+        fs::copy(driver, project.join(name)).unwrap();
+        node.arg(name);
+    }
+    node
+}
+
+fn drivers(library: Library) -> Vec<PathBuf> {
+    let files = fs::read_dir(scenario(library.scenario)).unwrap().map(|file| file.unwrap().path());
+    let drivers: Vec<PathBuf> = files.filter(|path| path.to_string_lossy().ends_with(".test.mjs")).collect();
+    assert!(!drivers.is_empty(), "{} has no driver", library.scenario);
+    drivers
+}
+
+fn run_drivers(library: Library) {
+    let project = project_with(&[(library.scenario, library)]);
+    succeeds(node_test(project.path(), &drivers(library)).env("LIBRARY_FORM", format!("{:?}", library.form)));
+}
+
+#[test]
+fn names_that_javascript_has_other_uses_for() {
+    run_drivers(Library::new("shadows", Backend::C));
+}
+
+#[test]
+fn two_libraries_and_two_back_ends_share_a_process() {
+    let (multicore, values) = (Library::new("sim", Backend::Multicore), Library::new("values", Backend::C));
+    let project = project_with(&[("sim-c", SIM), ("sim-multicore", multicore), ("values", values)]);
+    succeeds(&mut node_test(project.path(), &[scenario("sim").join("together.mjs")]));
+}
+
+#[test]
+fn a_tarball_has_no_scripts_sources_or_dependencies() {
+    let project = project_with(&[("opaque", SMALL)]);
+    let installed = project.path().join("node_modules/opaque");
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&fs::read(installed.join("package.json")).unwrap()).unwrap();
+    assert!(manifest["scripts"].is_null() && manifest["dependencies"].is_null() && manifest["os"].is_array());
+    assert!(!installed.join("Cargo.toml").exists() && !installed.join("c").exists());
+}
+
+#[test]
+fn a_folder_builds_when_it_is_installed_as_a_link_or_as_a_copy() {
+    let manifest = SMALL.manifest();
+    in_package_folder(|folder| {
+        // No other test uses this name, so the folder holds no addon for it.
+        generate(&manifest, Language::Node, Some("from-folder"), folder);
+        for how in ["--install-links=false", "--install-links=true"] {
+            let project = empty_project();
+            succeeds(npm(project.path()).args(["install", how]).arg(folder));
+            let script = "const { issue, redeem } = require('from-folder'); redeem(issue(7))";
+            assert_eq!(succeeds(Command::new("node").current_dir(&project).args(["-p", script])), "7\n");
+        }
+    });
+}
+
+#[test]
+fn a_package_says_what_it_lacks() {
+    let folder = tempfile::tempdir().unwrap();
+    generate(&SMALL.manifest(), Language::Node, None, folder.path());
+    let program = succeeds(Command::new("node").args(["-p", "process.execPath"]));
+    let node = |script| fails(Command::new(program.trim_end()).current_dir(&folder).arg(script).env("PATH", ""));
+    assert!(node("index.mjs").contains("run `npm run install` in"));
+    assert!(node("node/src/js/build.cjs").contains("can't find `cargo`; install Rust"));
+}
+
+#[test]
+fn the_addon_passes_clippy() {
+    let manifest = SMALL.manifest();
+    in_package_folder(|folder| {
+        generate(&manifest, Language::Node, None, folder);
+        succeeds(cargo(folder).args(["clippy", "--workspace", "--", "--deny", "warnings"]));
+    });
+}
+
+/// The TypeScript compiler that the repository pins.
+fn tsc() -> Command {
+    let (tools, _installing) = (scratch("node-tools"), lock("node-tools"));
+    for file in ["package.json", "package-lock.json"] {
+        write(&tools.join(file), &fs::read_to_string(repository(file)).unwrap());
+    }
+    succeeds(npm(&tools).args(["install", "--ignore-scripts", "--prefer-offline"]));
+    Command::new(tools.join("node_modules/.bin/tsc"))
+}
+
+#[test]
+fn declarations_pass_strict_typescript() {
+    let project = empty_project();
+    let restated = Library::new("values", Backend::C).as_form(Form::Latest);
+    let compiled = [restated, SMALL, Library::new("shadows", Backend::C)].map(Library::manifest);
+    let mut tsc = tsc();
+    for manifest in ["sim", "awkward"].map(sample_manifest).iter().chain(&compiled) {
+        let package = interface(manifest, Language::Node);
+        let folder = project.path().join("node_modules").join(package.name());
+        package.write(&folder).unwrap();
+        tsc.arg(folder.join("index.d.mts"));
+    }
+    for usage in ["usage.mts", "usage.cts"] {
+        fs::copy(scenario("sim").join("usage.mts"), project.path().join(usage)).unwrap();
+        tsc.arg(usage);
+    }
+    succeeds(tsc.current_dir(&project).args(["--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"]));
+}
+
+#[test]
+fn generated_files_match_their_snapshots() {
+    let [sim, awkward] = ["sim", "awkward"].map(|name| interface(&sample_manifest(name), Language::Node));
+    for path in ["index.d.ts", "futhark.d.ts", "index.js", "index.mjs", "package.json", "Cargo.toml", "src/lib.rs"] {
+        insta::assert_snapshot!(format!("sim-{}", path.replace('/', "-")), file_of(&sim, path));
+    }
+    insta::assert_snapshot!("awkward-index.d.ts", file_of(&awkward, "index.d.ts"));
+}
