@@ -77,13 +77,17 @@ fn build<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 }
 
 fn from_bytes<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
-    let (ty, stored) = (read_type(addon, call.argument(0)?)?, call.argument(1)?);
+    let (ty, stored) = (call.argument(0)?, call.argument(1)?);
+    let ty = (!ty.is_undefined()).then(|| read_type(addon, ty)).transpose()?;
     let stored = (stored.as_typed_array().filter(|array| array.element == ScalarType::U8))
         .ok_or_else(|| stored.unexpected("a Uint8Array").in_parameter("bytes"))?;
     let context = addon.optional_context(call.argument(2)?)?.map_or_else(|| addon.default_context(), Ok)?;
-    // SAFETY: the bytes are done with at the end of this statement, which runs no JavaScript.
-    let handle = Handle::from_bytes(&context, ty, &unsafe { stored.bytes() }.map_err(|it| it.in_parameter("bytes"))?)?;
-    Writer::new(addon, call.env(), &context, Memory::New).write(ty, handle.into_value())
+    let handle = {
+        // SAFETY: the bytes end with this block, which runs no JavaScript.
+        let bytes = unsafe { stored.bytes() }.map_err(|failure| failure.in_parameter("bytes"))?;
+        Handle::from_bytes(&context, ty.map_or_else(|| addon.library.stored_array_type(&bytes), Ok)?, &bytes)?
+    };
+    Writer::new(addon, call.env(), &context, Memory::New).write(handle.ty(), handle.into_value())
 }
 
 fn free<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {

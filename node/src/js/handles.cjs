@@ -129,12 +129,10 @@ function defineHandles(native, types) {
 
     /**
      * @param {unknown} bytes
-     * @param {unknown} element
-     * @param {unknown} rank
      * @param {unknown} [context]
      */
-    static fromBytes(bytes, element, rank, context) {
-      return native.fromBytes(native.arrayType(element, rank), bytes, context);
+    static fromBytes(bytes, context) {
+      return native.fromBytes(undefined, bytes, context);
     }
 
     get element() {

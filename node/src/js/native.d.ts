@@ -31,7 +31,8 @@ export interface Native {
 
   arrayType(element: unknown, rank: unknown): number;
   build(target: object, type: number, value: unknown, context: unknown): object;
-  fromBytes(type: number, bytes: unknown, context: unknown): object;
+  /** With no type, the bytes may hold any array of scalars. */
+  fromBytes(type: number | undefined, bytes: unknown, context: unknown): object;
   toBytes(handle: object): ArrayBuffer;
   typeOf(handle: object): number;
   isLive(handle: object): boolean;

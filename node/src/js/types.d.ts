@@ -110,7 +110,7 @@ export interface ScalarArray<T extends ScalarType, Rank extends number>
   intoTypedArray(): TypedArrays[T];
 }
 
-/** The class of the arrays of scalars. Some entry must take or return the element type and rank that it is given. */
+/** The class of the arrays of scalars. It makes only those of a type that the library uses. */
 export interface ScalarArrayClass {
   readonly prototype: ScalarArray<ScalarType, number>;
   /** Copies an array into a context. */
@@ -120,11 +120,9 @@ export interface ScalarArrayClass {
     rank: Rank,
     context?: BaseContext,
   ): ScalarArray<T, Rank>;
-  /** Opens what `toBytes` gave. */
-  fromBytes<T extends ScalarType, Rank extends number>(
+  /** Opens what `toBytes` gave. The bytes decide the element type and rank, whatever the type arguments say. */
+  fromBytes<T extends ScalarType = ScalarType, Rank extends number = number>(
     bytes: Uint8Array,
-    element: T,
-    rank: Rank,
     context?: BaseContext,
   ): ScalarArray<T, Rank>;
 }

@@ -20,5 +20,6 @@ test("one package's handles and contexts mean nothing to another", () => {
 test("stored values cross over", () => {
   assert.equal(onMulticore.step(onMulticore.State.fromBytes(onC.start([1]).toBytes())).rounds, 1);
   const weights = values.weights([{ tag: "label", payload: [7, true] }]);
-  assert.equal(onC.dot(onC.FutharkArray.fromBytes(weights.toBytes(), "f32", 1), [2]), 14);
+  assert.equal(onC.dot(onC.FutharkArray.fromBytes(weights.toBytes()), [2]), 14);
+  assert.throws(() => values.FutharkArray.fromBytes(onC.start([1]).toBytes()), values.FutharkError);
 });

@@ -12,6 +12,7 @@ export async function accepted(): Promise<void> {
   sim.rowSums(nested);
   sim.rowSums({ data: grid.intoTypedArray() satisfies Float64Array, shape: [rows, columns] });
   sim.total(new sim.FutharkArray([1, 2], "i32", 1, context));
+  sim.dot(sim.FutharkArray.fromBytes(sim.primes().toBytes()), [1, 2, 3, 4]);
 
   const particles = sim.spawn(3).set(0, { pos: { x: 1, y: 2 }, mass: 3 });
   sim.totalMass({ mass: particles.mass, pos: particles.pos });

@@ -55,7 +55,7 @@ test("arrays of every scalar, plain and typed", () => {
     for (const [at, array] of values.reverseArrays(given).entries()) {
       const { name, Typed, low, high } = SCALARS[at];
       assert.deepEqual([array.element, array.get(1), array.toArray()], [name, low, [high, low]]);
-      assert.deepEqual(values.FutharkArray.fromBytes(array.toBytes(), name, 1).toTypedArray(), Typed.of(high, low));
+      assert.deepEqual(values.FutharkArray.fromBytes(array.toBytes()).toTypedArray(), Typed.of(high, low));
       assert.deepEqual(array.intoTypedArray(), Typed.of(high, low));
     }
   }
