@@ -1,1 +1,39 @@
-//! Converts between Python values and the runtime's.
+//! The native half of every Python package: it converts between Python's values and the runtime's.
+//!
+//! The other half is the Python code in `futhark/`, which makes a library's classes and functions from its description.
+//! Neither half is specific to a library, so one extension module can serve any number of them.
+
+mod array;
+mod binding;
+mod context;
+mod entry;
+mod handle;
+mod memory;
+mod number;
+mod read;
+mod refusal;
+mod write;
+
+use std::sync::Arc;
+
+use bindgen_fut_runtime as runtime;
+use pyo3::exceptions::PyImportError;
+use pyo3::prelude::*;
+
+pub use binding::Library;
+
+/// Fills an extension module with what `futhark/_native.pyi` declares, other than `library`.
+pub fn add_support(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Library>()?;
+    module.add_class::<binding::Binding>()?;
+    module.add_class::<entry::Entry>()?;
+    context::register(module)?;
+    handle::register(module)?;
+    memory::register(module)
+}
+
+/// Fills the extension module of a generated package.
+pub fn add_library(module: &Bound<'_, PyModule>, library: runtime::Result<Arc<runtime::Library>>) -> PyResult<()> {
+    add_support(module)?;
+    module.add("library", Library(library.map_err(|error| PyImportError::new_err(error.to_string()))?))
+}

@@ -1,0 +1,166 @@
+//! Arrays of scalars from Python's buffers and lists.
+
+use bindgen_fut_runtime::{Buffer, HostArray, ScalarType, Shape};
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::exceptions::PyMemoryError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+
+use crate::binding::Binding;
+use crate::memory::ndarray_class;
+use crate::number::read_scalar;
+use crate::refusal::{Read, wrong_type, wrong_value};
+
+/// The items of a list or tuple as they are now, since reading one may run code that changes a list.
+pub(crate) fn items_of<'py>(object: &Bound<'py, PyAny>) -> Option<Bound<'py, PyTuple>> {
+    object.cast::<PyList>().map(PyListMethods::to_tuple).or_else(|_| object.cast::<PyTuple>().cloned()).ok()
+}
+
+/// The shape of nested sequences, as far as they have been read.
+pub(crate) struct Dimensions {
+    pub(crate) rank: usize,
+    known: Shape,
+}
+
+impl Dimensions {
+    pub(crate) fn new(rank: usize) -> Self {
+        Self { rank, known: Shape::new() }
+    }
+
+    /// Notes the length of a sequence at this depth, which must be that of those before it.
+    pub(crate) fn agree(&mut self, depth: usize, len: usize) -> Read<()> {
+        match self.known.get(depth) {
+            None => self.known.push(len),
+            Some(&first) if first == len => {}
+            Some(first) => return wrong_value(format!("it has length {len}, but the first row has length {first}")),
+        }
+        Ok(())
+    }
+
+    /// The dimensions below an empty sequence are zero.
+    pub(crate) fn into_shape(mut self) -> Shape {
+        self.known.resize(self.rank, 0);
+        self.known
+    }
+}
+
+/// Makes room in a vector. Rows that share their items can ask for far more than the caller has used.
+pub(crate) fn reserve<T>(vector: &mut Vec<T>, more: usize) -> PyResult<()> {
+    vector.try_reserve(more).map_err(|_| PyMemoryError::new_err("there is no memory for the array"))
+}
+
+/// A NumPy array whose memory is in row-major order, and stays where it is while this lives.
+pub(crate) struct Loan {
+    element: ScalarType,
+    buffer: PyUntypedBuffer,
+}
+
+impl Loan {
+    fn of(object: &Bound<'_, PyAny>, rank: usize) -> PyResult<Option<Self>> {
+        if !object.get_type().is(ndarray_class(object.py())?) {
+            return Ok(None);
+        }
+        let buffer = PyUntypedBuffer::get(object).ok().filter(|it| it.dimensions() == rank && it.is_c_contiguous());
+        Ok(buffer.and_then(|buffer| Some(Self { element: element_of(&buffer)?, buffer })))
+    }
+
+    /// Its elements as the wanted type: borrowed if they have it, and otherwise converted.
+    pub(crate) fn elements(&self, py: Python<'_>, binding: &Binding, wanted: ScalarType) -> PyResult<HostArray<'_>> {
+        let bytes = match self.buffer.len_bytes() {
+            0 => &[],
+            // SAFETY: a contiguous buffer has this many bytes until it is released. That no other thread writes to
+            // them meanwhile is the caller's duty, as it is with NumPy's own functions.
+            len => unsafe { std::slice::from_raw_parts(self.buffer.buf_ptr().cast::<u8>(), len) },
+        };
+        let array = HostArray::from_bytes(self.element, self.buffer.shape(), bytes);
+        let array = array.map_err(|error| binding.exception(py, error))?;
+        if self.element == wanted { Ok(array) } else { binding.detach(py, || array.convert(wanted)) }
+    }
+}
+
+fn element_of(buffer: &PyUntypedBuffer) -> Option<ScalarType> {
+    use ScalarType::{Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
+    let ([code] | [b'@' | b'=' | b'<', code]) = buffer.format().to_bytes() else { return None };
+    let family: &[ScalarType] = match code {
+        b'b' | b'h' | b'i' | b'l' | b'q' => &[I8, I16, I32, I64],
+        b'B' | b'H' | b'I' | b'L' | b'Q' => &[U8, U16, U32, U64],
+        b'e' | b'f' | b'd' => &[F16, F32, F64],
+        b'?' => &[Bool],
+        _ => return None,
+    };
+    family.iter().copied().find(|ty| ty.size() == buffer.item_size())
+}
+
+/// Where an array's elements are.
+pub(crate) enum Source<'py> {
+    Memory(Loan),
+    Items(Bound<'py, PyTuple>),
+}
+
+impl<'py> Source<'py> {
+    pub(crate) fn of(binding: &Binding, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Self> {
+        if let Some(source) = Self::ready(object, rank)? {
+            return Ok(source);
+        }
+        let (py, arguments) = (object.py(), (object, rank, element.is_float()));
+        let simpler = binding.inputs.bind(py).call_method1(intern!(py, "as_array"), arguments)?;
+        let refuse = || wrong_type(format_args!("an array of type {}{element}", "[]".repeat(rank)), object);
+        Self::ready(&simpler, rank)?.map_or_else(refuse, Ok)
+    }
+
+    fn ready(object: &Bound<'py, PyAny>, rank: usize) -> PyResult<Option<Self>> {
+        Ok(Loan::of(object, rank)?.map(Self::Memory).or_else(|| items_of(object).map(Self::Items)))
+    }
+}
+
+/// Reads nested lists number by number. NumPy would first give them one type, and so round a large integer that stands
+/// beside a float.
+pub(crate) fn read_items(
+    binding: &Binding,
+    element: ScalarType,
+    rank: usize,
+    items: &Bound<'_, PyTuple>,
+) -> Read<HostArray<'static>> {
+    let mut lists = Lists { binding, element, dimensions: Dimensions::new(rank), bytes: Vec::new() };
+    lists.add_items(0, items)?;
+    let shape = lists.dimensions.into_shape();
+    let array = Buffer::copy_of(&lists.bytes).and_then(|buffer| HostArray::from_buffer(element, &shape, buffer));
+    Ok(array.map_err(|error| binding.exception(items.py(), error))?)
+}
+
+struct Lists<'b> {
+    binding: &'b Binding,
+    element: ScalarType,
+    dimensions: Dimensions,
+    bytes: Vec<u8>,
+}
+
+impl Lists<'_> {
+    fn add_items(&mut self, depth: usize, items: &Bound<'_, PyTuple>) -> Read<()> {
+        self.dimensions.agree(depth, items.len())?;
+        let add = |(at, item)| self.add(depth + 1, &item).map_err(|it| it.within(format_args!("[{at}]")));
+        items.iter().enumerate().try_for_each(add)
+    }
+
+    fn add(&mut self, depth: usize, object: &Bound<'_, PyAny>) -> Read<()> {
+        let (binding, element, rank) = (self.binding, self.element, self.dimensions.rank - depth);
+        if rank == 0 {
+            return self.append(&read_scalar(binding, element, object)?.word().to_le_bytes()[..element.size()]);
+        }
+        match Source::of(binding, element, rank, object)? {
+            Source::Items(items) => self.add_items(depth, &items),
+            Source::Memory(loan) => {
+                let row = loan.elements(object.py(), binding, element)?;
+                (depth..).zip(row.shape()).try_for_each(|(depth, &len)| self.dimensions.agree(depth, len))?;
+                self.append(row.bytes())
+            }
+        }
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Read<()> {
+        reserve(&mut self.bytes, bytes.len())?;
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! Contexts, their settings, and the one that calls use by default.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bindgen_fut_runtime::{self as runtime, Config, Error};
+use pyo3::conversion::FromPyObjectOwned;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::{IntoPyDict, PyDict};
+
+use crate::binding::{Binding, instantiate};
+use crate::refusal::Refusal;
+
+/// The base of every library's `Context`.
+#[pyclass(frozen, subclass, weakref)]
+pub(crate) struct Context {
+    context: runtime::Context,
+    binding: Py<Binding>,
+}
+
+#[pymethods]
+impl Context {
+    #[new]
+    fn new(py: Python<'_>, seed: &Self) -> Self {
+        Self { context: seed.context.clone(), binding: seed.binding.clone_ref(py) }
+    }
+
+    /// Wait for calls on other threads and for the device. Every call already waits for its own work.
+    fn sync(&self, py: Python<'_>) -> PyResult<()> {
+        self.binding.get().detach(py, || self.context.sync())
+    }
+
+    /// Give back the memory that the context keeps for reuse.
+    fn clear_caches(&self, py: Python<'_>) -> PyResult<()> {
+        self.binding.get().detach(py, || self.context.clear_caches())
+    }
+
+    /// Futhark's report of peak memory and, with profiling on, of the timings since the last report.
+    fn report(&self, py: Python<'_>) -> PyResult<String> {
+        self.binding.get().detach(py, || self.context.report())
+    }
+
+    /// Stop recording timings.
+    fn pause_profiling(&self, py: Python<'_>) -> PyResult<()> {
+        self.binding.get().detach(py, || self.context.set_profiling_paused(true))
+    }
+
+    /// Record timings again.
+    fn resume_profiling(&self, py: Python<'_>) -> PyResult<()> {
+        self.binding.get().detach(py, || self.context.set_profiling_paused(false))
+    }
+
+    /// Refuse calls from now on. Handles stay readable, and the context's resources go with the last of them.
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| self.context.close());
+    }
+
+    /// Whether the context has been closed.
+    #[getter]
+    fn closed(&self) -> bool {
+        self.context.is_closed()
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.context == other.context
+    }
+
+    fn __hash__(&self) -> usize {
+        Arc::as_ptr(self.context.library()).addr()
+    }
+}
+
+impl Context {
+    /// The runtime's context in an object that must be one of this library's.
+    pub(crate) fn of(binding: &Binding, object: &Bound<'_, PyAny>) -> PyResult<runtime::Context> {
+        match object.cast::<Self>().map(|it| &it.get().context) {
+            Ok(context) if Arc::ptr_eq(context.library(), &binding.library) => Ok(context.clone()),
+            _ => {
+                let (module, found) = (&binding.library.description().name, object.get_type().fully_qualified_name()?);
+                Err(PyTypeError::new_err(format!("expected {module}.Context as the context, not {found}")))
+            }
+        }
+    }
+
+    /// As [`Self::of`], for an object that may be `None`.
+    pub(crate) fn chosen(binding: &Binding, object: &Bound<'_, PyAny>) -> PyResult<Option<runtime::Context>> {
+        (!object.is_none()).then(|| Self::of(binding, object)).transpose()
+    }
+
+    /// An instance of the library's `Context` class.
+    pub(crate) fn wrap<'py>(binding: &Bound<'py, Binding>, context: runtime::Context) -> PyResult<Bound<'py, PyAny>> {
+        let seed = Bound::new(binding.py(), Self { context, binding: binding.clone().unbind() })?;
+        instantiate(&binding.get().class(binding.py(), "Context")?, seed.as_any())
+    }
+}
+
+/// Reads keyword arguments into a configuration.
+struct Settings<'a, 'py> {
+    binding: &'a Binding,
+    given: &'a Bound<'py, PyDict>,
+    config: Config,
+}
+
+impl<'py> Settings<'_, 'py> {
+    fn with<T: FromPyObjectOwned<'py>>(self, name: &str, set: impl FnOnce(Config, T) -> Config) -> PyResult<Self> {
+        let Some(value) = self.given.get_item(name)?.filter(|value| !value.is_none()) else { return Ok(self) };
+        let named = |error: PyErr| Box::<Refusal>::from(error).in_argument(value.py(), self.binding, name);
+        let value = value.extract().map_err(Into::into).map_err(named)?;
+        Ok(Self { config: set(self.config, value), ..self })
+    }
+}
+
+/// Starts a context.
+#[pyfunction]
+fn start_context(binding: &Bound<'_, Binding>, settings: &Bound<'_, PyDict>) -> PyResult<Context> {
+    let Settings { config, .. } = Settings { binding: binding.get(), given: settings, config: Config::new() }
+        .with("threads", Config::threads)?
+        .with::<String>("device", Config::device)?
+        .with::<String>("platform", Config::platform)?
+        .with("build_options", |config, options: Vec<String>| options.into_iter().fold(config, Config::build_option))?
+        .with("unified_memory", Config::unified_memory)?
+        .with("tuning_params", |config, params: BTreeMap<String, usize>| {
+            params.into_iter().fold(config, |config, (name, value)| config.tuning_param(name, value))
+        })?
+        .with::<PathBuf>("cache_file", Config::cache_file)?
+        .with("logging", Config::logging)?
+        .with::<PathBuf>("log_file", Config::log_file)?
+        .with("debugging", Config::debugging)?
+        .with("profiling", Config::profiling)?;
+    let library = &binding.get().library;
+    let context = binding.get().detach(binding.py(), || runtime::Context::new(library, &config))?;
+    Ok(Context { context, binding: binding.clone().unbind() })
+}
+
+/// How many forks lie between the process that loaded this code and this one. Reading it is cheaper than `getpid`.
+static FORKS: AtomicUsize = AtomicUsize::new(0);
+
+#[pyfunction]
+fn count_fork() {
+    FORKS.fetch_add(1, Ordering::Relaxed);
+}
+
+/// The context of calls whose arguments name none. It is made on first use, and again after a fork or if it is closed.
+#[derive(Default)]
+pub(crate) struct DefaultContext(Mutex<Slot>);
+
+#[derive(Default)]
+struct Slot {
+    forks: usize,
+    context: Option<runtime::Context>,
+    /// Held while a context starts, which may take seconds, so that other threads wait for that one.
+    starting: Arc<Mutex<()>>,
+}
+
+impl DefaultContext {
+    /// Only a thread that holds the GIL locks the slot, so a fork never finds it locked.
+    #[inline]
+    fn slot(&self, _: Python<'_>) -> MutexGuard<'_, Slot> {
+        let (mut slot, forks) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), FORKS.load(Ordering::Relaxed));
+        if slot.forks != forks {
+            *slot = Slot { forks, ..Slot::default() };
+        }
+        slot
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, py: Python<'_>, library: &Arc<runtime::Library>) -> Result<runtime::Context, Error> {
+        let current = || self.slot(py).context.clone().filter(|context| !context.is_closed());
+        if let Some(context) = current() {
+            return Ok(context);
+        }
+        let starting = Arc::clone(&self.slot(py).starting);
+        let _turn = starting.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+        let context = current().map_or_else(|| py.detach(|| runtime::Context::new(library, &Config::new())), Ok)?;
+        self.slot(py).context = Some(context.clone());
+        Ok(context)
+    }
+}
+
+/// The library's default context.
+#[pyfunction]
+fn default_context<'py>(binding: &Bound<'py, Binding>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, inner) = (binding.py(), binding.get());
+    Context::wrap(binding, inner.default_context.get(py, &inner.library).map_err(|error| inner.exception(py, error))?)
+}
+
+pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    if let Some(register_at_fork) = py.import("os")?.getattr_opt("register_at_fork")? {
+        let hooks = [("after_in_child", wrap_pyfunction!(count_fork, py)?)].into_py_dict(py)?;
+        register_at_fork.call((), Some(&hooks))?;
+    }
+    module.add_class::<Context>()?;
+    module.add_function(wrap_pyfunction!(start_context, module)?)?;
+    module.add_function(wrap_pyfunction!(default_context, module)?)
+}

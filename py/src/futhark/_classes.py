@@ -1,0 +1,106 @@
+"""Makes the class for each of a library's types."""
+
+import dataclasses
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from typing import Any
+
+from . import _native
+from ._description import Type, Variant, docstring
+from ._handles import Handle, OpaqueArray
+
+
+def signature(names: list[str], receiver: str | None = None, *, takes_context: bool = False) -> Signature:
+    """A signature with these parameters. No name is `futhark`, so the receiver takes that if its own is in use."""
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    if receiver:
+        parameters.insert(0, Parameter("futhark" if receiver in names else receiver, Parameter.POSITIONAL_ONLY))
+    if takes_context:
+        parameters.append(Parameter("context", Parameter.KEYWORD_ONLY, default=None))
+    return Signature(parameters)
+
+
+def subclass(base: type, module: str, path: str, doc: str | None, /, **members: object) -> type:
+    """A class whose instances have no attributes beyond those of `base`."""
+    namespace = {"__module__": module, "__qualname__": path, "__doc__": doc, "__slots__": (), **members}
+    return type(path.rpartition(".")[2], (base,), namespace)
+
+
+class _PlainSum:
+    """The base of sums with no array inside, whose values are those of their variants' classes."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        raise TypeError(f"a {type(self).__qualname__} is made by one of its variants")
+
+
+def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], str]:
+    def show(value: object) -> str:
+        if isinstance(value, Handle):
+            _native.shape_of(value)  # Fails if the handle was consumed, even if it has no parts.
+        parts = (f"{name}=" * keywords + repr(getattr(value, name)) for name in names)
+        return f"{type(value).__qualname__}({', '.join(parts)})"
+
+    return show
+
+
+def _plain_class(base: type, module: str, path: str, doc: str, names: list[str], *, keywords: bool) -> type:
+    # Without a `field`, one named `mro` would have the method of `type` for its default.
+    fields = [(name, Any, dataclasses.field()) for name in names]
+    namespace = {"__doc__": doc, "__repr__": _shown_as_call(names, keywords=keywords)}
+    name = path.rpartition(".")[2]
+    made = dataclasses.make_dataclass(name, fields, bases=(base,), namespace=namespace, frozen=True, slots=True)
+    made.__module__, made.__qualname__ = module, path
+    return made
+
+
+def _properties(names: list[str]) -> dict[str, object]:
+    def getter(at: int) -> Callable[[Handle], object]:
+        return lambda handle: _native.part_of(handle, at)
+
+    return {name: property(getter(at)) for at, name in enumerate(names)}
+
+
+def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> dict[str, object]:
+    """What a record or a variant has if there is an array inside it."""
+    parameters = signature(names, "cls", takes_context=True)
+
+    def construct(cls: type[Handle], /, *args: object, **kwargs: Any) -> object:
+        given = parameters.bind(cls, *args, **kwargs).arguments
+        parts = [(name, given[name]) for name in names]
+        return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
+
+    vars(construct)["__signature__"] = parameters
+    show = _shown_as_call(names, keywords=keywords)
+    return {"__new__": construct, "__match_args__": tuple(names), "__show__": show, **_properties(names)}
+
+
+def _add_variant(total: type, ty: int, tag: int, variant: Variant) -> None:
+    module, path, doc = total.__module__, f"{total.__name__}.{variant['name']}", docstring("", f"#{variant['futhark']}")
+    names = [f"_{at}" for at in range(len(variant["payload"]))]
+    if issubclass(total, Handle):
+        made = subclass(total, module, path, doc, **_handle_members(ty, tag, names, keywords=False))
+    else:
+        made = _plain_class(total, module, path, doc, names, keywords=False)
+    setattr(total, variant["name"], made)
+
+
+def make_class(module: str, name: str, ty: int, described: Type) -> type:
+    """The class for the type with the number `ty`."""
+    kind, doc = described["kind"], docstring(described.get("doc", ""), described["futhark"])
+    if "record" in kind:
+        names = [field["name"] for field in kind["record"]]
+        if described["plain"]:
+            return _plain_class(object, module, name, doc, names, keywords=True)
+        return subclass(Handle, module, name, doc, __type__=ty, **_handle_members(ty, 0, names, keywords=True))
+    if "array" in kind:
+        columns = _properties([column["name"] for column in kind["array"]["columns"]])
+        return subclass(OpaqueArray, module, name, doc, __type__=ty, **columns)
+    if described["plain"]:
+        made = subclass(_PlainSum, module, name, doc)
+    else:
+        made = subclass(Handle, module, name, doc, __type__=ty)
+    for tag, variant in enumerate(kind.get("sum", [])):
+        _add_variant(made, ty, tag, variant)
+    return made

@@ -1,0 +1,231 @@
+"""The bases of the classes whose values live in a context."""
+
+import math
+import operator
+from collections.abc import Iterator
+from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _native
+from ._context import BaseContext
+from ._errors import ConsumedError
+from ._inputs import ArrayLike, as_ndarray
+
+_Scalar_co = TypeVar("_Scalar_co", bound=np.generic, covariant=True)
+_Element_co = TypeVar("_Element_co", covariant=True)
+_Row_co = TypeVar("_Row_co", covariant=True)
+_Input_contra = TypeVar("_Input_contra", contravariant=True)
+
+_DLPACK_CPU = (1, 0)
+_ITERATION_CHUNK = 4096
+_MOST_ELEMENTS_SHOWN = 6
+
+
+class Handle(_native.Handle):
+    """A value with an array inside. It never changes, keeps its context alive, and frees itself."""
+
+    __slots__ = ()
+    __binding__: ClassVar[_native.Binding]
+    # `Array` has none, as it serves every array of scalars.
+    __type__: ClassVar[int]
+
+    def __new__(cls) -> Self:
+        raise TypeError(f"a {cls.__qualname__} comes from an entry, from `from_bytes` or, for a sum, from a variant")
+
+    @property
+    def context(self) -> BaseContext:
+        """The context that the value belongs to."""
+        context: BaseContext = _native.context_of(self)
+        return context
+
+    def to_bytes(self) -> bytes:
+        """The value in a form that opens in any language and on any back end."""
+        return _native.to_bytes(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview, *, context: BaseContext | None = None) -> Self:
+        """Open what `to_bytes` gave for a value of this type."""
+        data = data if isinstance(data, bytes) else memoryview(data).tobytes()
+        value = _native.from_bytes(cls.__binding__, getattr(cls, "__type__", None), data, context)
+        if not isinstance(value, cls):
+            raise TypeError(f"the stored value is a {type(value).__qualname__}, not a {cls.__qualname__}")
+        return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (self.to_bytes(),)
+
+    def __copy__(self) -> Self:
+        """A second handle to the value, which stays usable if this one is consumed."""
+        shared: Self = _native.share(self)
+        return shared
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        try:
+            return self.__show__()
+        except ConsumedError:
+            return f"<{type(self).__qualname__}, consumed>"
+
+    # Names with underscores at both ends can't meet those of a record's fields.
+    def __show__(self) -> str:
+        _native.shape_of(self)  # Fails if the handle was consumed.
+        return f"<{type(self).__qualname__}>"
+
+
+def _within_bounds(index: tuple[SupportsIndex, ...], shape: tuple[int, ...]) -> list[int]:
+    """The index, which may be of the first dimensions only, with nothing counted from the end."""
+    places = [operator.index(at) for at in index]
+    if not all(-size <= at < size for at, size in zip(places, shape, strict=False)):
+        raise IndexError(f"the index {places} is out of bounds for an array of shape {shape}")
+    return [at % size for at, size in zip(places, shape, strict=False)]
+
+
+def _element_index(index: SupportsIndex | tuple[SupportsIndex, ...], shape: tuple[int, ...]) -> list[int]:
+    index = index if isinstance(index, tuple) else (index,)
+    if len(index) != len(shape):
+        raise IndexError(f"an element of an array of shape {shape} has {len(shape)} indices, not {len(index)}")
+    return _within_bounds(index, shape)
+
+
+class _Shaped(Handle):
+    __slots__ = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes of the array's dimensions."""
+        return _native.shape_of(self)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
+class BaseArray(_Shaped, Generic[_Scalar_co]):
+    """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
+
+    __slots__ = ()
+
+    def __new__(
+        cls, elements: ArrayLike, dtype: npt.DTypeLike | None = None, *, context: BaseContext | None = None
+    ) -> Self:
+        """Copy an array into a context, so that later calls need not."""
+        array = as_ndarray(elements)
+        if array.ndim == 0:
+            raise TypeError(f"argument `elements`: expected an array, not {type(elements).__name__}")
+        numpy_type = array.dtype if dtype is None else np.dtype(dtype)
+        ty = _native.array_type(cls.__binding__, numpy_type.newbyteorder("="), array.ndim)
+        # NumPy may have rounded a list's numbers to give them one type. A handle would insist on its own context.
+        exact = array if isinstance(elements, Handle) else elements
+        built: Self = _native.build_array(cls.__binding__, ty, exact, context)
+        return built
+
+    @property
+    def dtype(self) -> np.dtype[_Scalar_co]:
+        """The NumPy type of the elements."""
+        return _native.dtype_of(self)
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
+
+    def tolist(self) -> list[Any]:
+        """The elements, as nested lists."""
+        elements: list[Any] = _native.view(self).tolist()
+        return elements
+
+    def __getitem__(self, index: Any) -> Any:
+        """An integer for each dimension gives a Python number. Any other index is applied to the NumPy view."""
+        places, shape = index if isinstance(index, tuple) else (index,), self.shape
+        if len(places) == len(shape) and all(type(at) is int or isinstance(at, np.integer) for at in places):
+            return _native.element_of(self, _within_bounds(places, shape))
+        return _native.view(self)[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        view = _native.view(self)
+        if view.ndim > 1:
+            return iter(view)
+        starts = range(0, len(view), _ITERATION_CHUNK)
+        return (element for start in starts for element in view[start : start + _ITERATION_CHUNK].tolist())
+
+    def __contains__(self, value: object) -> bool:
+        return value in _native.view(self)
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[_Scalar_co]:
+        if copy is False and not _native.is_on_host(self):
+            raise ValueError("the array is on a device, so it can't be read without a copy")
+        view = _native.view(self)
+        return view if dtype is None and not copy else np.array(view, dtype, copy=copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Export a read-only tensor, or a copy to a reader from before DLPack 1.0, which has no such thing."""
+        can_share = max_version is not None and max_version[0] >= 1
+        if copy is False and not (can_share and _native.is_on_host(self)):
+            raise BufferError("the array can't be shared with this reader; allow a copy, or use `into_dlpack`")
+        array = _native.view(self) if can_share and not copy else _native.view(self).copy()
+        return array.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
+
+    def into_dlpack(self) -> npt.NDArray[_Scalar_co]:
+        """Consume the handle, and give a writable array for any `from_dlpack`. Unshared memory is not copied."""
+        return _native.take(self)
+
+    def __show__(self) -> str:
+        view = _native.view(self)
+        elements = np.array2string(view, separator=", ", prefix="Array(")
+        is_whole = 0 < view.size <= np.get_printoptions()["threshold"]
+        return f"Array({elements}, {'' if is_whole else f'shape={view.shape}, '}dtype={view.dtype})"
+
+
+class OpaqueArray(_Shaped, Generic[_Element_co, _Row_co, _Input_contra]):
+    """An array of records, tuples, sums or other opaque values."""
+
+    __slots__ = ()
+
+    def __new__(cls, elements: object, *, context: BaseContext | None = None) -> Self:
+        built: Self = _native.build_array(cls.__binding__, cls.__type__, elements, context)
+        return built
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> _Row_co: ...
+    @overload
+    def __getitem__(self, index: tuple[SupportsIndex, ...]) -> _Element_co: ...
+    def __getitem__(self, index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any:
+        """An index for each dimension gives a copy of an element. One index of several gives lists of them."""
+        shape = self.shape
+
+        def below(places: list[int]) -> Any:
+            if len(places) == len(shape):
+                return _native.element_of(self, places)
+            return [below([*places, at]) for at in range(shape[len(places)])]
+
+        return below(_element_index(index, shape) if isinstance(index, tuple) else _within_bounds((index,), shape))
+
+    def __iter__(self) -> Iterator[_Row_co]:
+        return (self[at] for at in range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        return any(row == value for row in self)
+
+    def set(self, index: SupportsIndex | tuple[SupportsIndex, ...], element: _Input_contra) -> Self:
+        """Consume the array, and give it with one element replaced."""
+        changed: Self = _native.with_element(self, _element_index(index, self.shape), element)
+        return changed
+
+    def __show__(self) -> str:
+        name, shape = type(self).__qualname__, self.shape
+        if 0 < math.prod(shape) <= _MOST_ELEMENTS_SHOWN:
+            return f"{name}({list(self)})"
+        return f"<{name} of shape {shape}>"

@@ -1,0 +1,59 @@
+"""Makes all that a library's module has."""
+
+import json
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, cast
+
+from . import _inputs, _native
+from ._classes import make_class, signature, subclass
+from ._context import BaseContext
+from ._description import Description, Entry, docstring
+from ._errors import ConsumedError, ContextError, FutharkError, ProgramError
+from ._handles import BaseArray, Handle
+
+
+class Interface:
+    """The classes and functions of a library, for the module of this name."""
+
+    def __init__(self, library: _native.Library, module: str) -> None:
+        description: Description = json.loads(library.describe())
+        self._module = module
+        classes = self._classes(description)
+        self.binding = _native.Binding(library, classes, _inputs)
+        for made in classes.values():
+            if issubclass(made, Handle | BaseContext):
+                made.__binding__ = self.binding
+
+        self.backend = description["backend"]
+        self.tuning_params: Mapping[str, tuple[str, ...]] = MappingProxyType(
+            {entry["name"]: tuple(entry.get("tuning_params", ())) for entry in description["entries"]}
+        )
+        self.members: dict[str, object] = dict(classes)
+        for position, entry in enumerate(description["entries"]):
+            self.members[entry["name"]] = self._function(position, entry, is_method=False)
+            setattr(classes["Context"], entry["name"], self._function(position, entry, is_method=True))
+        self.members["__all__"] = sorted(self.members)
+
+    def _classes(self, description: Description) -> dict[str, type]:
+        classes: dict[str, type] = {it.__name__: it for it in (FutharkError, ProgramError, ConsumedError, ContextError)}
+        classes["Context"] = subclass(BaseContext, self._module, "Context", BaseContext.__doc__)
+        # Naming the base's parameter lets annotations such as `Array[np.float32]` be evaluated.
+        generic = cast(Any, BaseArray)[vars(BaseArray)["__parameters__"]]
+        classes["Array"] = subclass(BaseArray, self._module, "Array", BaseArray.__doc__, __orig_bases__=(generic,))
+        for ty, described in enumerate(description["types"]):
+            if name := cast(str | None, described.get("class")):
+                made = make_class(self._module, name, ty, described)
+                classes |= dict.fromkeys([name, *described.get("aliases", [])], made)
+        return classes
+
+    def _function(self, position: int, entry: Entry, *, is_method: bool) -> _native.Entry:
+        function = _native.Entry(self.binding, position, is_method)
+        vars(function).update(
+            __module__=self._module,
+            __name__=entry["name"],
+            __qualname__=f"Context.{entry['name']}" if is_method else entry["name"],
+            __doc__=docstring(entry["doc"], entry["signature"]),
+            __signature__=signature([param["name"] for param in entry["params"]], "self" if is_method else None),
+        )
+        return function

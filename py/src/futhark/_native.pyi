@@ -1,0 +1,105 @@
+"""The extension module, which converts values and calls the library."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, Self, final
+
+from numpy import dtype
+from numpy.typing import NDArray
+from typing_extensions import disjoint_base
+
+__all__ = [
+    "Binding",
+    "Context",
+    "Entry",
+    "Handle",
+    "Library",
+    "adopt",
+    "array_type",
+    "build_array",
+    "build_parts",
+    "context_of",
+    "default_context",
+    "dtype_of",
+    "element_of",
+    "from_bytes",
+    "is_on_host",
+    "library",
+    "part_of",
+    "shape_of",
+    "share",
+    "start_context",
+    "take",
+    "to_bytes",
+    "view",
+    "with_element",
+]
+
+library: Library
+
+@final
+class Library:
+    def describe(self) -> str: ...
+
+@final
+class Binding:
+    def __new__(cls, library: Library, classes: dict[str, type], inputs: ModuleType) -> Self: ...
+
+@final
+class Entry:
+    def __new__(cls, binding: Binding, position: int, is_method: bool) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+
+@disjoint_base
+class Context:
+    def __new__(cls, seed: Context) -> Self: ...
+    def sync(self) -> None:
+        """Wait for calls on other threads and for the device. Every call already waits for its own work."""
+
+    def clear_caches(self) -> None:
+        """Give back the memory that the context keeps for reuse."""
+
+    def report(self) -> str:
+        """Futhark's report of peak memory and, with profiling on, of the timings since the last report."""
+
+    def pause_profiling(self) -> None:
+        """Stop recording timings."""
+
+    def resume_profiling(self) -> None:
+        """Record timings again."""
+
+    def close(self) -> None:
+        """Refuse calls from now on. Handles stay readable, and the context's resources go with the last of them."""
+
+    @property
+    def closed(self) -> bool:
+        """Whether the context has been closed."""
+
+    def __eq__(self, value: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@disjoint_base
+class Handle:
+    def __new__(cls, seed: Handle) -> Self: ...
+
+def start_context(binding: Binding, settings: dict[str, object]) -> Context: ...
+def default_context(binding: Binding) -> Any: ...
+def build_array(binding: Binding, ty: int, elements: object, context: Context | None) -> Any: ...
+def build_parts(
+    binding: Binding, ty: int, tag: int, parts: Sequence[tuple[str, object]], context: Context | None
+) -> Any: ...
+def context_of(handle: Handle) -> Any: ...
+def shape_of(handle: Handle) -> tuple[int, ...]: ...
+def part_of(handle: Handle, at: int) -> Any: ...
+def element_of(handle: Handle, index: Sequence[int]) -> Any: ...
+def with_element(array: Handle, index: Sequence[int], element: object) -> Any: ...
+def share(handle: Handle) -> Any: ...
+def adopt(handle: Handle, context: Context) -> Any: ...
+def to_bytes(handle: Handle) -> bytes: ...
+def from_bytes(binding: Binding, ty: int | None, data: bytes, context: Context | None) -> Any: ...
+def dtype_of(handle: Handle) -> dtype[Any]: ...
+def is_on_host(handle: Handle) -> bool: ...
+def array_type(binding: Binding, numpy_type: dtype[Any], rank: int) -> int: ...
+def view(handle: Handle) -> NDArray[Any]: ...
+def take(handle: Handle) -> NDArray[Any]: ...

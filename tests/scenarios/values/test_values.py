@@ -1,0 +1,117 @@
+"""The kinds of value that sim.fut leaves out."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+import values
+from values import Figure, Maybe, Point
+
+INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
+FLOATS = [np.float16, np.float32, np.float64]
+LOWEST = (*(np.iinfo(ty).min for ty in INTEGERS), *(float(np.finfo(ty).min) for ty in FLOATS), False)
+HIGHEST = (*(np.iinfo(ty).max for ty in INTEGERS), *(float(np.finfo(ty).max) for ty in FLOATS), True)
+FIGURES = [Figure.Blank(), Figure.Circle(Point(1, 2), 3), Figure.Label(200, False)]
+
+
+def with_item(items, at, item):
+    return (*items[:at], item, *items[at + 1 :])
+
+
+@pytest.mark.parametrize("scalars", [LOWEST, HIGHEST])
+def test_every_scalar_keeps_its_extremes(scalars):
+    result = values.same_scalars(scalars)
+    assert (result, [type(it) for it in result]) == (scalars, [int] * 8 + [float] * 3 + [bool])
+    as_numpy = [ty(it) for ty, it in zip([*INTEGERS, *FLOATS, np.bool], scalars, strict=True)]
+    assert values.same_scalars(as_numpy) == scalars
+
+
+@pytest.mark.parametrize("at", range(8))
+def test_an_integer_just_out_of_range_is_refused(at):
+    for integer in [LOWEST[at] - 1, HIGHEST[at] + 1]:
+        with pytest.raises(OverflowError, match=rf"`s\[{at}\]`: {integer} is not"):
+            values.same_scalars(with_item(LOWEST, at, integer))
+
+
+def test_floats_round_but_not_to_infinity():
+    result = values.same_scalars((*LOWEST[:8], 0.1, -math.inf, math.nan, True))
+    assert (result[8], result[9], math.isnan(result[10])) == (float(np.float16(0.1)), -math.inf, True)
+    with pytest.raises(OverflowError, match="f16"):
+        values.same_scalars(with_item(LOWEST, 8, 1e5))
+
+
+@pytest.mark.parametrize("spell", [lambda items, ty: items, np.array])
+def test_arrays_of_every_scalar(spell):
+    types = [*INTEGERS, *FLOATS, np.bool]
+    arrays = values.reverse_arrays(
+        [spell([low, high], ty) for low, high, ty in zip(LOWEST, HIGHEST, types, strict=True)]
+    )
+    assert [array.dtype for array in arrays] == types
+    assert [tuple(array) for array in arrays] == list(zip(HIGHEST, LOWEST, strict=True))
+    assert [pickle.loads(pickle.dumps(array)).dtype for array in arrays] == types
+
+
+def test_higher_ranks():
+    cube = np.arange(24, dtype=np.int16).reshape(2, 3, 4)
+    for given in [cube, cube.tolist(), list(cube), [cube[0], cube[1].tolist()]]:
+        assert np.array_equal(values.turn_cube(given), cube.transpose(1, 0, 2))
+    assert (values.turn_cube([]).shape, values.turn_cube([[], []]).shape) == ((0, 0, 0), (0, 2, 0))
+
+
+def test_a_bool_that_is_neither_0_nor_1_is_true():
+    assert values.count_true(np.array([0, 1, 2, 255], np.uint8).view(bool)) == 3
+
+
+def test_arrays_of_sums():
+    assert values.weights(FIGURES).tolist() == [0, 123, -200]
+    assert list(values.reverse_figures(values.FigureArray(FIGURES))) == FIGURES[::-1]
+    assert (len(values.reverse_figures([])), Figure.Blank() in values.FigureArray(FIGURES)) == (0, True)
+    turned = values.turn_figures([FIGURES, FIGURES[::-1]])
+    assert (turned.shape, turned[0, -1], turned[2]) == ((3, 2), FIGURES[2], [FIGURES[2], FIGURES[0]])
+    assert list(pickle.loads(pickle.dumps(turned))) == list(turned)
+    with pytest.raises(ValueError, match=r"`fs\[1\]`: it has length 1"):
+        values.turn_figures([FIGURES, FIGURES[:1]])
+    with pytest.raises(IndexError, match="2 indices"):
+        turned[0, 0, 0]
+
+
+def test_set_consumes_the_array_and_changes_nothing_else():
+    corners = values.corners()
+    xs = corners.x
+    changed = corners.set(-1, Point(5, 6))
+    assert (list(changed), xs.tolist(), values.corners()[1]) == ([Point(0, 0), Point(5, 6)], [0, 1], Point(1, 2))
+    with pytest.raises(values.ConsumedError):
+        corners[0]
+    assert list(values.FigureArray(FIGURES).set(0, FIGURES[2])) == [FIGURES[2], *FIGURES[1:]]
+
+
+def test_a_refused_set_keeps_the_array():
+    points = values.mirror([Point(1, 2)])
+    with pytest.raises(IndexError):
+        points.set(1, Point(0, 0))
+    with pytest.raises(TypeError, match="`element`"):
+        points.set(0, None)
+    assert repr(points) == "PointArray([Point(x=2.0, y=1.0)])"
+
+
+def test_arrays_of_records_with_arrays_inside():
+    rows = [values.Series(id=1, samples=[1, 2]), {"id": 2, "samples": np.array([3.0, 4.0])}]
+    assert values.series_sums(rows).tolist() == [4, 9]
+    array = values.SeriesArray({"id": [1, 2], "samples": [[1, 2], [3, 4]]})
+    assert (array.shape, array.samples.shape, array[1].samples.tolist()) == ((2,), (2, 2), [3, 4])
+    with pytest.raises(ValueError, match="rows"):
+        values.series_sums([rows[0], {"id": 2, "samples": [1]}])
+
+
+def test_the_unused_variants_of_a_sum_have_sizes():
+    assert values.or_else(Maybe.None_(), [1, 2]).tolist() == [1, 2]
+    assert values.or_else(Maybe.Some([3, 4]), [1, 2]).tolist() == [3, 4]
+    assert values.size_of(pickle.loads(pickle.dumps(values.none(5)))) == 5
+    assert values.or_zeros([Maybe.None_(), Maybe.Some([1, 2])]).tolist() == [[0, 0], [1, 2]]
+
+
+def test_arrays_of_unit():
+    counted = values.marks(3)
+    assert (list(counted.marks), values.count_marks(counted)) == ([(), (), ()], 6)
+    assert values.count_marks({"marks": [(), ()], "total": 10}) == 12

@@ -1,0 +1,170 @@
+//! Generated Python packages, built to wheels, installed and used.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use bindgen_fut::{Backend, Language};
+use bindgen_fut_tests::{
+    Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
+    scenario_tests, scratch, succeeds, tool,
+};
+
+const SIM: Library = Library::new("sim", Backend::C);
+
+/// The folder of programs in a virtual environment that has the pinned tools.
+static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (venv, _installing) = (scratch("python/venv"), lock("python-venv"));
+    let (requirements, installed) = (repository("tests/requirements.txt"), venv.join("requirements.txt"));
+    if fs::read(&installed).ok() != Some(fs::read(&requirements).unwrap()) {
+        succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv));
+        succeeds(Command::new(venv.join("bin/pip")).args(["install", "--requirement"]).arg(&requirements));
+        fs::copy(requirements, installed).unwrap();
+    }
+    venv.join("bin")
+});
+
+/// Runs a module with these folders of packages.
+fn python(module: &str, sites: &[&Path]) -> Command {
+    let mut command = Command::new(TOOLS.join("python"));
+    command.args(["-B", "-m", module]).current_dir(scratch("python/cwd"));
+    command.env("PYTHONPATH", env::join_paths(sites).unwrap());
+    command
+}
+
+fn pytest(sites: &[&Path]) -> Command {
+    let mut command = python("pytest", sites);
+    command.args(["--quiet", "-p", "no:cacheprovider", "-W", "error"]);
+    command
+}
+
+/// Builds a wheel with `--build`, and gives the folder that it is installed in, with no compiler at hand.
+fn install(manifest: &Path, name: &str) -> PathBuf {
+    static INSTALLED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let label = manifest.parent().unwrap().file_name().unwrap().display();
+    let (site, mut installed) =
+        (scratch(&format!("python/sites/{label}-{name}")), INSTALLED.lock().unwrap_or_else(PoisonError::into_inner));
+    if installed.contains(&site) {
+        return site;
+    }
+    // Every package is written to one folder, so that the crates which they all carry are compiled once.
+    let (project, _building) = (scratch("python/project"), lock("python-project"));
+    _ = fs::remove_dir_all(project.join("dist"));
+    let path = env::join_paths([TOOLS.clone()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
+    let mut build = tool();
+    build.arg(manifest).args(["--lang", "python", "--build", "--name", name, "--out"]).arg(&project);
+    // pip reads this variable the wrong way round: it makes the build use the pinned maturin.
+    build.env("PATH", path.unwrap()).env("PIP_NO_BUILD_ISOLATION", "false");
+    succeeds(build.env("MATURIN_PEP517_ARGS", "--profile dev"));
+
+    let wheels: Vec<PathBuf> = fs::read_dir(project.join("dist")).unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(matches!(&wheels[..], [only] if only.to_string_lossy().contains("-0.1.0-cp311-abi3-")), "{wheels:?}");
+    fs::remove_dir_all(&site).unwrap();
+    let mut pip = python("pip", &[]);
+    succeeds(pip.args(["install", "--no-index", "--no-deps", "--target"]).arg(&site).args(wheels).env("PATH", ""));
+    installed.insert(site.clone());
+    site
+}
+
+/// The drivers that a library can't pass, as what they check is more than it can promise.
+fn left_out(library: Library) -> &'static [&'static str] {
+    match (library.backend.is_gpu(), library.form) {
+        // An array on a device has no address, and a device's driver does not survive a fork.
+        (true, _) => &["views_that_outlive_their_handle", "updated_in_place", "without_a_copy", "forked"],
+        // The public API can't tell that the array in a record is unshared.
+        (_, Form::UnknownVersion) => &["updated_in_place"],
+        _ => &[],
+    }
+}
+
+scenario_tests!(run_drivers);
+
+fn run_drivers(library: Library) {
+    let site = install(&library.manifest(), library.scenario);
+    let mut pytest = pytest(&[&site]);
+    pytest.arg(scenario(library.scenario));
+    if library.form == Form::Latest {
+        pytest.arg(repository("tests/python/test_docs.py"));
+    }
+    if let names @ [_, ..] = left_out(library) {
+        pytest.args(["-k", &format!("not ({})", names.join(" or "))]);
+    }
+    succeeds(&mut pytest);
+}
+
+#[test]
+fn two_libraries_and_two_back_ends_live_in_one_process() {
+    let sites = [
+        install(&SIM.manifest(), "sim"),
+        install(&Library::new("sim", Backend::Multicore).manifest(), "threaded-sim"),
+        install(&Library::new("values", Backend::C).manifest(), "values"),
+    ];
+    succeeds(pytest(&sites.each_ref().map(PathBuf::as_path)).arg(repository("tests/python/test_together.py")));
+}
+
+/// Checks installed packages, and `usage`, with mypy --strict, and that their stubs are true.
+fn check_types(packages: &[(&str, &Path)], usage: &str) {
+    let sites: Vec<&Path> = packages.iter().map(|&(_, site)| site).collect();
+    let (names, _checking) = (packages.iter().map(|&(name, _)| name), lock("python-mypy"));
+    // mypy keeps quiet about faults in installed packages, unless it finds them as source.
+    let as_source = |module| {
+        let mut command = python(module, &[]);
+        command.env("MYPYPATH", env::join_paths(&sites).unwrap());
+        command
+    };
+    succeeds(as_source("mypy").arg("--strict").args(names.clone().flat_map(|name| ["--package", name])));
+    succeeds(python("mypy", &sites).arg("--strict").arg(repository("tests/python").join(usage)));
+    succeeds(as_source("mypy.stubtest").env("PYTHONPATH", env::join_paths(&sites).unwrap()).args(names));
+}
+
+#[test]
+fn stubs_are_true_and_pass_mypy() {
+    let libraries = [
+        SIM,
+        Library::new("awkward", Backend::C),
+        Library::new("values", Backend::C).as_form(Form::Latest),
+        Library::new("opaque", Backend::C).as_form(Form::Earliest),
+    ];
+    let sites = libraries.map(|library| (library.scenario, install(&library.manifest(), library.scenario)));
+    check_types(&sites.each_ref().map(|(name, site)| (*name, site.as_path())), "typed_usage.py");
+}
+
+#[test]
+fn a_program_may_use_the_names_that_python_does() {
+    let site = install(&Library::new("pythonic", Backend::C).manifest(), "pythonic");
+    succeeds(pytest(&[&site]).arg(scenario("pythonic")));
+    check_types(&[("pythonic", &site)], "typed_pythonic.py");
+}
+
+#[test]
+fn the_native_crate_passes_clippy() {
+    let (project, _building) = (scratch("python/project"), lock("python-project"));
+    generate(&SIM.manifest(), Language::Python, None, &project);
+    succeeds(cargo(&project).args(["clippy", "--workspace", "--", "--deny", "warnings"]));
+}
+
+#[test]
+fn a_build_without_its_tools_says_what_to_install() {
+    let (folder, programs) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let build = || {
+        let mut build = tool();
+        build.arg(SIM.manifest()).args(["--lang", "python", "--build", "--out"]).arg(folder.path());
+        fails(build.env("PATH", programs.path()))
+    };
+    assert!(build().contains("can't find the program `cargo`; install Rust"));
+    std::os::unix::fs::symlink(env!("CARGO"), programs.path().join("cargo")).unwrap();
+    assert!(build().contains("can't find the program `python3`; install Python 3.11"));
+}
+
+#[test]
+fn generated_code_is_as_reviewed() {
+    let sim = interface(&sample_manifest("sim"), Language::Python);
+    let paths = ["pyproject.toml", "Cargo.toml", "src/lib.rs", "python/sim/__init__.py"];
+    insta::assert_snapshot!("sim_project", paths.map(|path| format!("--- {path}\n{}", file_of(&sim, path))).join("\n"));
+    insta::assert_snapshot!("sim_stub", file_of(&sim, "python/sim/__init__.pyi"));
+    let awkward = interface(&sample_manifest("awkward"), Language::Python);
+    insta::assert_snapshot!("awkward_stub", file_of(&awkward, "python/awkward/__init__.pyi"));
+}
