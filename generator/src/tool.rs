@@ -9,17 +9,27 @@ use crate::{Error, Result};
 /// Runs a program with its messages on our standard error, and gives its standard output. `remedy` says how to get the
 /// program if it is missing.
 pub(crate) fn run(command: &mut Command, remedy: &str) -> Result<Vec<u8>> {
+    finish(command.stderr(Stdio::inherit()), remedy)
+}
+
+/// As [`run`], but the messages of a failure are part of the error, which is all that Cargo shows of a build script.
+pub(crate) fn run_briefly(command: &mut Command, remedy: &str) -> Result<()> {
+    finish(command.stderr(Stdio::piped()), remedy).map(drop)
+}
+
+fn finish(command: &mut Command, remedy: &str) -> Result<Vec<u8>> {
     let program = Path::new(command.get_program()).to_owned();
-    let output =
-        command.stdin(Stdio::null()).stderr(Stdio::inherit()).output().map_err(|cause| match cause.kind() {
-            ErrorKind::NotFound => Error::new(format!("can't find the program `{}`; {remedy}", program.display())),
-            _ => Error::io("run", &program, &cause),
-        })?;
-    if output.status.success() {
-        return Ok(output.stdout);
+    let output = command.stdin(Stdio::null()).output().map_err(|cause| match cause.kind() {
+        ErrorKind::NotFound => Error::new(format!("can't find the program `{}`; {remedy}", program.display())),
+        _ => Error::io("run", &program, &cause),
+    })?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    if !output.status.success() {
+        let message = format!("`{}` failed ({})\n{stdout}{stderr}", program.display(), output.status);
+        return Err(Error::new(message.trim_end()));
     }
-    eprint!("{}", String::from_utf8_lossy(&output.stdout));
-    Err(Error::new(format!("`{}` failed ({}); its messages are above", program.display(), output.status)))
+    eprint!("{stderr}");
+    Ok(output.stdout)
 }
 
 /// A path that no program will take for an option.

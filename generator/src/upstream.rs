@@ -10,7 +10,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use crate::input::{MAX_SOURCE_BYTES, read_text};
-use crate::tool::{as_argument, run};
+use crate::tool::{as_argument, run_briefly};
 use crate::{Backend, Error, Result};
 
 const REMEDY: &str = "install Futhark from https://futhark-lang.org, or name the compiler with --compiler or $FUTHARK";
@@ -62,13 +62,13 @@ impl Program {
     }
 
     pub(crate) fn check(&self, compiler: Option<&Path>) -> Result<()> {
-        run(&mut self.command(compiler, "check"), REMEDY).map(drop)
+        run_briefly(&mut self.command(compiler, "check"), REMEDY)
     }
 
     /// Compiles a library, and gives the path of its manifest, which lasts as long as `self`.
     pub(crate) fn compile(&self, compiler: Option<&Path>, backend: Backend) -> Result<PathBuf> {
         let stem = self.scratch.path().join("library");
-        run(self.command(compiler, backend.name()).arg("--library").arg("-o").arg(&stem), REMEDY)?;
+        run_briefly(self.command(compiler, backend.name()).arg("--library").arg("-o").arg(&stem), REMEDY)?;
         Ok(stem.with_extension("json"))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use crate::description::CTypeId;
 use crate::engine::Engine;
@@ -18,6 +18,8 @@ pub(crate) struct Shared {
     pub(crate) library: Arc<Library>,
     pub(crate) config: Config,
     pub(crate) closed: AtomicBool,
+    /// The process that made it.
+    process: u32,
     /// Held across each call, its sync and the fetch of its error.
     pub(crate) engines: Mutex<Engines>,
     /// Objects whose last handle went while the lock was held. A drop never waits for a call, so that a garbage
@@ -49,6 +51,7 @@ impl Context {
             library: Arc::clone(library),
             config: config.clone(),
             closed: AtomicBool::new(false),
+            process: std::process::id(),
             engines: Mutex::new(engines),
             dropped: Mutex::default(),
             any_dropped: AtomicBool::new(false),
@@ -126,9 +129,18 @@ impl Context {
     /// Locks the context to work in the C context at `engine`, or else in the current one.
     #[inline]
     pub(crate) fn session(&self, engine: Option<Slot>) -> Result<Session<'_>> {
-        let mut session = Session::new(self, self.0.engines.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut session = Session::new(self, self.0.engines.try_lock().or_else(|_| self.wait_for_engines())?);
         session.enter(engine)?;
         Ok(session)
+    }
+
+    /// In a forked child, the thread that holds the lock may not exist.
+    #[cold]
+    fn wait_for_engines(&self) -> Result<MutexGuard<'_, Engines>> {
+        if self.0.process != std::process::id() {
+            return Err(Error::Context("the context was in use when the process forked; make a new one".into()));
+        }
+        Ok(self.0.engines.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Frees an object now if the context is idle, and otherwise when it next is.

@@ -106,7 +106,11 @@ fn every_global_symbol_of_a_library_has_its_own_prefix() {
         let folder = tempfile::tempdir().unwrap();
         generate(&Library::new("sim", backend).manifest(), Language::Rust, None, folder.path());
         succeeds(Command::new("cc").args(["-std=c99", "-w", "-c", "c/shim.c"]).current_dir(&folder));
-        let symbols = succeeds(Command::new("nm").args(["-gjU", "shim.o"]).current_dir(&folder));
+        let symbols = succeeds(
+            Command::new("nm")
+                .args(["--extern-only", "--defined-only", "--format=just-symbols", "shim.o"])
+                .current_dir(&folder),
+        );
         let shared: Vec<_> = symbols.lines().filter(|name| !name.starts_with("bf_sim_")).collect();
         assert_eq!(shared, ["bindgen_fut_start_lock"][..usize::from(backend.is_gpu())]);
     }

@@ -122,6 +122,27 @@ def test_a_forked_child_has_a_default_context_of_its_own():
     assert run_python(code) == "False 499500 [2.0, 4.0]\n0 True\n"
 
 
+@pytest.mark.skipif(sim.futhark.backend == "opencl", reason="a GPU driver does not survive a fork")
+def test_a_forked_child_does_not_wait_for_a_call_of_its_parent():
+    code = """
+        import os, threading, time, sim
+        context = sim.Context()
+        threading.Thread(target=context.spin, args=[2**62], daemon=True).start()
+        refused = False
+        while not refused:
+            time.sleep(0.01)
+            if os.fork() == 0:
+                try:
+                    os._exit(context.add(0, 0))
+                except sim.ContextError as error:
+                    print(error, flush=True)
+                    os._exit(1)
+            refused = os.wait()[1] != 0
+        os._exit(0)
+    """
+    assert "when the process forked" in run_python(code)
+
+
 def test_the_interpreter_exits_with_live_values():
     code = """
         import numpy as np, sim
