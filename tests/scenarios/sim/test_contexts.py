@@ -122,7 +122,6 @@ def test_a_forked_child_has_a_default_context_of_its_own():
     assert run_python(code) == "False 499500 [2.0, 4.0]\n0 True\n"
 
 
-@pytest.mark.skipif(sim.futhark.backend == "opencl", reason="a GPU driver does not survive a fork")
 def test_a_forked_child_does_not_wait_for_a_call_of_its_parent():
     code = """
         import os, threading, time, sim
