@@ -33,7 +33,7 @@ impl Program {
             tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
         let place = |path: &Path| {
             let inside = path.components().filter(|part| matches!(part, Component::Normal(_)));
-            scratch.path().join("source").join(inside.collect::<PathBuf>())
+            scratch.path().join("source").join(inside.collect::<PathBuf>()).with_extension("fut")
         };
         let absolute = without_dots(&std::path::absolute(main).map_err(|cause| Error::io("read", main, &cause))?);
         let (mut files, mut waiting) = (BTreeSet::from([absolute.clone()]), vec![(main.to_owned(), absolute.clone())]);

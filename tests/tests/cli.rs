@@ -64,14 +64,14 @@ fn the_output_is_the_same_however_the_input_was_saved() {
 #[test]
 fn a_program_is_compiled_however_it_was_saved() {
     let folder = TempDir::with_prefix("my kernels ").unwrap();
-    write(&folder.path().join("My Sums.fut"), "\u{feff}import \"lib/one\"\r\nentry next (x: i32) = x + one\r\n");
+    write(&folder.path().join("My Sums.FUT"), "\u{feff}import \"lib/one\"\r\nentry next (x: i32) = x + one\r\n");
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = 1i32\r\n");
-    succeeds(tool_in(&folder, "check").arg("My Sums.fut"));
-    succeeds(tool_in(&folder, "--lang rust --backend c").arg("My Sums.fut"));
+    succeeds(tool_in(&folder, "check").arg("My Sums.FUT"));
+    succeeds(tool_in(&folder, "--lang rust --backend c").arg("My Sums.FUT"));
     let code = fs::read_to_string(folder.path().join("my_sums-rust/src/lib.rs")).unwrap();
     assert_says(&code, &["pub fn next(&self, x: i32) -> Result<i32>", "on the c back end"]);
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = true\r\n");
-    assert_says(&fails(tool_in(&folder, "check").arg("My Sums.fut")), &["My Sums.fut:2:"]);
+    assert_says(&fails(tool_in(&folder, "check").arg("My Sums.FUT")), &["My Sums.fut:2:"]);
 }
 
 #[test]
