@@ -30,7 +30,7 @@ impl Addon {
             if columns.iter().all(|column| column.futhark != "shape") {
                 let shape = value.get("shape")?;
                 if !shape.is_undefined() {
-                    return self.read_flat(element, rank, value.get("data")?, shape);
+                    return self.read_flat(element, rank, value, shape);
                 }
             }
             if !columns.is_empty() {
@@ -41,16 +41,18 @@ impl Addon {
         Err(value.unexpected(&format!("{form} of type {}", self.library.ty(ty).futhark)))
     }
 
-    fn read_flat<'s>(&self, element: TypeId, rank: usize, data: Js<'s>, shape: Js<'s>) -> Result<Given<'s>> {
+    fn read_flat<'s>(&self, element: TypeId, rank: usize, value: Js<'s>, shape: Js<'s>) -> Result<Given<'s>> {
         let shape = shape.list(read_size).map_err(|failure| failure.at(format_args!("`shape`")))?;
         if shape.len() != rank {
             return Err(Failure::range(format!("expected a shape of rank {rank}, but got {shape:?}")));
         }
+        let data = value.get("data")?;
         let in_data = |failure: Failure| failure.at(format_args!("`data`"));
         let len = length(data).map_err(in_data)?;
         if shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size)) != Some(len) {
             return Err(Failure::range(format!("the shape {shape:?} does not fit data of length {len}")));
         }
+        check_row_major(value, &shape)?;
         self.read_elements(element, data, &[len], &shape).map_err(in_data)
     }
 
@@ -129,6 +131,23 @@ fn copy_row(row: Js<'_>, element: ScalarType, target: &mut [u8]) -> Result<()> {
         };
         // SAFETY: only scalars leave the scope.
         unsafe { row.env.scoped(copy)? };
+    }
+    Ok(())
+}
+
+/// The arrays of npm's `ndarray` and of stdlib are `{data, shape}` too, but their strides may reorder the data.
+fn check_row_major(value: Js<'_>, shape: &[usize]) -> Result<()> {
+    for key in ["stride", "strides"] {
+        let strides = value.get(key)?;
+        if strides.is_undefined() || shape.contains(&0) {
+            continue;
+        }
+        let strides = strides.list(|stride| Ok(stride.as_number()))?;
+        let is_dense =
+            |axis: usize| strides.get(axis) == Some(&Some(shape[axis + 1..].iter().product::<usize>() as f64));
+        if !(0..shape.len()).all(|axis| shape[axis] == 1 || is_dense(axis)) {
+            return Err(Failure::range(format!("`{key}` is not row-major; copy the array to one that is")));
+        }
     }
     Ok(())
 }

@@ -77,10 +77,14 @@ impl<'l> Arguments<'l> {
     /// The value of a handle that stands where a `ty` is expected, or nothing if it has another type.
     pub fn handle(&mut self, ty: TypeId, shared: &SharedHandle, consumed: bool) -> Result<Option<Value<'static>>> {
         let handle = shared.get()?;
-        if handle.ty() != ty || !Arc::ptr_eq(handle.context().library(), self.library) {
+        if !Arc::ptr_eq(handle.context().library(), self.library) {
             return Ok(None);
         }
-        if self.context.get_or_insert_with(|| handle.context().clone()) != handle.context() {
+        let context = self.context.get_or_insert_with(|| handle.context().clone());
+        if handle.ty() != ty {
+            return Ok(None);
+        }
+        if context != handle.context() {
             return Err(wrong_context());
         }
         if consumed {

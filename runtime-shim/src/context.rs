@@ -1,14 +1,14 @@
 //! Contexts: the lock around a C context, and its lifetime.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use crate::description::CTypeId;
 use crate::engine::Engine;
 use crate::ffi::{self, Slot};
 use crate::session::Session;
-use crate::{Config, Error, Library, Result};
+use crate::{Config, Error, Library, Result, fork};
 
 /// A place where entries run and arrays live. Clones are the same context, and any thread may use one.
 #[derive(Clone)]
@@ -18,8 +18,8 @@ pub(crate) struct Shared {
     pub(crate) library: Arc<Library>,
     pub(crate) config: Config,
     pub(crate) closed: AtomicBool,
-    /// The process that made it.
-    process: u32,
+    /// The [`fork::generation`] of the last thread to lock `engines`.
+    locked_in: AtomicUsize,
     /// Held across each call, its sync and the fetch of its error.
     pub(crate) engines: Mutex<Engines>,
     /// Objects whose last handle went while the lock was held. A drop never waits for a call, so that a garbage
@@ -51,7 +51,7 @@ impl Context {
             library: Arc::clone(library),
             config: config.clone(),
             closed: AtomicBool::new(false),
-            process: std::process::id(),
+            locked_in: AtomicUsize::new(fork::watch()),
             engines: Mutex::new(engines),
             dropped: Mutex::default(),
             any_dropped: AtomicBool::new(false),
@@ -130,6 +130,7 @@ impl Context {
     #[inline]
     pub(crate) fn session(&self, engine: Option<Slot>) -> Result<Session<'_>> {
         let mut session = Session::new(self, self.0.engines.try_lock().or_else(|_| self.wait_for_engines())?);
+        self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
         session.enter(engine)?;
         Ok(session)
     }
@@ -137,7 +138,10 @@ impl Context {
     /// In a forked child, the thread that holds the lock may not exist.
     #[cold]
     fn wait_for_engines(&self) -> Result<MutexGuard<'_, Engines>> {
-        if self.0.process != std::process::id() {
+        let is_inherited = || self.0.locked_in.load(Ordering::Relaxed) != fork::generation();
+        // A live holder says so right after locking, so it gets a moment to.
+        let pause = || std::thread::sleep(std::time::Duration::from_millis(1));
+        if (0..200).all(|_| is_inherited().then(pause).is_some()) {
             return Err(Error::Context("the context was in use when the process forked; make a new one".into()));
         }
         Ok(self.0.engines.lock().unwrap_or_else(PoisonError::into_inner))
@@ -159,6 +163,7 @@ impl Context {
                 Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
                 Err(TryLockError::WouldBlock) => return,
             };
+            self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
             self.free_dropped(&mut engines);
         }
     }

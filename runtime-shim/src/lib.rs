@@ -21,6 +21,7 @@ pub mod description;
 mod engine;
 mod error;
 pub mod ffi;
+mod fork;
 mod handle;
 mod layout;
 mod library;

@@ -28,12 +28,13 @@ impl Library {
         ty.foreign && !matches!(ty.kind, Kind::Tuple(_) | Kind::Record(_))
     }
 
-    /// Whether the type has a sum with arrays in it, outside any array.
+    /// Whether the type has a sum with arrays in it.
     pub(crate) fn has_unused_arrays(&self, ty: TypeId) -> bool {
         let ty = self.ty(ty);
         match &ty.kind {
             Kind::Sum(_) => !ty.plain && !ty.foreign,
             Kind::Tuple(_) | Kind::Record(_) => ty.kind.parts().into_iter().any(|part| self.has_unused_arrays(part)),
+            Kind::Array { element, .. } => self.has_unused_arrays(*element),
             _ => false,
         }
     }
@@ -108,14 +109,17 @@ impl Packed {
         }
     }
 
-    /// Lists the shapes of its outermost arrays.
+    /// Lists the shapes of its arrays.
     pub(crate) fn list_shapes(&self, shapes: &mut Vec<Shape>) {
         match self {
             Self::Scalars(_) | Self::Foreign(_) => {}
             Self::Fields(parts) | Self::Variants { payloads: parts, .. } => {
                 parts.iter().for_each(|part| part.list_shapes(shapes));
             }
-            Self::Arrays { shape, .. } => shapes.push(shape.clone()),
+            Self::Arrays { shape, elements, .. } => {
+                shapes.push(shape.clone());
+                elements.list_shapes(shapes);
+            }
         }
     }
 
@@ -128,6 +132,9 @@ impl Packed {
             Self::Arrays { rows: 0, shape, elements } if is_blank(shape) => {
                 let shape = (0..shape.len()).map(|at| sizes.get(at).copied().unwrap_or(0)).collect();
                 Self::Arrays { rows: 0, shape, elements: elements.clone() }
+            }
+            Self::Arrays { rows, shape, elements } => {
+                Self::Arrays { rows: *rows, shape: shape.clone(), elements: elements.with_unused_shape(sizes).into() }
             }
             other => other.clone(),
         }

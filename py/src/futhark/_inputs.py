@@ -33,6 +33,14 @@ Fields: TypeAlias = Mapping[str, object]
 Columns: TypeAlias = Mapping[str, object] | DataFrame | npt.NDArray[np.void]
 
 
+def _changes_in_numpy(value: Any) -> bool:
+    """Whether it is pandas data that NumPy would turn into floats: columns of several types, or a nullable one."""
+    if not (hasattr(value, "dtypes") and hasattr(value, "astype")):
+        return False
+    dtypes = set(value.dtypes) if isinstance(value.dtypes, Iterable) else {value.dtypes}
+    return len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+
+
 def as_ndarray(value: Any) -> npt.NDArray[Any]:
     """The value as NumPy reads it, with no copy if it can do without."""
     if isinstance(value, np.ndarray):
@@ -42,6 +50,8 @@ def as_ndarray(value: Any) -> npt.NDArray[Any]:
         return np.frombuffer(value, np.uint8)
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
+    elif _changes_in_numpy(value):
+        value = value.astype(object)
     return np.asarray(value)
 
 

@@ -205,3 +205,17 @@ def test_entries_and_errors_pickle_by_name():
     for arguments in [(), (1, 2, 3)]:
         with pytest.raises(TypeError, match="expected sim.Context"):
             sim.Context.add(*arguments)
+
+
+def test_pandas_data_loses_no_value_on_its_way_through_numpy():
+    assert sim.row_sums(pd.DataFrame({"a": [2], "b": [0.5]})).tolist() == [2.5]
+    assert sim.total(pd.Series([1, 2], dtype="Int64")) == 3
+    with pytest.raises((ValueError, OverflowError), match="rows"):
+        sim.row_sums(pd.DataFrame({"a": [2**53 + 1], "b": [0.0]}))
+    with pytest.raises(TypeError, match="xs"):
+        sim.identity(pd.Series([1, None], dtype="Int64"))
+
+
+def test_a_handle_that_is_converted_still_chooses_the_context():
+    context = sim.Context()
+    assert sim.scale(2, context.row_sums([[1, 2]])).context == context

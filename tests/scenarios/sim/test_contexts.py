@@ -142,6 +142,19 @@ def test_a_forked_child_does_not_wait_for_a_call_of_its_parent():
     assert "when the process forked" in run_python(code)
 
 
+def test_the_threads_of_a_forked_child_take_turns_on_an_inherited_context():
+    code = """
+        import os, sim
+        from concurrent.futures import ThreadPoolExecutor
+        context = sim.Context()
+        if os.fork() == 0:
+            print(len(set(ThreadPoolExecutor(4).map(context.spin, [10**7] * 8))), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run_python(code) == "1\n"
+
+
 def test_the_interpreter_exits_with_live_values():
     code = """
         import numpy as np, sim

@@ -42,6 +42,7 @@ def or_else' [n] (m: maybe [n]) (fallback: [n]i32) : [n]i32 =
   case #none -> fallback
 
 entry or_else [n] (m: maybe [n]) (fallback: [n]i32) : [n]i32 = or_else' m fallback
+entry each_or_else [k] [n] (ms: [k]maybe [n]) (fallback: [n]i32) : [k][n]i32 = map (`or_else'` fallback) ms
 entry none (n: i64) : maybe [n] = #none
 entry size_of [n] (_: maybe [n]) : i64 = n
 entry or_zeros [k] [n] (ms: [k]maybe [n]) : [k][n]i32 = map (\m -> or_else' m (replicate n 0)) ms

@@ -101,6 +101,8 @@ fn unused_variants_have_sizes() -> Outcome {
     let ctx = Context::new()?;
     assert_eq!(ctx.size_of(Maybe::from_bytes(&ctx, &ctx.none(5)?.to_bytes()?)?)?, 5);
     assert_eq!(ctx.or_else(Maybe::new(&ctx, MaybeVariant::None)?, &[1, 2])?.to_vec()?, [1, 2]);
+    let nones = vec![Maybe::new(&ctx, MaybeVariant::None)?; 3];
+    assert_eq!(ctx.each_or_else(nones, &[1, 2])?.to_vec()?, [1, 2, 1, 2, 1, 2]);
     assert_eq!(ctx.or_else(some(&ctx, &[3, 4])?, &[1, 2])?.to_vec()?, [3, 4]);
     Ok(())
 }
