@@ -1,0 +1,90 @@
+//! Constant scalars, and arithmetic on the integers among them.
+
+use half::f16;
+use serde::{Deserialize, Serialize};
+
+use super::ScalarOp;
+use crate::scalar::Scalar;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Constant {
+    pub ty: Scalar,
+    /// Its bytes in the low end, with zeros above them.
+    pub bits: u64,
+}
+
+impl Constant {
+    pub const fn bool(value: bool) -> Self {
+        Self { ty: Scalar::Bool, bits: value as u64 }
+    }
+
+    /// The integer converted to any type.
+    pub fn integer(ty: Scalar, value: i128) -> Self {
+        match ty {
+            Scalar::Bool => Self::bool(value != 0),
+            Scalar::F32 => Self { ty, bits: (value as f32).to_bits().into() },
+            Scalar::F16 | Scalar::F64 => Self::float(ty, value as f64),
+            _ => Self { ty, bits: value as u64 & u64::MAX >> (64 - 8 * ty.size()) },
+        }
+    }
+
+    /// The number rounded to a float type.
+    pub fn float(ty: Scalar, value: f64) -> Self {
+        let bits = match ty {
+            Scalar::F16 => f16::from_f64(value).to_bits().into(),
+            Scalar::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
+        Self { ty, bits }
+    }
+
+    /// The value of an integer or a truth value.
+    pub fn to_integer(self) -> i128 {
+        let unused = 64 - 8 * self.ty.size();
+        if self.ty.is_signed() { ((self.bits << unused) as i64 >> unused).into() } else { self.bits.into() }
+    }
+
+    /// The value of a float.
+    pub fn to_float(self) -> f64 {
+        match self.ty {
+            Scalar::F16 => f16::from_bits(self.bits as u16).into(),
+            Scalar::F32 => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits),
+        }
+    }
+
+    /// The result, of type `ty`, of the operations that sizes and literals are made with.
+    pub(super) fn fold(op: ScalarOp, operands: &[Self], ty: Scalar) -> Option<Self> {
+        if operands[0].ty.is_float() {
+            return (op == ScalarOp::Negate).then(|| Self { ty, bits: operands[0].bits ^ 1 << (8 * ty.size() - 1) });
+        }
+        let (a, b) =
+            (operands[0].to_integer(), operands.get(1).filter(|it| !it.ty.is_float()).map(|it| it.to_integer()));
+        let value = match op {
+            ScalarOp::Convert => a,
+            ScalarOp::Negate => -a,
+            ScalarOp::Not if ty == Scalar::Bool => 1 - a,
+            ScalarOp::Not => !a,
+            ScalarOp::Abs => a.abs(),
+            ScalarOp::Sign => a.signum(),
+            ScalarOp::Add => a + b?,
+            ScalarOp::Subtract => a - b?,
+            ScalarOp::Multiply => a.wrapping_mul(b?),
+            ScalarOp::Divide if b? > 0 => a.div_euclid(b?),
+            ScalarOp::Modulo if b? > 0 => a.rem_euclid(b?),
+            ScalarOp::Quotient => a.checked_div(b?)?,
+            ScalarOp::Remainder => a.checked_rem(b?)?,
+            ScalarOp::Min => a.min(b?),
+            ScalarOp::Max => a.max(b?),
+            ScalarOp::And => a & b?,
+            ScalarOp::Or => a | b?,
+            ScalarOp::Xor => a ^ b?,
+            ScalarOp::Equal => (a == b?).into(),
+            ScalarOp::NotEqual => (a != b?).into(),
+            ScalarOp::Less => (a < b?).into(),
+            ScalarOp::LessEqual => (a <= b?).into(),
+            _ => return None,
+        };
+        Some(Self::integer(ty, value))
+    }
+}

@@ -1,0 +1,274 @@
+//! The operations of the IR.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Atom, Body, FunctionId, Lambda};
+
+/// Counts, sizes and indices are `i64`, and counts are never negative. Where several arrays go in together, they have
+/// the same outer size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Op {
+    Scalar(ScalarOp, Vec<Atom>),
+    /// Fails with a message unless the condition holds. It has no results.
+    Check {
+        condition: Atom,
+        message: Vec<Piece>,
+    },
+    /// Prints a line to the context's log. It has no results.
+    Trace(Vec<Piece>),
+    /// Its operand, about which no pass may assume anything.
+    Opaque(Atom),
+    /// The `i64` that the context's configuration has under this name, or else `default`.
+    Tunable {
+        name: String,
+        default: Atom,
+    },
+    /// One result of one of the program's `globals`.
+    Global {
+        function: FunctionId,
+        result: usize,
+    },
+    Call(FunctionId, Vec<Atom>),
+    If {
+        condition: Atom,
+        then: Body,
+        otherwise: Body,
+    },
+    /// The body takes the index, which has the type of `bound`, and the carried values; it gives their next values,
+    /// whose shapes may differ. A negative bound is no iterations.
+    For {
+        bound: Atom,
+        initial: Vec<Atom>,
+        body: Lambda,
+    },
+    /// Both lambdas take the carried values.
+    While {
+        initial: Vec<Atom>,
+        condition: Lambda,
+        body: Lambda,
+    },
+
+    Size {
+        array: Atom,
+        axis: usize,
+    },
+    /// At least one scalar, or arrays of one shape.
+    Stack(Vec<Atom>),
+    /// `0`, `1` and so on, as `i64`.
+    Iota(Atom),
+    /// Copies of a scalar or an array.
+    Replicate {
+        count: Atom,
+        value: Atom,
+    },
+    /// An element or a part of an array. There is at most one index for each axis, and all are in bounds.
+    Index {
+        array: Atom,
+        indices: Vec<Index>,
+    },
+    /// The array with what `Index` would give replaced by `value`, which has that very shape.
+    Update {
+        array: Atom,
+        indices: Vec<Index>,
+        value: Atom,
+    },
+    /// Swaps the two outer axes.
+    Transpose(Atom),
+    /// The same elements in row-major order, with another shape of the same product.
+    Reshape {
+        array: Atom,
+        shape: Vec<Atom>,
+    },
+    /// Joins two arrays whose rows have one shape.
+    Concat(Atom, Atom),
+    /// The same array, dense and in memory of its own.
+    Copy(Atom),
+
+    /// The body takes the index, the accumulators, and a row of each input. It gives the accumulators, and a row of each
+    /// output; the results are in that order too. An output's rows must have one shape, or the map fails. With no rows,
+    /// that shape is the output's entry in `empty_rows`.
+    Map {
+        count: Atom,
+        accumulators: Vec<Atom>,
+        inputs: Vec<Atom>,
+        body: Lambda,
+        empty_rows: Vec<Vec<Atom>>,
+    },
+    Reduce {
+        inputs: Vec<Atom>,
+        operator: Operator,
+    },
+    /// Inclusive. The results have the shapes of the inputs.
+    Scan {
+        inputs: Vec<Atom>,
+        operator: Operator,
+    },
+    /// The rows for which the predicate, which takes a row of each input, holds.
+    Filter {
+        inputs: Vec<Atom>,
+        predicate: Lambda,
+    },
+    /// The targets, with row `i` of each of `values` written at `indices[0][i], indices[1][i], ...`. A write that is out
+    /// of bounds is left out. Rows have the shape of what they replace.
+    Scatter {
+        targets: Vec<Atom>,
+        indices: Vec<Atom>,
+        values: Vec<Atom>,
+    },
+    /// As `Scatter`, but the operator combines what is there with the row.
+    Histogram {
+        targets: Vec<Atom>,
+        indices: Vec<Atom>,
+        values: Vec<Atom>,
+        operator: Operator,
+    },
+
+    /// An array of floats as an accumulator. Along any path, an accumulator is used once, apart from `Size`.
+    ToAccumulator(Atom),
+    FromAccumulator(Atom),
+    /// As `Update`, but adds `value` to what is there.
+    Accumulate {
+        accumulator: Atom,
+        indices: Vec<Index>,
+        value: Atom,
+    },
+
+    /// The function's results, and then their tangents. There is a tangent for every input and result, and that of a
+    /// value which is not made of floats is zero.
+    Jvp {
+        function: Lambda,
+        inputs: Vec<Atom>,
+        tangents: Vec<Atom>,
+    },
+    /// The function's results, and then the adjoint of each input, given that of each result.
+    Vjp {
+        function: Lambda,
+        inputs: Vec<Atom>,
+        adjoints: Vec<Atom>,
+    },
+    /// The function's results. In reverse mode, `adjoint` takes those and their adjoints, and gives the inputs' adjoints.
+    CustomAdjoint {
+        function: Lambda,
+        adjoint: Lambda,
+        inputs: Vec<Atom>,
+    },
+}
+
+/// An associative operator. It keeps the shapes of its operands, or the operation that uses it fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operator {
+    /// Takes all of the left operand, and then all of the right.
+    pub combine: Lambda,
+    pub neutral: Vec<Atom>,
+    pub is_commutative: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Index {
+    At(Atom),
+    /// With a count of 0, `start` may be anything.
+    Range {
+        start: Atom,
+        count: Atom,
+        stride: Atom,
+    },
+}
+
+/// A part of a message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Piece {
+    Text(Rc<str>),
+    /// A scalar. Only `Trace` may have an array.
+    Value(Atom),
+}
+
+/// The operands and the result have one type, unless a variant says otherwise. Integers wrap, `lowest / -1` too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ScalarOp {
+    Add,
+    Subtract,
+    Multiply,
+    /// Integers round down, and the divisor is not zero.
+    Divide,
+    /// Has the sign of the divisor, for floats too. An integer divisor is not zero.
+    Modulo,
+    /// Integers only, rounding towards zero. The divisor is not zero.
+    Quotient,
+    Remainder,
+    /// An integer exponent is not negative.
+    Power,
+    /// A NaN operand is ignored.
+    Min,
+    Max,
+    Negate,
+    Abs,
+    /// -1, 0 or 1; NaN for NaN.
+    Sign,
+    /// On integers or truth values.
+    And,
+    Or,
+    Xor,
+    Not,
+    /// The amount is read as unsigned. At the width or more, every bit is shifted out.
+    ShiftLeft,
+    /// Arithmetic on signed types.
+    ShiftRight,
+    ShiftRightLogical,
+    /// The upper half of the double-width product.
+    MultiplyHigh,
+    /// These give an `i32`.
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    /// These give a bool, and take any type.
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    /// Takes a bool and two scalars.
+    Select,
+    /// To the result's type. Integers wrap; a float is truncated, and gives 0 for NaN and infinity; non-zero is true.
+    Convert,
+    /// The same bits, as the result's type of equal size.
+    Reinterpret,
+    /// The rest take floats. These two give a bool.
+    IsNan,
+    IsInfinite,
+    Sqrt,
+    Cbrt,
+    Exp,
+    Log,
+    Log2,
+    Log10,
+    Log1p,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Gamma,
+    LogGamma,
+    Erf,
+    Erfc,
+    Ceil,
+    Floor,
+    /// To the nearest, and ties to even.
+    Round,
+    Atan2,
+    Hypot,
+    NextAfter,
+    CopySign,
+    /// Its second operand is an `i32`.
+    Ldexp,
+    /// `a * b + c`, rounded once.
+    Fma,
+}

@@ -1,0 +1,115 @@
+//! A Futhark compiler: source in; a C library, its header and its manifest out.
+//!
+//! ```text
+//! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ backend
+//! ```
+
+pub mod audit;
+pub mod autodiff;
+pub mod backend;
+pub mod check;
+pub mod diagnostic;
+pub mod elaborate;
+pub mod ir;
+pub mod scalar;
+pub mod source;
+pub mod syntax;
+pub mod typed;
+
+use std::path::{Path, PathBuf};
+
+use bindgen_fut_manifest::Manifest;
+
+use crate::diagnostic::{Diagnostic, Result, Severity};
+pub use crate::source::Files;
+use crate::source::Sources;
+
+/// The stages recurse as deeply as a program nests. Only what they use of this is ever touched.
+const STACK_BYTES: usize = 1 << 30;
+
+/// How to compile a program.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whether to check even the code that is marked `#[unsafe]`.
+    pub safe: bool,
+    /// Functions of the main file to treat as entry points, besides those that are.
+    pub entries: Vec<String>,
+    /// The generation of the C API to offer.
+    pub c_api: CApi,
+}
+
+/// A generation of Futhark's C API and manifest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CApi {
+    /// That of Futhark 0.25, which existing tools read: an entry has `outputs`, one for each item of a tuple.
+    #[default]
+    Outputs,
+    /// That of Futhark 0.26 and later: an entry has one `output`.
+    SingleOutput,
+}
+
+/// A compiled program.
+#[derive(Clone, Debug)]
+pub struct Library {
+    /// The `.c` file, which needs no other.
+    pub source: String,
+    /// The `.h` file.
+    pub header: String,
+    /// The `.json` file.
+    pub manifest: Manifest,
+}
+
+/// What came of a program.
+#[derive(Clone, Debug)]
+pub struct Outcome<T> {
+    /// The product, or the first error as text for a terminal.
+    pub result: Result<T, String>,
+    /// Each warning, as text for a terminal.
+    pub warnings: Vec<String>,
+    /// The files that were read.
+    pub inputs: Vec<PathBuf>,
+}
+
+/// Checks the program whose main file is `main`.
+pub fn check(main: &Path, files: &dyn Files, options: &Options) -> Outcome<()> {
+    run(main, files, options, |_, _| Ok(()))
+}
+
+/// Compiles the program whose main file is `main`.
+pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Library> {
+    run(main, files, options, |program, sources| {
+        let mut program = elaborate::elaborate(program, sources, options.safe)?;
+        autodiff::differentiate(&mut program)?;
+        Ok(backend::library(program, sources, options.c_api))
+    })
+}
+
+/// Checks a program, and then does `rest` with it.
+fn run<T: Send>(
+    main: &Path,
+    files: &dyn Files,
+    options: &Options,
+    rest: impl FnOnce(&typed::Program, &Sources) -> Result<T> + Send,
+) -> Outcome<T> {
+    let work = || {
+        let (mut sources, mut warnings) = (Sources::default(), Vec::<Diagnostic>::new());
+        let result = syntax::load(main, files, &mut sources).and_then(|program| {
+            let program = check::check(&program, &sources, &options.entries, &mut warnings)?;
+            audit::audit(&program, &sources, &mut warnings)?;
+            rest(&program, &sources)
+        });
+        Outcome {
+            result: result.map_err(|error| error.render(Severity::Error, &sources)),
+            warnings: warnings.iter().map(|warning| warning.render(Severity::Warning, &sources)).collect(),
+            inputs: sources.files().iter().filter(|file| !file.in_prelude).map(|file| file.path.clone()).collect(),
+        }
+    };
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Outcome {
+            result: Err(format!("error: can't start the compiler's thread: {cause}\n")),
+            warnings: Vec::new(),
+            inputs: Vec::new(),
+        },
+    })
+}
