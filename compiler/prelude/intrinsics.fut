@@ -98,7 +98,13 @@ val transpose [n] [m] 't : [n][m]t -> [m][n]t
 val flatten [n] [m] 't : [n][m]t -> [n * m]t
 val unflatten [k] 't : (n: i64) -> (m: i64) -> [k]t -> [n][m]t
 val zip [n] 'a 'b : [n]a -> [n]b -> *[n](a, b)
+val zip3 [n] 'a 'b 'c : [n]a -> [n]b -> [n]c -> *[n](a, b, c)
+val zip4 [n] 'a 'b 'c 'd : [n]a -> [n]b -> [n]c -> [n]d -> *[n](a, b, c, d)
+val zip5 [n] 'a 'b 'c 'd 'e : [n]a -> [n]b -> [n]c -> [n]d -> [n]e -> *[n](a, b, c, d, e)
 val unzip [n] 'a 'b : [n](a, b) -> ([n]a, [n]b)
+val unzip3 [n] 'a 'b 'c : [n](a, b, c) -> ([n]a, [n]b, [n]c)
+val unzip4 [n] 'a 'b 'c 'd : [n](a, b, c, d) -> ([n]a, [n]b, [n]c, [n]d)
+val unzip5 [n] 'a 'b 'c 'd 'e : [n](a, b, c, d, e) -> ([n]a, [n]b, [n]c, [n]d, [n]e)
 
 val map [n] 'a 'b : (a -> b) -> [n]a -> *[n]b
 val reduce [n] 't : (t -> t -> t) -> t -> [n]t -> t
