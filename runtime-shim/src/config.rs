@@ -17,6 +17,7 @@ pub struct Config {
     pub(crate) tuning: BTreeMap<String, usize>,
     pub(crate) cache_file: Option<PathBuf>,
     pub(crate) log_file: Option<PathBuf>,
+    pub(crate) trace_file: Option<PathBuf>,
     pub(crate) logging: bool,
     pub(crate) debugging: bool,
     pub(crate) profiling: bool,
@@ -73,6 +74,11 @@ impl Config {
     /// Turns logging on, and appends to this file all that is logged once the context has started.
     pub fn log_file(self, path: impl Into<PathBuf>) -> Self {
         Self { log_file: Some(path.into()), ..self }
+    }
+
+    /// As [`Self::log_file`], but leaves logging as it is, so that the file may get only what the program traces.
+    pub fn trace_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { trace_file: Some(path.into()), ..self }
     }
 
     /// Whether Futhark prints its debugging output and waits for each kernel.

@@ -105,7 +105,7 @@ impl Engine {
                 return Err(lacks(&format!("tuning parameter `{name}`")));
             }
         }
-        if let Some(path) = &config.log_file {
+        if let Some(path) = config.log_file.as_ref().or(config.trace_file.as_ref()) {
             api.set_log_file.ok_or_else(|| lacks("log file"))?;
             let text = self.keep(path_bytes(path))?;
             // SAFETY: both are C strings.
