@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::lang::rust;
 use crate::model::Model;
-use crate::{Backend, Error, Result, Source, SourceOptions, native_build, output};
+use crate::{Backend, CApi, Error, Result, Source, SourceOptions, native_build, output};
 
 /// Compiles a `.fut` file or a manifest's library, generates its bindings, and links them into this crate.
 ///
@@ -33,15 +33,21 @@ impl Build {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Compiles for this back end, instead of `multicore`.
+    /// Compiles for this back end, instead of `c`.
     pub fn backend(mut self, backend: Backend) -> Self {
         self.options.backend = Some(backend);
         self
     }
 
-    /// Uses this Futhark compiler, instead of `$FUTHARK` or the `futhark` on the PATH.
+    /// Uses upstream's compiler, by its name or path, instead of the bundled one.
     pub fn compiler(mut self, program: impl Into<PathBuf>) -> Self {
-        self.options.compiler = Some(program.into());
+        self.options.compile.compiler = Some(program.into());
+        self
+    }
+
+    /// Has the bundled compiler offer this generation of the C API. The bindings are the same for either.
+    pub fn c_api(mut self, c_api: CApi) -> Self {
+        self.options.compile.c_api = Some(c_api);
         self
     }
 
@@ -64,6 +70,9 @@ impl Build {
             std::env::var_os("OUT_DIR").ok_or_else(|| Error::new("OUT_DIR is not set: call this from build.rs"))?;
         let source = Source::open(&self.path, &self.options)?;
         watch_inputs(&source)?;
+        for line in source.warnings().iter().flat_map(|warning| warning.lines()) {
+            println!("cargo::warning={line}");
+        }
         let model = Model::new(&source, &rust::CONVENTION, self.name.as_deref())?;
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
         output::write(&folder, &rust::module_files(&model)?)?;
@@ -72,7 +81,6 @@ impl Build {
 }
 
 fn watch_inputs(source: &Source) -> Result<()> {
-    println!("cargo::rerun-if-env-changed=FUTHARK");
     for path in &source.inputs {
         // Cargo reads one instruction from each line.
         let Some(path) = path.to_str().filter(|path| !path.contains(['\n', '\r'])) else {

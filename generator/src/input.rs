@@ -9,6 +9,20 @@ use crate::{Error, Result};
 /// The most that a manifest or a Futhark source file may hold.
 pub(crate) const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
+/// Reads a program or a manifest as the compiler sees it.
+pub fn read_source(path: &Path) -> Result<String> {
+    read_text(path, MAX_SOURCE_BYTES)
+}
+
+/// The bundled compiler's way to the user's files.
+pub(crate) struct Disk;
+
+impl bindgen_fut_compiler::Files for Disk {
+    fn read(&self, path: &Path) -> Result<String, String> {
+        read_source(path).map_err(|error| error.to_string())
+    }
+}
+
 /// Reads UTF-8 text, without a byte-order mark and with Unix line ends, so that how it was saved changes no output.
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();

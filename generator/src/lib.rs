@@ -6,10 +6,11 @@
 //! bindgen_fut::build("kernels.fut");
 //! ```
 //!
-//! [`Source`] and [`Package`] are the steps behind the `bindgen-fut` command.
+//! [`Compiled`], [`Source`], [`Package`] and [`SharedObject`] are the steps behind the `bindgen-fut` command.
 
 mod build_script;
 mod c;
+mod compile;
 mod error;
 mod input;
 mod lang;
@@ -18,13 +19,18 @@ mod naming;
 mod native_build;
 mod output;
 mod package;
+mod shared_object;
 mod source;
 mod tool;
 mod upstream;
 
+pub use bindgen_fut_compiler::CApi;
 pub use bindgen_fut_runtime::description::Backend;
 pub use build_script::{Build, build};
+pub use compile::{CompileOptions, Compiled, Warnings};
 pub use error::{Error, Result};
+pub use input::read_source;
 pub use lang::Language;
 pub use package::Package;
+pub use shared_object::SharedObject;
 pub use source::{Source, SourceOptions, check};

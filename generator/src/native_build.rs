@@ -46,6 +46,8 @@ pub fn compile(folder: &Path, name: &str, backend: &str) -> Result<(), String> {
     let mut build = cc::Build::new();
     // Kernels are optimised in every profile: unoptimised, they are too slow to be of use even for debugging.
     build.std("c99").opt_level(3).debug(false).warnings(false).flag("-w").flag("-pthread").out_dir(&scratch);
+    // Fusing a multiplication with an addition would change results.
+    build.flag("-ffp-contract=off");
     check_compiler(&build)?;
 
     let on_mac = env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple");

@@ -6,16 +6,15 @@ use bindgen_fut_manifest::Checked;
 
 use crate::c::CLibrary;
 use crate::input::{MAX_SOURCE_BYTES, read_text};
-use crate::upstream::Program;
-use crate::{Backend, Error, Result, model};
+use crate::{Backend, CompileOptions, Compiled, Error, Result, compile, model};
 
 /// How to get a library from a `.fut` file or a manifest.
 #[derive(Clone, Debug, Default)]
 pub struct SourceOptions {
-    /// The back end to compile a `.fut` file for, instead of `multicore`.
+    /// The back end to compile a `.fut` file for, instead of `c`.
     pub backend: Option<Backend>,
-    /// The Futhark compiler, instead of `$FUTHARK` or the `futhark` on the PATH.
-    pub compiler: Option<PathBuf>,
+    /// How to compile a `.fut` file.
+    pub compile: CompileOptions,
     /// A manifest's `.c` file, if that is not beside it. The header lies beside this file.
     pub c_file: Option<PathBuf>,
     /// Whether to do without C files, for a package that type-checks but can't be linked.
@@ -32,18 +31,19 @@ pub struct Source {
     pub(crate) c: Option<CLibrary>,
     /// Every file of the user's that was read.
     pub(crate) inputs: Vec<PathBuf>,
+    warnings: Vec<String>,
 }
 
 fn is_program(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fut"))
 }
 
-/// Checks a `.fut` file or a manifest, and generates nothing.
-pub fn check(path: &Path, compiler: Option<&Path>) -> Result<()> {
+/// Checks a `.fut` file or a manifest, and generates nothing. Gives the compiler's warnings.
+pub fn check(path: &Path, options: &CompileOptions) -> Result<Vec<String>> {
     if is_program(path) {
-        return Program::copy(path)?.check(compiler);
+        return compile::check(path, options);
     }
-    model::check(&read_manifest(path, path)?).map_err(|faults| invalid(path, &faults))
+    model::check(&read_manifest(path, path)?).map(|()| Vec::new()).map_err(|faults| invalid(path, &faults))
 }
 
 pub(crate) fn invalid(path: &Path, faults: &[bindgen_fut_manifest::Fault]) -> Error {
@@ -64,9 +64,18 @@ impl Source {
         if options.c_file.is_some() {
             return Err(Error::new("--c-file goes with a manifest, not with a .fut file"));
         }
-        let program = Program::copy(path)?;
-        let manifest = program.compile(options.compiler.as_deref(), options.backend.unwrap_or(Backend::Multicore))?;
-        Ok(Self { inputs: program.files.iter().cloned().collect(), ..Self::from_manifest(&manifest, path, options)? })
+        let compiled = Compiled::new(path, options.backend.unwrap_or(Backend::C), &options.compile)?;
+        Self::from_compiled(&compiled, options)
+    }
+
+    /// The compiler's warnings, each as text for a terminal.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    pub(crate) fn from_compiled(compiled: &Compiled, options: &SourceOptions) -> Result<Self> {
+        let source = Self::from_manifest(&compiled.file("json"), &compiled.path, options)?;
+        Ok(Self { inputs: compiled.inputs.clone(), warnings: compiled.warnings().to_vec(), ..source })
     }
 
     fn from_manifest(file: &Path, path: &Path, options: &SourceOptions) -> Result<Self> {
@@ -90,6 +99,6 @@ impl Source {
         let c = (!options.interface_only).then(|| CLibrary::find(file, options.c_file.as_deref(), backend));
         let c = c.transpose()?;
         let inputs = c.iter().flat_map(|c| c.paths.clone()).chain([file.to_owned()]).collect();
-        Ok(Self { path: path.to_owned(), manifest, backend, c, inputs })
+        Ok(Self { path: path.to_owned(), manifest, backend, c, inputs, warnings: Vec::new() })
     }
 }

@@ -10,15 +10,15 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use crate::input::{MAX_SOURCE_BYTES, read_text};
-use crate::tool::{as_argument, run_briefly};
-use crate::{Backend, Error, Result};
+use crate::tool::{as_argument, run_briefly, scratch_folder};
+use crate::{Backend, CompileOptions, Error, Result, Warnings};
 
-const REMEDY: &str = "install Futhark from https://futhark-lang.org, or name the compiler with --compiler or $FUTHARK";
+const REMEDY: &str = "install Futhark from https://futhark-lang.org, or give its path with --compiler";
 
 /// A copy of a program's files as plain UTF-8, since upstream refuses a byte-order mark. The compiler sees only paths
 /// relative to the main file, so no path of this machine ends up in the library's messages.
 pub(crate) struct Program {
-    scratch: TempDir,
+    _scratch: TempDir,
     /// The copy of the main file.
     main: PathBuf,
     /// The original of every file.
@@ -29,8 +29,7 @@ impl Program {
     pub(crate) fn copy(main: &Path) -> Result<Self> {
         static IMPORT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"\bimport(?:\s|--.*)*"([^"\n]*)""#).expect("our own pattern is valid"));
-        let scratch =
-            tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+        let scratch = scratch_folder()?;
         let place = |path: &Path| {
             let inside = path.components().filter(|part| matches!(part, Component::Normal(_)));
             scratch.path().join("source").join(inside.collect::<PathBuf>()).with_extension("fut")
@@ -46,30 +45,36 @@ impl Program {
             let written = copy.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&copy, text));
             written.map_err(|cause| Error::io("write", &copy, &cause))?;
         }
-        Ok(Self { main: place(&absolute), scratch, files })
+        Ok(Self { main: place(&absolute), _scratch: scratch, files })
     }
 
-    /// `compiler` is the given program, else `$FUTHARK`, else `futhark` on the PATH.
-    fn command(&self, compiler: Option<&Path>, action: &str) -> Command {
-        let from_environment = || std::env::var_os("FUTHARK").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let program = compiler.map(Path::to_owned).or_else(from_environment).unwrap_or_else(|| "futhark".into());
-        let is_path = program.components().count() > 1;
-        let mut command =
-            Command::new(if is_path { std::path::absolute(&program).unwrap_or(program) } else { program });
+    fn command(&self, compiler: &Path, action: &str, options: &CompileOptions) -> Command {
+        let is_path = compiler.components().count() > 1;
+        let absolute = std::path::absolute(compiler).ok().filter(|_| is_path);
+        let mut command = Command::new(absolute.as_deref().unwrap_or(compiler));
         let name = Path::new(self.main.file_name().unwrap_or_default());
         command.arg(action).arg(as_argument(name)).current_dir(self.main.with_file_name(""));
+        command.args((options.warnings == Warnings::Deny).then_some("--Werror"));
         command
     }
 
-    pub(crate) fn check(&self, compiler: Option<&Path>) -> Result<()> {
-        run_briefly(&mut self.command(compiler, "check"), REMEDY)
+    /// Gives the compiler's warnings.
+    pub(crate) fn check(&self, compiler: &Path, options: &CompileOptions) -> Result<String> {
+        run_briefly(&mut self.command(compiler, "check", options), REMEDY)
     }
 
-    /// Compiles a library, and gives the path of its manifest, which lasts as long as `self`.
-    pub(crate) fn compile(&self, compiler: Option<&Path>, backend: Backend) -> Result<PathBuf> {
-        let stem = self.scratch.path().join("library");
-        run_briefly(self.command(compiler, backend.name()).arg("--library").arg("-o").arg(&stem), REMEDY)?;
-        Ok(stem.with_extension("json"))
+    /// Writes a library whose files have this stem, and gives the compiler's warnings.
+    pub(crate) fn compile(
+        &self,
+        compiler: &Path,
+        backend: Backend,
+        options: &CompileOptions,
+        stem: &Path,
+    ) -> Result<String> {
+        let mut command = self.command(compiler, backend.name(), options);
+        command.args(options.safe.then_some("--safe"));
+        command.args(options.entries.iter().map(|name| format!("--entry-point={name}")));
+        run_briefly(command.arg("--library").arg("-o").arg(stem), REMEDY)
     }
 }
 

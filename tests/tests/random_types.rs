@@ -1,7 +1,7 @@
 //! Seeded random nests of sums, records and arrays. The runtime works out where a library keeps each part of these,
 //! so each value is rebuilt and stored by the host, and the library must then find it unchanged.
 
-use bindgen_fut::{Backend, Language, Package, Source, SourceOptions};
+use bindgen_fut::{CompileOptions, Language, Package, Source, SourceOptions};
 use bindgen_fut_tests::{Upstream, UserCrate, succeeds, write};
 use fastrand::Rng;
 
@@ -91,7 +91,8 @@ fn survives_the_host(seed: u64, upstream: Upstream) {
     let path = user.folder.join("random.fut");
     write(&path, &program.text);
     write(&user.folder.join("tests/driver.rs"), &driver);
-    let options = SourceOptions { backend: Some(Backend::C), compiler: Some(upstream.program()), ..Default::default() };
+    let compile = CompileOptions { compiler: Some(upstream.program()), ..Default::default() };
+    let options = SourceOptions { compile, ..Default::default() };
     let package = Package::generate(&Source::open(&path, &options).unwrap(), Language::Rust, None).unwrap();
     package.write(&user.folder.join(name)).unwrap();
     assert!(succeeds(&mut user.cargo(&["test"])).contains("6 passed"));

@@ -1,14 +1,29 @@
-//! The `bindgen-fut` command.
+//! The `bindgen-fut` command. With a compiled program appended, a copy of it is that program's executable.
+
+mod bundle;
+mod compile;
+mod data;
+mod program;
+mod run;
+mod server;
+mod settings;
+mod testing;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use bindgen_fut::{Backend, Language, Package, Result, Source, SourceOptions};
+use bindgen_fut::{Backend, Language, Package, Source, SourceOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-/// Turns a Futhark library into a safe, typed Rust, Python or Node package.
+use crate::bundle::Bundle;
+use crate::compile::{Compile, CompilerArgs, show_warnings};
+
+/// Every error ends as a message for people.
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Compiles Futhark, and turns a Futhark library into a safe, typed Rust, Python or Node package.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
 struct Cli {
@@ -16,6 +31,8 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     generate: Option<Generate>,
+    #[command(flatten)]
+    compiler: CompilerArgs,
 }
 
 #[derive(Args)]
@@ -34,12 +51,9 @@ struct Generate {
     /// Also compile the package, leaving a wheel or tarball in DIR/dist
     #[arg(long)]
     build: bool,
-    /// The back end to compile a .fut file for [default: multicore]
-    #[arg(long, value_parser = backends())]
+    /// The back end to compile a .fut file for [default: c]
+    #[arg(long, value_parser = backends(&Backend::ALL))]
     backend: Option<Backend>,
-    /// The Futhark compiler [default: $FUTHARK, else futhark]
-    #[arg(long, value_name = "PATH")]
-    compiler: Option<PathBuf>,
     /// The manifest's .c file, with its header beside it [default: the one beside the manifest]
     #[arg(long, value_name = "PATH")]
     c_file: Option<PathBuf>,
@@ -50,49 +64,71 @@ struct Generate {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Report every fault in a .fut file or a manifest
+    /// Compile a program to sequential C
+    C(Compile),
+    /// Compile a program for several threads (needs --compiler)
+    Multicore(Compile),
+    /// Compile a program for OpenCL (needs --compiler)
+    Opencl(Compile),
+    /// Compile a program for CUDA (needs --compiler)
+    Cuda(Compile),
+    /// Type-check a .fut file, or report every fault in a manifest
     Check {
         /// A .fut file or a .json manifest
         file: PathBuf,
-        /// The Futhark compiler [default: $FUTHARK, else futhark]
-        #[arg(long, value_name = "PATH")]
-        compiler: Option<PathBuf>,
+        #[command(flatten)]
+        compiler: CompilerArgs,
     },
+    /// Call an entry point with the values on standard input, and print its result
+    Run(run::Run),
+    /// Run the `-- ==` test blocks of programs
+    Test(testing::Test),
     /// Print the JSON Schema that manifests are validated against
     Schema,
 }
 
-fn backends() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::ALL.map(Backend::name))
-        .try_map(|name| Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or("unknown back end"))
+fn backends(offered: &'static [Backend]) -> impl TypedValueParser<Value = Backend> {
+    PossibleValuesParser::new(offered.iter().map(|backend| backend.name()))
+        .try_map(|name| offered.iter().copied().find(|backend| backend.name() == name).ok_or("unknown back end"))
 }
 
-fn generate(
-    Generate { file, lang, out, name, build, backend, compiler, c_file, interface_only }: Generate,
-) -> Result<()> {
-    let source = Source::open(&file, &SourceOptions { backend, compiler, c_file, interface_only })?;
-    let package = Package::generate(&source, lang, name.as_deref())?;
-    let folder = out.unwrap_or_else(|| format!("{}-{}", package.name(), lang.name()).into());
-    package.write(&folder)?;
-    eprintln!("wrote the {} package `{}` to {}", lang.name(), package.name(), folder.display());
-    if build { package.build(&folder) } else { Ok(()) }
+impl Generate {
+    fn run(self, compiler: &CompilerArgs) -> Result<()> {
+        let Self { file, lang, out, name, build, backend, c_file, interface_only } = self;
+        let source =
+            Source::open(&file, &SourceOptions { backend, compile: compiler.options(), c_file, interface_only })?;
+        show_warnings(source.warnings());
+        let package = Package::generate(&source, lang, name.as_deref())?;
+        let folder = out.unwrap_or_else(|| format!("{}-{}", package.name(), lang.name()).into());
+        package.write(&folder)?;
+        eprintln!("wrote the {} package `{}` to {}", lang.name(), package.name(), folder.display());
+        if build { Ok(package.build(&folder)?) } else { Ok(()) }
+    }
+}
+
+fn dispatch() -> Result<ExitCode> {
+    if let Some(bundle) = Bundle::of_this_executable()? {
+        return bundle.start().map(|()| ExitCode::SUCCESS);
+    }
+    let cli = Cli::parse();
+    match cli.command {
+        Some(Command::C(compile)) => compile.run(Backend::C)?,
+        Some(Command::Multicore(compile)) => compile.run(Backend::Multicore)?,
+        Some(Command::Opencl(compile)) => compile.run(Backend::OpenCl)?,
+        Some(Command::Cuda(compile)) => compile.run(Backend::Cuda)?,
+        Some(Command::Check { file, compiler }) => show_warnings(&bindgen_fut::check(&file, &compiler.options())?),
+        Some(Command::Run(run)) => run.run()?,
+        Some(Command::Test(test)) => return test.run(),
+        Some(Command::Schema) => writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
+        None => cli.generate.ok_or("give a file and --lang, or a command; see --help")?.run(&cli.compiler)?,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let outcome = match cli.command {
-        Some(Command::Check { file, compiler }) => bindgen_fut::check(&file, compiler.as_deref()),
-        Some(Command::Schema) => {
-            let printed = writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema());
-            return if printed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-        }
-        None => cli.generate.map_or(Ok(()), generate),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    dispatch().unwrap_or_else(|error| {
+        let is_diagnostic = error.downcast_ref().is_some_and(bindgen_fut::Error::is_diagnostic);
+        eprintln!("{}{}", if is_diagnostic { "" } else { "error: " }, error.to_string().trim_end());
+        ExitCode::FAILURE
+    })
 }

@@ -1,0 +1,112 @@
+//! The commands that are named after a back end, and the options of every command that compiles.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bindgen_fut::{Backend, CApi, CompileOptions, Compiled, SharedObject, Warnings};
+use clap::{Args, ValueEnum};
+
+use crate::Result;
+use crate::bundle::{Bundle, Role};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ApiVersion {
+    /// An entry has an output for each item of a tuple
+    #[value(name = "0.25")]
+    Outputs,
+    /// An entry has one output
+    #[value(name = "0.26")]
+    SingleOutput,
+}
+
+#[derive(Args)]
+pub struct CompilerArgs {
+    /// Use upstream's compiler, such as `futhark`, instead of the bundled one
+    #[arg(long, value_name = "PATH")]
+    compiler: Option<PathBuf>,
+    /// The version of Futhark whose C API and manifest to offer [default: 0.25]
+    #[arg(long, value_name = "VERSION", conflicts_with = "compiler")]
+    c_api: Option<ApiVersion>,
+    /// Also treat this function as an entry point
+    #[arg(long, value_name = "NAME", alias = "entry-point")]
+    entry: Vec<String>,
+    /// Check even the code that is marked #[unsafe]
+    #[arg(long)]
+    safe: bool,
+    /// Print no warnings
+    #[arg(short = 'w', short_alias = 'W')]
+    no_warnings: bool,
+    /// Treat warnings as errors
+    #[arg(long = "Werror")]
+    warnings_are_errors: bool,
+}
+
+impl CompilerArgs {
+    pub fn options(&self) -> CompileOptions {
+        let c_api = self.c_api.map(|version| match version {
+            ApiVersion::Outputs => CApi::Outputs,
+            ApiVersion::SingleOutput => CApi::SingleOutput,
+        });
+        let warnings = match (self.warnings_are_errors, self.no_warnings) {
+            (true, _) => Warnings::Deny,
+            (false, true) => Warnings::Hide,
+            (false, false) => Warnings::Show,
+        };
+        CompileOptions {
+            compiler: self.compiler.clone(),
+            c_api,
+            safe: self.safe,
+            entries: self.entry.clone(),
+            warnings,
+        }
+    }
+
+    /// The same options, for another run of this command.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let flags = [("--safe", self.safe), ("-w", self.no_warnings), ("--Werror", self.warnings_are_errors)];
+        let flags = flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag.to_owned());
+        let c_api = self.c_api.and_then(|it| it.to_possible_value()).map(|it| format!("--c-api={}", it.get_name()));
+        let entries = self.entry.iter().map(|name| format!("--entry={name}"));
+        let compiler = self.compiler.iter().flat_map(|path| ["--compiler".into(), path.into()]);
+        flags.chain(c_api).chain(entries).map(OsString::from).chain(compiler).collect()
+    }
+}
+
+pub fn show_warnings(warnings: &[String]) {
+    eprint!("{}", warnings.concat());
+}
+
+#[derive(Args)]
+#[command(after_help = "CC names the C compiler [default: cc], and CFLAGS its options [default: -O3 -std=c99].")]
+pub struct Compile {
+    /// The program's main file
+    file: PathBuf,
+    /// Write OUT.c, OUT.h and OUT.json
+    #[arg(long, group = "product")]
+    library: bool,
+    /// Write an executable that speaks Futhark's server protocol
+    #[arg(long, group = "product")]
+    server: bool,
+    /// Write an executable that does what `run` does; this is the default
+    #[arg(long, group = "product")]
+    executable: bool,
+    /// Where to write [default: the file without its extension]
+    #[arg(short, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+impl Compile {
+    pub fn run(self, backend: Backend) -> Result<()> {
+        let compiled = Compiled::new(&self.file, backend, &self.compiler.options())?;
+        show_warnings(compiled.warnings());
+        let output = self.output.unwrap_or_else(|| self.file.with_extension(""));
+        if self.library {
+            return Ok(compiled.write(&output)?);
+        }
+        compiled.check_output(&output)?;
+        let role = if self.server { Role::Server } else { Role::Executable };
+        Bundle { role, object: SharedObject::build(&compiled)? }.write(&output)
+    }
+}

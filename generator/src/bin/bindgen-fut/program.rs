@@ -1,0 +1,162 @@
+//! A compiled program, loaded into this process, under the names that its manifest gives.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{CStr, c_char, c_int};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use bindgen_fut::SharedObject;
+use bindgen_fut_manifest::{EntryPoint, Field, Manifest, Type};
+use bindgen_fut_runtime::description::{Kind, TypeId};
+use bindgen_fut_runtime::ffi::Api;
+use bindgen_fut_runtime::{Context, Library, ScalarType, Value};
+use tempfile::TempPath;
+
+use crate::Result;
+
+pub struct Program {
+    pub library: Arc<Library>,
+    pub manifest: Manifest,
+    /// The class of each tuning parameter.
+    pub tuning_params: BTreeMap<String, String>,
+    types: BTreeMap<String, TypeId>,
+}
+
+/// An entry point in the form of Futhark 0.25, where each item of a tuple is an output.
+pub struct Entry<'p> {
+    pub inputs: Vec<Port<'p>>,
+    pub outputs: Vec<Port<'p>>,
+    pub tuning_params: &'p [String],
+    position: usize,
+}
+
+/// An input or an output.
+pub struct Port<'p> {
+    pub type_name: &'p str,
+    pub ty: TypeId,
+    /// Whether an input is consumed, or an output shares no memory.
+    pub is_unique: bool,
+}
+
+impl Program {
+    /// If the code needs a sanitizer that this process lacks, the process starts again with it.
+    pub fn load(object: SharedObject) -> Result<Self> {
+        let SharedObject { code, prefix, description, manifest, type_names, sanitizer } = object;
+        if let Some(sanitizer) = sanitizer {
+            restart_with(&sanitizer)?;
+        }
+        let mut file = ScratchFile::new()?;
+        file.file.write_all(&code)?;
+        // SAFETY: the code is a Futhark library with its shim, which run nothing when they are loaded.
+        let code = unsafe { libloading::Library::new(&file.path) }.map_err(load_error)?;
+        // SAFETY: the symbol is the shim's table, and the generator wrote the shim and the description in one run.
+        let library = unsafe {
+            let api: *const Api = *code.get(format!("{prefix}_api").as_bytes()).map_err(load_error)?;
+            Library::new(&description, &*api)?
+        };
+        let tuning_params = tuning_params(&code, &prefix).unwrap_or_default();
+        // The code stays loaded for good, and a sanitizer reads its file for the names in a report.
+        std::mem::forget((code, file.file));
+
+        let scalars = ScalarType::ALL.map(|scalar| (scalar.name().to_owned(), scalar as TypeId));
+        let others = type_names.into_iter().zip(library.description().c_types.iter().map(|c_type| c_type.ty));
+        Ok(Self { types: scalars.into_iter().chain(others).collect(), library, manifest, tuning_params })
+    }
+
+    pub fn ty(&self, name: &str) -> Result<TypeId> {
+        Ok(*self.types.get(name).ok_or_else(|| format!("there is no type `{name}`"))?)
+    }
+
+    /// The fields of a record or a tuple.
+    pub fn fields(&self, type_name: &str) -> Option<&[Field]> {
+        match self.manifest.types.get(type_name)? {
+            Type::Opaque(opaque) => opaque.record.as_ref().map(|record| &record.fields[..]),
+            Type::Array(_) => None,
+        }
+    }
+
+    pub fn entry(&self, name: &str) -> Result<Entry<'_>> {
+        let entries = &self.manifest.entry_points;
+        let Some((position, (_, entry))) = entries.iter().enumerate().find(|(_, (it, _))| *it == name) else {
+            let names: Vec<&str> = entries.keys().map(String::as_str).collect();
+            let offered = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            return Err(format!("there is no entry point `{name}`; the program has {offered}").into());
+        };
+        let port = |type_name, is_unique| Port { type_name, ty: self.types[type_name], is_unique };
+        let inputs = entry.inputs.iter().map(|input| port(&input.ty, input.is_consumed())).collect();
+        let outputs = match self.items_of_single_output(entry) {
+            Some(items) => items.iter().map(|item| port(&item.ty, false)).collect(),
+            None => entry.results().iter().map(|output| port(&output.ty, output.unique == Some(true))).collect(),
+        };
+        Ok(Entry { inputs, outputs, tuning_params: entry.tuning_params.as_deref().unwrap_or_default(), position })
+    }
+
+    /// A tuple that goes by a name of its own stays whole, as it does in the older form.
+    fn items_of_single_output(&self, entry: &EntryPoint) -> Option<&[Field]> {
+        let name = &entry.output.as_ref().filter(|output| output.ty.starts_with('('))?.ty;
+        let is_tuple = matches!(self.library.ty(self.types[name]).kind, Kind::Tuple(_));
+        self.fields(name).filter(|items| is_tuple && !items.is_empty())
+    }
+}
+
+impl Entry<'_> {
+    /// Gives a value for each output.
+    pub fn call(&self, context: &Context, mut arguments: Vec<Value<'static>>) -> Result<Vec<Value<'static>>> {
+        Ok(match context.call(self.position, &mut arguments)? {
+            Value::Parts(items) if self.outputs.len() != 1 => items,
+            result => vec![result],
+        })
+    }
+}
+
+fn load_error(error: libloading::Error) -> String {
+    let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+    format!("can't load the compiled program: {cause}")
+}
+
+/// Returns only if the process already has the library, or can't be replaced.
+fn restart_with(library: &Path) -> Result<()> {
+    const VARIABLE: &str = "LD_PRELOAD";
+    if env::var_os(VARIABLE).is_some_and(|loaded| loaded == library) {
+        return Ok(());
+    }
+    let cause = Command::new(env::current_exe()?).args(env::args_os().skip(1)).env(VARIABLE, library).exec();
+    Err(format!("can't start again with {}: {cause}", library.display()).into())
+}
+
+fn tuning_params(code: &libloading::Library, prefix: &str) -> Option<BTreeMap<String, String>> {
+    type Text = unsafe extern "C" fn(c_int) -> *const c_char;
+    let symbol = |part: &str| format!("{prefix}_futhark_get_tuning_param_{part}").into_bytes();
+    // SAFETY: these are the types that Futhark's C API gives the three functions, whose strings are constants.
+    unsafe {
+        let count = *code.get::<unsafe extern "C" fn() -> c_int>(&symbol("count")[..]).ok()?;
+        let (name, class) =
+            (*code.get::<Text>(&symbol("name")[..]).ok()?, *code.get::<Text>(&symbol("class")[..]).ok()?);
+        let text = |function: Text, at| CStr::from_ptr(function(at)).to_string_lossy().into_owned();
+        Some((0..count()).map(|at| (text(name, at), text(class, at))).collect())
+    }
+}
+
+/// A file that C can open by its path. On Linux it is in no folder, so not even a killed process leaves it behind.
+pub struct ScratchFile {
+    pub file: File,
+    pub path: PathBuf,
+    _name: Option<TempPath>,
+}
+
+impl ScratchFile {
+    pub fn new() -> io::Result<Self> {
+        let (file, name) = tempfile::NamedTempFile::new()?.into_parts();
+        let by_descriptor = PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()));
+        Ok(match by_descriptor.exists() {
+            true => Self { file, path: by_descriptor, _name: None },
+            false => Self { file, path: name.to_path_buf(), _name: Some(name) },
+        })
+    }
+}

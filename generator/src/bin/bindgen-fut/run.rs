@@ -1,0 +1,79 @@
+//! One call of an entry point, from standard input to standard output.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use bindgen_fut::{Backend, Compiled, SharedObject};
+use bindgen_fut_runtime::{Config, Context, Handle};
+use clap::{Args, Parser};
+
+use crate::Result;
+use crate::compile::{CompilerArgs, show_warnings};
+use crate::data::{self, Reader};
+use crate::program::Program;
+use crate::settings::Settings;
+
+#[derive(Args)]
+pub struct Run {
+    /// The program's main file
+    file: PathBuf,
+    #[command(flatten)]
+    call: Call,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+/// Calls an entry point with the values on standard input, and prints its result.
+#[derive(Parser)]
+pub struct Call {
+    /// The entry point to call
+    #[arg(short, value_name = "NAME", default_value = "main")]
+    entry_point: String,
+    /// Print the result in the binary data format
+    #[arg(short, long)]
+    binary_output: bool,
+    /// Don't print the result
+    #[arg(short, long)]
+    no_print_result: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Run {
+    pub fn run(self) -> Result<()> {
+        let compiled = Compiled::new(&self.file, Backend::C, &self.compiler.options())?;
+        show_warnings(compiled.warnings());
+        let object = SharedObject::build(&compiled)?;
+        drop(compiled);
+        self.call.run(&Program::load(object)?)
+    }
+}
+
+impl Call {
+    pub fn run(self, program: &Program) -> Result<()> {
+        let entry = program.entry(&self.entry_point)?;
+        let context = Context::new(&program.library, &self.settings.apply(Config::new())?)?;
+        let mut input = Vec::new();
+        if !entry.inputs.is_empty() {
+            io::stdin().read_to_end(&mut input).map_err(|cause| format!("can't read standard input: {cause}"))?;
+        }
+        let types = entry.inputs.iter().map(|input| input.ty);
+        let arguments = data::read_values(Reader::new("standard input", &input), &context, types)?;
+        drop(input);
+        let results = entry.call(&context, arguments)?;
+        if self.no_print_result {
+            return Ok(());
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        for (output, value) in entry.outputs.iter().zip(results) {
+            let handle = Handle::new(context.clone(), output.ty, value);
+            if self.binary_output {
+                data::store(&handle, &mut out)?;
+            } else {
+                data::print(&handle, &mut out)?;
+                writeln!(out)?;
+            }
+        }
+        Ok(out.flush()?)
+    }
+}

@@ -1,0 +1,151 @@
+//! From a program to the files of a C library, by the bundled compiler or by upstream's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bindgen_fut_compiler::{self as bundled, Outcome};
+use tempfile::TempDir;
+
+use crate::input::Disk;
+use crate::tool::scratch_folder;
+use crate::upstream::Program;
+use crate::{Backend, CApi, Error, Result};
+
+/// How to compile a program.
+#[derive(Clone, Debug, Default)]
+pub struct CompileOptions {
+    /// The name or path of upstream's compiler, to use instead of the bundled one.
+    pub compiler: Option<PathBuf>,
+    /// The generation of the C API that the bundled compiler offers, instead of that of Futhark 0.25.
+    pub c_api: Option<CApi>,
+    /// Whether to check even the code that is marked `#[unsafe]`.
+    pub safe: bool,
+    /// Functions to treat as entry points, besides those that are.
+    pub entries: Vec<String>,
+    /// What to do with warnings.
+    pub warnings: Warnings,
+}
+
+/// What to do with a compiler's warnings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Warnings {
+    /// Hand them on.
+    #[default]
+    Show,
+    /// Drop them.
+    Hide,
+    /// Fail if there are any.
+    Deny,
+}
+
+impl CompileOptions {
+    fn for_bundled(&self) -> bundled::Options {
+        bundled::Options { safe: self.safe, entries: self.entries.clone(), c_api: self.c_api.unwrap_or_default() }
+    }
+
+    fn upstream(&self) -> Result<Option<&Path>> {
+        if self.compiler.is_some() && self.c_api.is_some() {
+            return Err(Error::new(
+                "--c-api is for the bundled compiler; upstream's offers the API of its own version",
+            ));
+        }
+        Ok(self.compiler.as_deref())
+    }
+
+    fn warnings_to_show(&self, mut warnings: Vec<String>) -> Vec<String> {
+        warnings.retain(|text| self.warnings != Warnings::Hide && !text.is_empty());
+        warnings
+    }
+
+    fn result_of<T>(&self, outcome: Outcome<T>) -> Result<(T, Vec<String>)> {
+        let product = outcome.result.map_err(|text| Error::diagnostic(&text))?;
+        if self.warnings == Warnings::Deny && !outcome.warnings.is_empty() {
+            let text = outcome.warnings.concat() + "error: warnings are errors, because of --Werror";
+            return Err(Error::diagnostic(&text));
+        }
+        Ok((product, outcome.warnings))
+    }
+}
+
+/// Type-checks a program, and gives its warnings.
+pub(crate) fn check(path: &Path, options: &CompileOptions) -> Result<Vec<String>> {
+    Ok(options.warnings_to_show(match options.upstream()? {
+        Some(compiler) => vec![Program::copy(path)?.check(compiler, options)?],
+        None => options.result_of(bundled::check(path, &Disk, &options.for_bundled()))?.1,
+    }))
+}
+
+/// A program as a C library: its source, header and manifest.
+#[derive(Debug)]
+pub struct Compiled {
+    pub(crate) path: PathBuf,
+    /// Every file of the user's that was read.
+    pub(crate) inputs: Vec<PathBuf>,
+    warnings: Vec<String>,
+    folder: TempDir,
+}
+
+impl Compiled {
+    /// Compiles the program whose main file is `path`.
+    pub fn new(path: &Path, backend: Backend, options: &CompileOptions) -> Result<Self> {
+        let mut compiled =
+            Self { path: path.to_owned(), inputs: Vec::new(), warnings: Vec::new(), folder: scratch_folder()? };
+        let warnings = match options.upstream()? {
+            Some(compiler) => {
+                let program = Program::copy(path)?;
+                compiled.inputs.extend(program.files.iter().cloned());
+                vec![program.compile(compiler, backend, options, &compiled.file(""))?]
+            }
+            None => compiled.run_bundled(backend, options)?,
+        };
+        Ok(Self { warnings: options.warnings_to_show(warnings), ..compiled })
+    }
+
+    fn run_bundled(&mut self, backend: Backend, options: &CompileOptions) -> Result<Vec<String>> {
+        if backend != Backend::C {
+            return Err(Error::new(format!(
+                "the bundled compiler has only the c back end so far; for {}, use upstream's with `--compiler futhark`",
+                backend.name()
+            )));
+        }
+        let outcome = bundled::compile(&self.path, &Disk, &options.for_bundled());
+        self.inputs.clone_from(&outcome.inputs);
+        let (library, warnings) = options.result_of(outcome)?;
+        let manifest = serde_json::to_string(&library.manifest).expect("a manifest is plain data") + "\n";
+        for (extension, text) in [("c", library.source), ("h", library.header), ("json", manifest)] {
+            let path = self.file(extension);
+            fs::write(&path, text).map_err(|cause| Error::io("write", &path, &cause))?;
+        }
+        Ok(warnings)
+    }
+
+    pub(crate) fn file(&self, extension: &str) -> PathBuf {
+        self.folder.path().join("library").with_extension(extension)
+    }
+
+    /// The compiler's warnings, each as text for a terminal.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Fails if writing to `path` would destroy one of the program's own files.
+    pub fn check_output(&self, path: &Path) -> Result<()> {
+        let Ok(existing) = path.canonicalize() else { return Ok(()) };
+        if self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            return Err(Error::new(format!("{} is part of the program; choose another name with -o", path.display())));
+        }
+        Ok(())
+    }
+
+    /// Writes `STEM.c`, `STEM.h` and `STEM.json`.
+    pub fn write(&self, stem: &Path) -> Result<()> {
+        for extension in ["c", "h", "json"] {
+            let mut path = stem.as_os_str().to_owned();
+            path.push(format!(".{extension}"));
+            let path = Path::new(&path);
+            self.check_output(path)?;
+            fs::copy(self.file(extension), path).map_err(|cause| Error::io("write", path, &cause))?;
+        }
+        Ok(())
+    }
+}
