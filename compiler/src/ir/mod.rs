@@ -11,14 +11,23 @@
 mod api;
 mod builder;
 mod constant;
+mod dead_code;
+mod graph;
 mod op;
+mod print;
+mod variables;
+mod verify;
 mod visit;
 
 pub use api::*;
 pub use builder::Builder;
 pub use constant::Constant;
+pub use dead_code::remove_dead_code;
+pub use graph::Graph;
 pub use op::*;
 use serde::{Deserialize, Serialize};
+pub use variables::Renaming;
+pub use verify::verify;
 
 use crate::scalar::Scalar;
 use crate::source::Span;

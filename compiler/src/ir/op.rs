@@ -125,18 +125,18 @@ pub enum Op {
         operator: Operator,
     },
 
-    /// An array of floats as an accumulator. Along any path, an accumulator is used once, apart from `Size`.
+    /// An array of any type as an accumulator. Along any path, an accumulator is used once, apart from `Size`.
     ToAccumulator(Atom),
     FromAccumulator(Atom),
-    /// As `Update`, but adds `value` to what is there.
+    /// As `Update`, but adds `value` to what is there. Truth values add by `Or`. With no indices, it adds to the whole.
     Accumulate {
         accumulator: Atom,
         indices: Vec<Index>,
         value: Atom,
     },
 
-    /// The function's results, and then their tangents. There is a tangent for every input and result, and that of a
-    /// value which is not made of floats is zero.
+    /// The function's results, and then their tangents. There is a tangent for every input and result, of the same type
+    /// and shape: integers are differentiated too.
     Jvp {
         function: Lambda,
         inputs: Vec<Atom>,

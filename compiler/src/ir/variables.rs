@@ -1,0 +1,89 @@
+//! The variables that code binds and uses, and giving them new names.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Atom, Body, Builder, Statement, Var};
+
+impl Body {
+    /// Calls `visit` on each statement at any depth, outer ones first.
+    pub fn walk(&self, visit: &mut impl FnMut(&Statement)) {
+        for statement in &self.statements {
+            visit(statement);
+            statement.op.scopes(|_, body| body.walk(visit));
+        }
+    }
+
+    /// As [`Self::walk`]. It goes into what `visit` leaves in the statement.
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Statement)) {
+        for statement in &mut self.statements {
+            visit(statement);
+            statement.op.scopes_mut(|_, body| body.walk_mut(visit));
+        }
+    }
+
+    /// The variables that it binds at any depth.
+    pub fn bound_variables(&self) -> FxHashSet<Var> {
+        let mut bound = FxHashSet::default();
+        self.walk(&mut |statement| {
+            bound.extend(&statement.results);
+            statement.op.scopes(|params, _| bound.extend(params));
+        });
+        bound
+    }
+
+    /// The variables that it uses and does not bind, leaving out `params`, in the order of their numbers.
+    pub fn free_variables(&self, params: &[Var]) -> Vec<Var> {
+        let mut used = self.results.clone();
+        self.walk(&mut |statement| {
+            statement.op.operands(|&operand| used.push(operand));
+            statement.op.scopes(|_, body| used.extend(&body.results));
+        });
+        let mut bound = self.bound_variables();
+        bound.extend(params);
+        let mut free: Vec<Var> = used.into_iter().filter_map(Atom::as_var).filter(|var| !bound.contains(var)).collect();
+        free.sort_unstable();
+        free.dedup();
+        free
+    }
+}
+
+/// A substitution of atoms for variables, which grows as it gives fresh names to what code binds.
+#[derive(Debug, Default)]
+pub struct Renaming(FxHashMap<Var, Atom>);
+
+impl Renaming {
+    pub fn new(vars: &[Var], values: &[Atom]) -> Self {
+        let mut renaming = Self::default();
+        renaming.extend(vars, values);
+        renaming
+    }
+
+    pub fn extend(&mut self, vars: &[Var], values: &[Atom]) {
+        self.0.extend(vars.iter().copied().zip(values.iter().copied()));
+    }
+
+    pub fn get(&self, atom: Atom) -> Atom {
+        atom.as_var().and_then(|var| self.0.get(&var)).copied().unwrap_or(atom)
+    }
+
+    /// Applies the substitution, and makes every variable that the body binds a new one.
+    pub fn refresh(&mut self, builder: &mut Builder, body: &mut Body) {
+        for statement in &mut body.statements {
+            statement.op.operands_mut(|operand| *operand = self.get(*operand));
+            statement.op.scopes_mut(|params, body| {
+                self.rebind(builder, params);
+                self.refresh(builder, body);
+            });
+            self.rebind(builder, &mut statement.results);
+        }
+        body.results.iter_mut().for_each(|result| *result = self.get(*result));
+    }
+
+    /// Replaces each of these with a new variable of its type.
+    pub fn rebind(&mut self, builder: &mut Builder, vars: &mut [Var]) {
+        for var in vars {
+            let fresh = builder.var(builder.ty(*var));
+            self.0.insert(std::mem::replace(var, fresh), fresh.into());
+        }
+    }
+}
