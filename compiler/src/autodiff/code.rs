@@ -1,0 +1,273 @@
+//! The builder, with the shorthands that derivatives are written in.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::ir::{
+    Atom, Body, Builder, Constant, Function, Index, Lambda, Op, Operator, Renaming, ScalarOp, Statement, Type, Var,
+};
+use crate::scalar::Scalar;
+
+pub struct Code(Builder);
+
+impl Deref for Code {
+    type Target = Builder;
+
+    fn deref(&self) -> &Builder {
+        &self.0
+    }
+}
+
+impl DerefMut for Code {
+    fn deref_mut(&mut self) -> &mut Builder {
+        &mut self.0
+    }
+}
+
+pub fn atoms(vars: &[Var]) -> Vec<Atom> {
+    vars.iter().map(|&var| var.into()).collect()
+}
+
+pub fn range(start: Atom, count: Atom) -> Index {
+    Index::Range { start, count, stride: Atom::size(1) }
+}
+
+/// How two derivatives of this type add up.
+pub fn addition(element: Scalar) -> ScalarOp {
+    if element == Scalar::Bool { ScalarOp::Or } else { ScalarOp::Add }
+}
+
+/// Rewriting code.
+impl Code {
+    pub fn edit(function: &mut Function, change: impl FnOnce(&mut Self, &mut Lambda)) {
+        let Function { name, mut lambda, types } = std::mem::take(function);
+        let mut code = Self(Builder::with_types(types));
+        change(&mut code, &mut lambda);
+        *function = code.0.finish(name, lambda);
+    }
+
+    /// Offers each statement to `replace`, inner ones first. That may emit others instead, and give their values.
+    pub fn rewrite(
+        &mut self,
+        body: &mut Body,
+        renaming: &mut Renaming,
+        replace: &mut dyn FnMut(&mut Self, &Statement) -> Option<Vec<Atom>>,
+    ) {
+        self.open();
+        for mut statement in std::mem::take(&mut body.statements) {
+            statement.op.operands_mut(|operand| *operand = renaming.get(*operand));
+            statement.op.scopes_mut(|_, body| self.rewrite(body, renaming, replace));
+            self.span = statement.span;
+            match replace(self, &statement) {
+                Some(values) => renaming.extend(&statement.results, &values),
+                None => self.push(statement),
+            }
+        }
+        *body = self.close(body.results.iter().map(|&result| renaming.get(result)).collect());
+    }
+
+    /// A copy that binds new variables.
+    pub fn copy(&mut self, lambda: &Lambda) -> Lambda {
+        let (mut copy, mut renaming) = (lambda.clone(), Renaming::default());
+        renaming.rebind(self, &mut copy.params);
+        renaming.refresh(self, &mut copy.body);
+        copy
+    }
+
+    /// Emits a copy of a lambda's body for these arguments.
+    pub fn apply(&mut self, lambda: &Lambda, arguments: &[Atom]) -> Vec<Atom> {
+        let mut body = lambda.body.clone();
+        Renaming::new(&lambda.params, arguments).refresh(self, &mut body);
+        self.append(body)
+    }
+
+    /// Emits a body as it is.
+    pub fn append(&mut self, body: Body) -> Vec<Atom> {
+        body.statements.into_iter().for_each(|statement| self.push(statement));
+        body.results
+    }
+
+    /// Emits to the end of `statements`, and not to the open body.
+    pub fn aside<T>(&mut self, statements: &mut Vec<Statement>, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.open();
+        let value = build(self);
+        statements.extend(self.close(Vec::new()).statements);
+        value
+    }
+
+    pub fn vars(&mut self, types: &[Type]) -> Vec<Var> {
+        types.iter().map(|&ty| self.var(ty)).collect()
+    }
+
+    pub fn vars_like(&mut self, values: &[impl Into<Atom> + Copy]) -> Vec<Var> {
+        values.iter().map(|&value| self.0.var(self.0.ty(value))).collect()
+    }
+}
+
+/// Control flow and bulk operations.
+impl Code {
+    fn body(&mut self, build: impl FnOnce(&mut Self) -> Vec<Atom>) -> Body {
+        self.open();
+        let results = build(self);
+        self.close(results)
+    }
+
+    fn closure(&mut self, params: &[Type], build: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>) -> Lambda {
+        let params = self.vars(params);
+        Lambda { body: self.body(|code| build(code, &atoms(&params))), params }
+    }
+
+    pub fn branch(
+        &mut self,
+        condition: Atom,
+        then: impl FnOnce(&mut Self) -> Vec<Atom>,
+        otherwise: impl FnOnce(&mut Self) -> Vec<Atom>,
+    ) -> Vec<Atom> {
+        let (then, otherwise) = (self.body(then), self.body(otherwise));
+        let types = self.types_of(&then.results);
+        self.emit(Op::If { condition, then, otherwise }, &types)
+    }
+
+    /// A loop whose `step` takes the index and the carried values.
+    pub fn repeat(
+        &mut self,
+        count: Atom,
+        initial: Vec<Atom>,
+        step: impl FnOnce(&mut Self, Atom, &[Atom]) -> Vec<Atom>,
+    ) -> Vec<Atom> {
+        let types = self.types_of(&initial);
+        let params = [&[Type::I64], &types[..]].concat();
+        let body = self.closure(&params, |code, params| step(code, params[0], &params[1..]));
+        self.emit(Op::For { bound: count, initial, body }, &types)
+    }
+
+    /// A map with one output, whose rows have the shape `row`. `build` takes the index and a row of each input.
+    pub fn map_rows(
+        &mut self,
+        inputs: &[Atom],
+        row: Vec<Atom>,
+        build: impl FnOnce(&mut Self, Atom, &[Atom]) -> Atom,
+    ) -> Atom {
+        let count = self.size(inputs[0], 0);
+        let params: Vec<Type> = [Type::I64].into_iter().chain(inputs.iter().map(|&it| self.ty(it).row())).collect();
+        let body = self.closure(&params, |code, params| vec![build(code, params[0], &params[1..])]);
+        self.map(count, inputs.to_vec(), body, vec![row])[0]
+    }
+
+    /// A commutative scalar operation on two scalars, or on each pair of elements of two arrays.
+    pub fn elementwise(&mut self, op: ScalarOp, left: Atom, right: Atom) -> Atom {
+        if self.ty(left).rank == 0 {
+            return self.scalar(op, &[left, right]);
+        }
+        let row = self.row_shape(left);
+        self.map_rows(&[left, right], row, |code, _, rows| code.elementwise(op, rows[0], rows[1]))
+    }
+
+    fn operator(&mut self, op: ScalarOp, neutral: Atom) -> Operator {
+        let params = [self.ty(neutral); 2];
+        let combine = self.closure(&params, |code, rows| vec![code.elementwise(op, rows[0], rows[1])]);
+        Operator { combine, neutral: vec![neutral], is_commutative: true }
+    }
+
+    pub fn reduce(&mut self, op: ScalarOp, neutral: Atom, array: Atom) -> Atom {
+        let (operator, ty) = (self.operator(op, neutral), self.ty(neutral));
+        self.emit_one(Op::Reduce { inputs: vec![array], operator }, ty)
+    }
+
+    pub fn scan(&mut self, op: ScalarOp, neutral: Atom, array: Atom) -> Atom {
+        let operator = self.operator(op, neutral);
+        self.emit_like(Op::Scan { inputs: vec![array], operator }, array)
+    }
+
+    /// The sum of an array's rows.
+    pub fn sum(&mut self, array: Atom) -> Atom {
+        let (element, row) = (self.ty(array).element, self.row_shape(array));
+        let zero = self.zeros(element, &row);
+        self.reduce(addition(element), zero, array)
+    }
+}
+
+/// Values.
+impl Code {
+    pub fn number(&self, like: Atom, value: f64) -> Atom {
+        let ty = self.ty(like).element;
+        if ty.is_float() { Constant::float(ty, value) } else { Constant::integer(ty, value as i128) }.into()
+    }
+
+    /// The sum of two derivatives.
+    pub fn add(&mut self, left: Atom, right: Atom) -> Atom {
+        self.elementwise(addition(self.ty(left).element), left, right)
+    }
+
+    /// Zeros in the shape of a value or an accumulator.
+    pub fn zeros_like(&mut self, value: Atom) -> Atom {
+        let (element, shape) = (self.ty(value).element, self.shape(value));
+        self.zeros(element, &shape)
+    }
+
+    /// As [`Self::zeros_like`], but an accumulator for an accumulator.
+    pub fn blank(&mut self, value: Atom) -> Atom {
+        let zeros = self.zeros_like(value);
+        if self.ty(value).is_accumulator { self.accumulator(zeros) } else { zeros }
+    }
+
+    /// A value of a type with no elements, or zero.
+    pub fn empty(&mut self, ty: Type) -> Atom {
+        self.zeros(ty.element, &vec![Atom::size(0); ty.rank])
+    }
+
+    pub fn row_shape(&mut self, array: Atom) -> Vec<Atom> {
+        (1..self.ty(array).rank).map(|axis| self.size(array, axis)).collect()
+    }
+
+    /// The part of an array at `indices`, of which there may be none.
+    pub fn part(&mut self, array: Atom, indices: &[Index]) -> Atom {
+        if indices.is_empty() { array } else { self.index(array, indices) }
+    }
+
+    /// As [`Self::part`], but sharing no memory with the array, which can then be updated in place.
+    pub fn extract(&mut self, array: Atom, indices: &[Index]) -> Atom {
+        let part = self.part(array, indices);
+        if self.ty(part).rank == 0 { part } else { self.emit_like(Op::Copy(part), part) }
+    }
+
+    pub fn rows_at(&mut self, arrays: &[Atom], at: Atom) -> Vec<Atom> {
+        arrays.iter().map(|&array| self.index(array, &[Index::At(at)])).collect()
+    }
+
+    pub fn reversed(&mut self, array: Atom) -> Atom {
+        let count = self.size(array, 0);
+        let start = self.scalar(ScalarOp::Subtract, &[count, Atom::size(1)]);
+        self.index(array, &[Index::Range { start, count, stride: Atom::size(-1) }])
+    }
+
+    pub fn concat(&mut self, first: Atom, second: Atom) -> Atom {
+        let ty = self.ty(first);
+        self.emit_one(Op::Concat(first, second), ty)
+    }
+
+    /// Whether a position is inside an array.
+    pub fn is_inside(&mut self, array: Atom, position: &[Atom]) -> Atom {
+        position.iter().enumerate().fold(Atom::TRUE, |so_far, (axis, &at)| {
+            let size = self.size(array, axis);
+            let above = self.scalar(ScalarOp::LessEqual, &[Atom::size(0), at]);
+            let below = self.scalar(ScalarOp::Less, &[at, size]);
+            [above, below].into_iter().fold(so_far, |all, one| self.scalar(ScalarOp::And, &[all, one]))
+        })
+    }
+
+    /// An array as an accumulator, unless it is one.
+    pub fn accumulator(&mut self, array: Atom) -> Atom {
+        let ty = self.ty(array);
+        if ty.is_accumulator {
+            array
+        } else {
+            self.emit_one(Op::ToAccumulator(array), Type { is_accumulator: true, ..ty })
+        }
+    }
+
+    /// An accumulator as an array, unless `like` is an accumulator too.
+    pub fn restore(&mut self, accumulator: Atom, like: Atom) -> Atom {
+        let ty = self.ty(like);
+        if ty.is_accumulator { accumulator } else { self.emit_one(Op::FromAccumulator(accumulator), ty) }
+    }
+}

@@ -1,0 +1,197 @@
+//! Reverse mode: the code runs forwards, and then a sweep over its statements, last first, passes adjoints back.
+//!
+//! The sweep is written against the forward code's own variables. Where those are out of its scope, the forward code is
+//! made to hand them over: a branch as more results, and a loop on a tape. Maps and calls run their bodies again.
+
+mod adjoints;
+mod arrays;
+mod bulk;
+mod control;
+mod residuals;
+mod sequential;
+mod tape;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::activity::Activity;
+use super::code::{Code, atoms};
+use super::functions::{Derivative, Functions};
+use super::scalar_rules::Partial;
+use super::{pick, prepare};
+use crate::ir::{Atom, Body, FunctionId, Lambda, Op, Statement, Type, Var};
+
+/// An adjoint function takes the parameters, the adjoints of the seeded results, and the accumulators of the shared
+/// parameters. It gives an adjoint or an accumulator for each active parameter.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Signature {
+    active: Vec<bool>,
+    /// The arrays for which the caller has an adjoint already, so that reading one element costs one addition.
+    shared: Vec<bool>,
+    seeded: Vec<bool>,
+}
+
+/// Emits the code for a `Vjp`, and gives its results.
+pub fn vjp(
+    functions: &mut Functions,
+    code: &mut Code,
+    function: &Lambda,
+    inputs: &[Atom],
+    seeds: &[Atom],
+) -> Vec<Atom> {
+    let Lambda { params, body } = prepare::prepare(functions, code, function);
+    let seeds: Vec<_> = seeds.iter().copied().map(Some).collect();
+    let body = Reverse::new(functions, code, &params)
+        .there_and_back(&params, body, &seeds, |this, results| [results.to_vec(), this.take_all(&params)].concat());
+    code.apply(&Lambda { params, body }, inputs)
+}
+
+pub fn adjoint_lambda(functions: &mut Functions, code: &mut Code, lambda: &Lambda, signature: &Signature) -> Lambda {
+    let Lambda { params, mut body } = prepare::prepare(functions, code, lambda);
+    prepare::drop_traces(code, &mut body);
+    let mut var = |like: Atom, is_accumulator| {
+        let ty = Type { is_accumulator, ..code.ty(like) };
+        code.var(ty)
+    };
+    let seed = |(&result, &is_seeded): (&Atom, &bool)| is_seeded.then(|| var(result, false));
+    let seeds: Vec<Option<Var>> = body.results.iter().zip(&signature.seeded).map(seed).collect();
+    let (inputs, shared) = (pick(&params, &signature.active), pick(&params, &signature.shared));
+    let accumulators: Vec<Var> = shared.iter().map(|&param| var(param.into(), true)).collect();
+
+    let mut reverse = Reverse::new(functions, code, &inputs);
+    reverse.set_all(&shared, &atoms(&accumulators));
+    let values: Vec<_> = seeds.iter().map(|seed| seed.map(Atom::from)).collect();
+    let body = reverse.there_and_back(&params, body, &values, |this, _| this.take_all(&inputs));
+    Lambda { params: params.into_iter().chain(seeds.into_iter().flatten()).chain(accumulators).collect(), body }
+}
+
+struct Reverse<'a> {
+    functions: &'a mut Functions,
+    /// The open body is the sweep's.
+    code: &'a mut Code,
+    active: Activity,
+    /// What has flowed back to each variable so far; nothing if it is absent. For an array from outside the map or the
+    /// function that is being swept, this may be an accumulator. The adjoint of an accumulator is a plain array.
+    adjoints: FxHashMap<Var, Atom>,
+    /// The variables that are bound inside the loops swept so far.
+    in_loops: FxHashSet<Var>,
+}
+
+/// Forward code that a statement needs around it.
+#[derive(Default)]
+struct Surroundings {
+    before: Vec<Statement>,
+    after: Vec<Statement>,
+}
+
+impl<'a> Reverse<'a> {
+    fn new(functions: &'a mut Functions, code: &'a mut Code, inputs: &[Var]) -> Self {
+        let active = Activity::of(inputs.iter().copied());
+        Self { functions, code, active, adjoints: FxHashMap::default(), in_loops: FxHashSet::default() }
+    }
+
+    /// A body that runs `body` and then its sweep. `finish` makes the new results, given the old.
+    fn there_and_back(
+        &mut self,
+        params: &[Var],
+        mut body: Body,
+        seeds: &[Option<Atom>],
+        finish: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>,
+    ) -> Body {
+        let seeded: Vec<bool> = seeds.iter().map(Option::is_some).collect();
+        let active = self.active.inside(self.code, &body, pick(&body.results, &seeded));
+        sequential::make_loops(self.code, &mut body, &active);
+        self.active.include(self.active.inside(self.code, &body, pick(&body.results, &seeded)));
+
+        self.code.open();
+        self.sweep(&mut body, seeds);
+        let results = finish(self, &body.results);
+        let mut back = self.code.close(results);
+        residuals::read_sizes_early(params, &mut body, &mut back);
+        back.statements.splice(..0, body.statements);
+        back.remove_dead_code();
+        back
+    }
+
+    /// Emits the sweep of a body whose results have these adjoints, and changes the body to suit.
+    fn sweep(&mut self, body: &mut Body, seeds: &[Option<Atom>]) {
+        for (&result, seed) in body.results.iter().zip(seeds) {
+            seed.iter().for_each(|&seed| self.add(result, seed));
+        }
+        let mut last_first = Vec::with_capacity(body.statements.len());
+        while let Some(mut statement) = body.statements.pop() {
+            let mut around = Surroundings::default();
+            if statement.results.iter().any(|result| self.adjoints.contains_key(result)) {
+                self.code.span = statement.span;
+                self.statement(&mut statement, &mut around);
+            }
+            last_first.extend(around.before.into_iter().chain([statement]).chain(around.after).rev());
+        }
+        body.statements.extend(last_first.into_iter().rev());
+    }
+
+    fn statement(&mut self, Statement { results, op, .. }: &mut Statement, around: &mut Surroundings) {
+        match op {
+            Op::Scalar(op, operands) => {
+                let (result, seed) = (results[0].into(), self.take(results[0]));
+                for (position, &operand) in operands.iter().enumerate() {
+                    if self.active.has(operand) {
+                        let ty = self.code.ty(operand).element;
+                        let part = Partial { op: *op, operands, result, position }.times(self.code, seed, ty);
+                        part.into_iter().for_each(|part| self.add(operand, part));
+                    }
+                }
+            }
+            Op::Call(function, arguments) => self.call(results, *function, arguments),
+            Op::CustomAdjoint { adjoint, inputs, .. } => {
+                let arguments = [atoms(results), self.take_all(results)].concat();
+                let adjoints = self.code.apply(adjoint, &arguments);
+                self.add_all(inputs, &adjoints);
+            }
+            Op::If { condition, then, otherwise } => self.branches(results, *condition, [then, otherwise], around),
+            Op::For { bound, initial, body } => self.repetition(results, Some(*bound), initial, body, around),
+            Op::While { initial, condition, body } => {
+                self.repetition(results, None, initial, body, around);
+                condition.params.extend(self.code.vars_like(&initial[condition.params.len()..]));
+            }
+            Op::Map { count, accumulators, inputs, body, .. } => self.map(results, *count, accumulators, inputs, body),
+            Op::Reduce { inputs, operator } => self.reduce(results, inputs, operator),
+            Op::Scan { inputs, .. } => self.running_sums(results, inputs),
+            Op::Filter { inputs, predicate } => self.filter(results, inputs, predicate, around),
+            Op::Histogram { targets, indices, values, .. } => self.binned_sums(results, targets, indices, values),
+            _ => self.array_operation(results[0], op),
+        }
+    }
+
+    fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom]) {
+        let seeds = self.take_present(results);
+        // An array that is passed twice shares its adjoint only once, as the first takes it.
+        let mut lend = |&argument: &Atom| {
+            argument.as_var().filter(|&var| self.code.ty(var).rank > 0).and_then(|var| self.adjoints.remove(&var))
+        };
+        let lent: Vec<Option<Atom>> = arguments.iter().map(&mut lend).collect();
+        let signature = Signature {
+            active: self.active.flags(arguments),
+            shared: lent.iter().map(Option::is_some).collect(),
+            seeded: seeds.iter().map(Option::is_some).collect(),
+        };
+        let mut operands = self.operands_again(arguments);
+        operands.extend(seeds.into_iter().flatten());
+        operands.extend(lent.iter().flatten().map(|&adjoint| self.code.accumulator(adjoint)));
+
+        let inputs: Vec<_> =
+            pick(arguments, &signature.active).into_iter().zip(pick(&lent, &signature.active)).collect();
+        let ty = |&(input, lent): &(Atom, Option<Atom>)| Type { is_accumulator: lent.is_some(), ..self.code.ty(input) };
+        let types: Vec<Type> = inputs.iter().map(ty).collect();
+        let function = self.functions.derivative(function, Derivative::Adjoint(signature), self.code.span);
+        let adjoints = self.code.emit(Op::Call(function, operands), &types);
+        for ((input, lent), adjoint) in inputs.into_iter().zip(adjoints) {
+            let adjoint = lent.map_or(adjoint, |lent| self.code.restore(adjoint, lent));
+            self.add(input, adjoint);
+        }
+    }
+
+    /// Operands for code that runs again. The accumulators among them are spent, and it never reads them.
+    fn operands_again(&mut self, operands: &[Atom]) -> Vec<Atom> {
+        operands.iter().map(|&it| if self.code.ty(it).is_accumulator { self.code.blank(it) } else { it }).collect()
+    }
+}
