@@ -70,6 +70,8 @@ object! {
         tuning_params: Option<Vec<String>>,
         /// Its attributes, as source text. Since 0.25.36.
         attributes: Option<Vec<String>>,
+        /// Its Futhark type with its sizes, such as `[n] (xs: [n]f32) : f32`. Only from bindgen-fut's compiler.
+        signature: Option<String>,
         /// Its doc comment. Since 0.26.4.
         #[serde(deserialize_with = "present")]
         doc: Doc,

@@ -1,0 +1,260 @@
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef _WIN32
+#include <windows.h>
+typedef SRWLOCK fut_mutex;
+#define FUT_MUTEX_INIT(mutex) InitializeSRWLock(mutex)
+#define FUT_MUTEX_DESTROY(mutex) (void)(mutex)
+#define FUT_LOCK(mutex) AcquireSRWLockExclusive(mutex)
+#define FUT_UNLOCK(mutex) ReleaseSRWLockExclusive(mutex)
+#else
+#include <pthread.h>
+typedef pthread_mutex_t fut_mutex;
+#define FUT_MUTEX_INIT(mutex) pthread_mutex_init(mutex, NULL)
+#define FUT_MUTEX_DESTROY(mutex) pthread_mutex_destroy(mutex)
+#define FUT_LOCK(mutex) pthread_mutex_lock(mutex)
+#define FUT_UNLOCK(mutex) pthread_mutex_unlock(mutex)
+#endif
+
+#ifdef __GNUC__
+#define FUT_OUT_OF_LINE __attribute__((noinline))
+#else
+#define FUT_OUT_OF_LINE
+#endif
+
+// The status of a function of the API that was given a bad shape, index or variant.
+#define FUT_MISUSE 1
+#define FUT_MAX_EVENTS 4096
+
+// Room for any one value that compiled code takes or gives.
+union fut_cell {
+  int8_t i8;
+  int16_t i16;
+  int32_t i32;
+  int64_t i64;
+  uint8_t u8;
+  uint16_t u16;
+  uint32_t u32;
+  uint64_t u64;
+  uint16_t f16;
+  float f32;
+  double f64;
+  bool boolean;
+  void *address;
+  int *block;
+};
+
+struct futhark_context_config {
+  fut_mutex mutex;
+  // Its creator and its contexts, which may let go of it in any order.
+  int users;
+  bool debugging, profiling, logging;
+  struct {
+    bool is_set;
+    int64_t value;
+  } tuning[FUT_TUNABLES + 1];
+};
+
+// A call of an entry point, whose name is ready for JSON.
+struct fut_event {
+  const char *name;
+  clock_t start, end;
+};
+
+struct futhark_context {
+  fut_mutex mutex;
+  struct futhark_context_config *cfg;
+  bool has_started, is_profiling_paused;
+  // Those of the last failure.
+  int status;
+  char *error;
+  FILE *log;
+  size_t bytes, peak_bytes;
+  // Where the running call's stack began, and how far it is known to reach.
+  uintptr_t stack_start, stack_room;
+  // Handles that the next entry point consumes along with its arguments, which were built from them.
+  struct fut_value *forfeits;
+  struct fut_event *events;
+  int event_count;
+  union fut_cell globals[FUT_GLOBAL_CELLS + 1];
+};
+
+static int fut_start(struct futhark_context *ctx);
+
+static void fut_stop(struct futhark_context *ctx);
+
+// Records a failure, and returns its status.
+static int fut_fail(struct futhark_context *ctx, int status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  free(ctx->error);
+  ctx->error = length < 0 ? NULL : malloc((size_t)length + 1);
+  if (ctx->error) {
+    va_start(arguments, format);
+    vsnprintf(ctx->error, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+  }
+  return ctx->status = status;
+}
+
+// Unlocks the context, and passes a status on.
+static int fut_leave(struct futhark_context *ctx, int status) {
+  FUT_UNLOCK(&ctx->mutex);
+  return status;
+}
+
+static int64_t fut_tunable(struct futhark_context *ctx, int64_t number, int64_t otherwise) {
+  return ctx->cfg->tuning[number].is_set ? ctx->cfg->tuning[number].value : otherwise;
+}
+
+static inline union fut_cell *fut_globals(struct futhark_context *ctx) {
+  return ctx->globals;
+}
+
+struct futhark_context_config *futhark_context_config_new(void) {
+  struct futhark_context_config *cfg = calloc(1, sizeof *cfg);
+  if (!cfg) return NULL;
+  FUT_MUTEX_INIT(&cfg->mutex);
+  cfg->users = 1;
+  return cfg;
+}
+
+void futhark_context_config_free(struct futhark_context_config *cfg) {
+  if (!cfg) return;
+  FUT_LOCK(&cfg->mutex);
+  int users = --cfg->users;
+  FUT_UNLOCK(&cfg->mutex);
+  if (users > 0) return;
+  FUT_MUTEX_DESTROY(&cfg->mutex);
+  free(cfg);
+}
+
+void futhark_context_config_set_debugging(struct futhark_context_config *cfg, int flag) {
+  cfg->debugging = flag;
+}
+
+void futhark_context_config_set_profiling(struct futhark_context_config *cfg, int flag) {
+  cfg->profiling = flag;
+}
+
+void futhark_context_config_set_logging(struct futhark_context_config *cfg, int flag) {
+  cfg->logging = flag;
+}
+
+// Nothing is compiled at run time, so there is nothing to keep.
+void futhark_context_config_set_cache_file(struct futhark_context_config *cfg, const char *path) {
+  (void)cfg;
+  (void)path;
+}
+
+int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name, size_t value) {
+  for (int i = 0; name && fut_tunable_names[i]; i++) {
+    if (strcmp(name, fut_tunable_names[i]) != 0) continue;
+    cfg->tuning[i].is_set = true;
+    cfg->tuning[i].value = (int64_t)value;
+    return 0;
+  }
+  return FUT_MISUSE;
+}
+
+int futhark_get_tuning_param_count(void) {
+  return FUT_TUNABLES;
+}
+
+const char *futhark_get_tuning_param_name(int i) {
+  return i >= 0 && i < FUT_TUNABLES ? fut_tunable_names[i] : NULL;
+}
+
+const char *futhark_get_tuning_param_class(int i) {
+  return i >= 0 && i < FUT_TUNABLES ? "user" : NULL;
+}
+
+struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
+  struct futhark_context *ctx = cfg ? calloc(1, sizeof *ctx) : NULL;
+  if (!ctx) return NULL;
+  FUT_LOCK(&cfg->mutex);
+  cfg->users++;
+  FUT_UNLOCK(&cfg->mutex);
+  FUT_MUTEX_INIT(&ctx->mutex);
+  ctx->cfg = cfg;
+  ctx->log = stderr;
+  ctx->has_started = fut_start(ctx) == 0;
+  return ctx;
+}
+
+void futhark_context_free(struct futhark_context *ctx) {
+  if (!ctx) return;
+  fut_stop(ctx);
+  futhark_context_config_free(ctx->cfg);
+  FUT_MUTEX_DESTROY(&ctx->mutex);
+  free(ctx->events);
+  free(ctx->error);
+  free(ctx);
+}
+
+int futhark_context_sync(struct futhark_context *ctx) {
+  (void)ctx;
+  return 0;
+}
+
+char *futhark_context_get_error(struct futhark_context *ctx) {
+  FUT_LOCK(&ctx->mutex);
+  char *error = ctx->error;
+  ctx->error = NULL;
+  FUT_UNLOCK(&ctx->mutex);
+  return error;
+}
+
+void futhark_context_set_logging_file(struct futhark_context *ctx, FILE *file) {
+  FUT_LOCK(&ctx->mutex);
+  ctx->log = file ? file : stderr;
+  FUT_UNLOCK(&ctx->mutex);
+}
+
+void futhark_context_pause_profiling(struct futhark_context *ctx) {
+  FUT_LOCK(&ctx->mutex);
+  ctx->is_profiling_paused = true;
+  FUT_UNLOCK(&ctx->mutex);
+}
+
+void futhark_context_unpause_profiling(struct futhark_context *ctx) {
+  FUT_LOCK(&ctx->mutex);
+  ctx->is_profiling_paused = false;
+  FUT_UNLOCK(&ctx->mutex);
+}
+
+// Each event is reported once. Times are in microseconds of processor time.
+char *futhark_context_report(struct futhark_context *ctx) {
+  const double tick = 1e6 / CLOCKS_PER_SEC;
+  const size_t text_and_numbers = 200;
+  FUT_LOCK(&ctx->mutex);
+  size_t room = text_and_numbers;
+  for (int i = 0; i < ctx->event_count; i++) room += text_and_numbers + strlen(ctx->events[i].name);
+  char *report = malloc(room);
+  if (report) {
+    size_t at = snprintf(report, room, "{\"memory\":{\"default space\":%zu},\"events\":[", ctx->peak_bytes);
+    for (int i = 0; i < ctx->event_count; i++) {
+      long long start = ctx->events[i].start * tick, end = ctx->events[i].end * tick;
+      at += snprintf(report + at, room - at,
+                     "%s{\"name\":\"%s\",\"start\":%lld,\"end\":%lld,\"duration\":%lld,"
+                     "\"description\":\"entry point\",\"provenance\":\"\",\"details\":{}}",
+                     i > 0 ? "," : "", ctx->events[i].name, start, end, end - start);
+    }
+    snprintf(report + at, room - at, "]}");
+    ctx->event_count = 0;
+  }
+  FUT_UNLOCK(&ctx->mutex);
+  return report;
+}
+
+// A block goes back to the system's allocator as soon as it is unused, so there is no cache.
+int futhark_context_clear_caches(struct futhark_context *ctx) {
+  (void)ctx;
+  return 0;
+}

@@ -1,0 +1,77 @@
+// A block is known by the address of its reference count. NULL stands for memory that is not the context's, such as
+// static data or a caller's buffer, which is never written or freed.
+struct fut_block {
+  int count;
+  size_t bytes;
+};
+#define FUT_BLOCK_HEADER 16
+
+// The product of two sizes, or -1 if it overflows or either is -1.
+static inline int64_t fut_times(int64_t a, int64_t b) {
+  if (a == 0 || b == 0) return 0;
+  if (a < 0 || b < 0) return -1;
+  return (a | b) >> 31 == 0 || a <= INT64_MAX / b ? a * b : -1;
+}
+
+static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
+  int64_t bytes = fut_times(count, size);
+  if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER) {
+    fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: the size of an array overflows", place);
+    return NULL;
+  }
+  struct fut_block *block = malloc(FUT_BLOCK_HEADER + (size_t)bytes);
+  if (!block) {
+    fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
+    return NULL;
+  }
+  block->count = 1;
+  block->bytes = (size_t)bytes;
+  ctx->bytes += block->bytes;
+  if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
+  if (ctx->cfg->debugging) fprintf(ctx->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
+  return &block->count;
+}
+
+// Gives back all but the start of a block that nothing else refers to.
+static int *fut_shrink(struct futhark_context *ctx, int *count, int64_t bytes) {
+  struct fut_block *block = realloc(count, FUT_BLOCK_HEADER + (size_t)bytes);
+  if (!block) return count;
+  ctx->bytes -= block->bytes - (size_t)bytes;
+  block->bytes = (size_t)bytes;
+  return &block->count;
+}
+
+static inline void *fut_elements(int *block) {
+  return (char *)block + FUT_BLOCK_HEADER;
+}
+
+static inline void fut_retain(int *block) {
+  if (block) ++*block;
+}
+
+static inline bool fut_is_sole(const int *block) {
+  return block && *block == 1;
+}
+
+static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *block) {
+  ctx->bytes -= ((struct fut_block *)(void *)block)->bytes;
+  free(block);
+}
+
+static inline void fut_release(struct futhark_context *ctx, int **holder) {
+  if (*holder && --**holder == 0) fut_deallocate(ctx, *holder);
+  *holder = NULL;
+}
+
+static void fut_release_all(struct futhark_context *ctx, int **holders, int count) {
+  for (int i = 0; i < count; i++) fut_release(ctx, &holders[i]);
+}
+
+// A view with no elements may start anywhere, where adding to a pointer would be undefined.
+static inline void *fut_advance(const void *address, int64_t elements, size_t size) {
+  return (void *)((uintptr_t)address + (uintptr_t)elements * size);
+}
+
+static FUT_OUT_OF_LINE void fut_copy(void *to, const void *from, int64_t bytes) {
+  if (bytes > 0) memcpy(to, from, (size_t)bytes);
+}

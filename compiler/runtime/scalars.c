@@ -1,0 +1,149 @@
+// Narrower integers use the 64-bit functions, and wrap the result. A divisor is zero only in unchecked code.
+
+static inline int64_t fut_quotient(int64_t a, int64_t b) {
+  return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
+}
+
+static inline int64_t fut_remainder(int64_t a, int64_t b) {
+  return b == 0 || b == -1 ? 0 : a % b;
+}
+
+static inline int64_t fut_divide(int64_t a, int64_t b) {
+  return fut_quotient(a, b) - (fut_remainder(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+static inline int64_t fut_modulo(int64_t a, int64_t b) {
+  int64_t rest = fut_remainder(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline uint64_t fut_unsigned_quotient(uint64_t a, uint64_t b) {
+  return b == 0 ? 0 : a / b;
+}
+
+static inline uint64_t fut_unsigned_remainder(uint64_t a, uint64_t b) {
+  return b == 0 ? 0 : a % b;
+}
+
+static inline int64_t fut_min(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static inline int64_t fut_max(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+static inline uint64_t fut_unsigned_min(uint64_t a, uint64_t b) {
+  return a < b ? a : b;
+}
+
+static inline uint64_t fut_unsigned_max(uint64_t a, uint64_t b) {
+  return a > b ? a : b;
+}
+
+static inline uint64_t fut_power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) {
+    if (exponent & 1) result *= base;
+  }
+  return result;
+}
+
+static inline uint64_t fut_shift_left(uint64_t a, uint64_t amount) {
+  return amount < 64 ? a << amount : 0;
+}
+
+static inline uint64_t fut_shift_right(uint64_t a, uint64_t amount) {
+  return amount < 64 ? a >> amount : 0;
+}
+
+static inline int64_t fut_shift_right_signed(int64_t a, uint64_t amount) {
+  if (amount > 63) amount = 63;
+  return a < 0 ? ~(~a >> amount) : a >> amount;
+}
+
+static inline uint64_t fut_multiply_high(uint64_t a, uint64_t b) {
+  uint64_t a0 = (uint32_t)a, a1 = a >> 32, b0 = (uint32_t)b, b1 = b >> 32;
+  uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
+  return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint32_t)middle) >> 32);
+}
+
+static inline uint64_t fut_multiply_high_signed(int64_t a, int64_t b) {
+  return fut_multiply_high((uint64_t)a, (uint64_t)b) - (a < 0 ? (uint64_t)b : 0) - (b < 0 ? (uint64_t)a : 0);
+}
+
+static inline int32_t fut_count_ones(uint64_t a) {
+#ifdef __GNUC__
+  return __builtin_popcountll(a);
+#else
+  int32_t count = 0;
+  for (; a != 0; a &= a - 1) count++;
+  return count;
+#endif
+}
+
+static inline int32_t fut_leading_zeros(uint64_t a, int32_t width) {
+#ifdef __GNUC__
+  return a == 0 ? width : __builtin_clzll(a) - (64 - width);
+#else
+  for (; a != 0; a >>= 1) width--;
+  return width;
+#endif
+}
+
+static inline int32_t fut_trailing_zeros(uint64_t a, int32_t width) {
+#ifdef __GNUC__
+  return a == 0 ? width : __builtin_ctzll(a);
+#else
+  int32_t count = 0;
+  for (; count < width && !(a >> count & 1); count++) {}
+  return count;
+#endif
+}
+
+// The low 64 bits of the whole part, or 0 if that fits neither a signed nor an unsigned integer.
+static inline uint64_t fut_truncate(double a) {
+  if (a >= -0x1p63 && a < 0x1p63) return (uint64_t)(int64_t)a;
+  return a > 0 && a < 0x1p64 ? (uint64_t)a : 0;
+}
+
+static inline double fut_float_modulo(double a, double b) {
+  double rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline double fut_float_sign(double a) {
+  return a != a ? a : (a > 0) - (a < 0);
+}
+
+static inline float fut_from_half(uint16_t half) {
+  uint32_t exponent = half >> 10 & 31, fraction = half & 1023;
+  union fut_cell cell;
+  if (exponent == 0) cell.f32 = (float)fraction * 0x1p-24f;
+  else cell.u32 = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
+  cell.u32 |= (uint32_t)(half >> 15) << 31;
+  return cell.f32;
+}
+
+// Rounds once, to the nearest and ties to even.
+static inline uint16_t fut_to_half(double a) {
+  union fut_cell cell = {.f64 = a};
+  uint64_t sign = cell.u64 >> 63 << 15, fraction = cell.u64 & 0xfffffffffffff;
+  int exponent = (int)(cell.u64 >> 52 & 2047) - 1023;
+  if (a != a) return (uint16_t)(sign | 0x7e00 | fraction >> 42);
+  if (exponent > 15) return (uint16_t)(sign | 0x7c00);
+  if (exponent < -25) return (uint16_t)sign;
+  int dropped = exponent < -14 ? 28 - exponent : 42;
+  uint64_t digits = fraction | (uint64_t)1 << 52;
+  digits = (digits + ((uint64_t)1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
+  // The leading digit, and any carry, add to the exponent.
+  return (uint16_t)(sign | (digits + (exponent < -14 ? 0 : (uint64_t)(exponent + 14) << 10)));
+}
+
+static inline uint16_t fut_next_half(uint16_t from, uint16_t towards) {
+  float a = fut_from_half(from), b = fut_from_half(towards);
+  if (a != a) return from;
+  if (b != b || a == b) return towards;
+  if (a == 0) return (uint16_t)((towards & 0x8000) | 1);
+  return (uint16_t)((a < b) == (a > 0) ? from + 1 : from - 1);
+}

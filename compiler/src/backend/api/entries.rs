@@ -1,0 +1,87 @@
+//! The functions of entry points.
+
+use bindgen_fut_manifest::{EntryPoint, Input, Output};
+
+use super::types::is_tuple;
+use super::{Writer, names};
+use crate::CApi;
+use crate::backend::c::{CBuilder, string};
+use crate::backend::calls::Calls;
+use crate::backend::lower::EntryRoutines;
+use crate::ir::{ApiKind, ApiType, Entry};
+
+/// The parts of an entry's result that are fresh or not as a whole.
+fn items(entry: &Entry) -> Vec<(&ApiType, bool)> {
+    match &entry.result.kind {
+        ApiKind::Record(fields) if is_tuple(fields) && fields.len() == entry.fresh.len() && !fields.is_empty() => {
+            fields.iter().map(|(_, ty)| ty).zip(entry.fresh.iter().copied()).collect()
+        }
+        _ => vec![(&entry.result, entry.fresh.contains(&true))],
+    }
+}
+
+/// What the C function writes, and whether any of each is fresh.
+fn outputs(entry: &Entry, c_api: CApi) -> Vec<(&ApiType, bool)> {
+    match (&entry.result, c_api) {
+        (ApiType { name: None, kind: ApiKind::Record(fields), .. }, CApi::Outputs) if is_tuple(fields) => {
+            fields.iter().enumerate().map(|(at, (_, ty))| (ty, entry.fresh.get(at) == Some(&true))).collect()
+        }
+        _ => vec![(&entry.result, entry.fresh.contains(&true))],
+    }
+}
+
+impl Writer {
+    pub(super) fn entry(
+        &mut self,
+        entry: &Entry,
+        routines: &EntryRoutines,
+        calls: &Calls,
+        code: &CBuilder,
+        c_api: CApi,
+    ) -> EntryPoint {
+        let inputs: Vec<_> = entry.params.iter().map(|it| (self.types.add(&it.ty), it.is_consumed)).collect();
+        let (outputs, fresh): (Vec<_>, Vec<_>) =
+            outputs(entry, c_api).into_iter().map(|(ty, is_fresh)| (self.types.add(ty), is_fresh)).unzip();
+        let (results, arguments) = (self.results(&outputs), self.arguments(inputs.iter().copied()));
+        let marks = items(entry).into_iter().map(|(ty, fresh)| if fresh { "1" } else { "0" }.repeat(ty.leaves().len()));
+        let json_name = serde_json::Value::from(&*entry.name).to_string();
+        let body = format!(
+            "static const struct fut_entry entry = {{{}, {}, {}, \"{}\"}};\n  union fut_cell cells[{}];\n  \
+             return fut_enter(ctx, &entry, cells, {}, {})",
+            string(&json_name[1..json_name.len() - 1]),
+            routines.validate.map_or("NULL", |routine| code.name(routine)),
+            code.name(routines.run),
+            marks.collect::<String>(),
+            routines.cells.max(1),
+            results.list,
+            arguments.list
+        );
+        let name = format!("entry_{}", names::mangle(&entry.name));
+        let cfun = self.function("int ", name, &[results.params, arguments.params].concat(), &body);
+
+        let key = |id: usize| self.types.list[id].key.clone();
+        let inputs = entry.params.iter().zip(inputs).map(|(param, (id, is_consumed))| Input {
+            ty: key(id),
+            name: Some(param.name.clone()),
+            unique: Some(is_consumed),
+            ..Input::default()
+        });
+        let mut outputs =
+            outputs.into_iter().zip(fresh).map(|(id, it)| Output { ty: key(id), unique: Some(it), ..Output::default() });
+        let (outputs, output) = match c_api {
+            CApi::Outputs => (Some(outputs.collect()), None),
+            CApi::SingleOutput => (None, outputs.next()),
+        };
+        EntryPoint {
+            cfun,
+            inputs: inputs.collect(),
+            outputs,
+            output,
+            tuning_params: Some(calls.tunables_of(entry.function)),
+            attributes: Some(entry.attributes.clone()),
+            doc: (!entry.doc.is_empty()).then(|| Some(entry.doc.clone())),
+            signature: Some(entry.signature.clone()),
+            ..EntryPoint::default()
+        }
+    }
+}

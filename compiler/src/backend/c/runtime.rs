@@ -1,0 +1,40 @@
+//! The fixed C in `runtime/`, less the functions that a program doesn't use.
+//!
+//! Those files have a blank line between top-level items and none inside one, and define a function before its use.
+
+use rustc_hash::FxHashSet;
+
+const FILES: [&str; 7] = [
+    include_str!("../../../runtime/context.c"),
+    include_str!("../../../runtime/memory.c"),
+    include_str!("../../../runtime/stack.c"),
+    include_str!("../../../runtime/scalars.c"),
+    include_str!("../../../runtime/values.c"),
+    include_str!("../../../runtime/opaques.c"),
+    include_str!("../../../runtime/entries.c"),
+];
+
+pub fn needed_by(program: &str) -> String {
+    let mut used: FxHashSet<&str> = names(program).collect();
+    let mut items = Vec::new();
+    for item in FILES.iter().rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {
+        if static_function(item).is_none_or(|name| used.contains(name)) {
+            used.extend(names(item));
+            items.push(item);
+        }
+    }
+    items.iter().rev().flat_map(|&item| [item, "\n\n"]).collect()
+}
+
+fn static_function(item: &str) -> Option<&str> {
+    let head = item.lines().find(|line| !line.starts_with("//"))?.strip_prefix("static ")?;
+    head.split_once('(')?.0.rsplit([' ', '*']).next()
+}
+
+/// The runtime's names in some C, outside its comments and strings.
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let outside_strings = code.flat_map(|line| line.split('"').step_by(2));
+    let words = outside_strings.flat_map(|part| part.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+    words.filter(|word| word.starts_with("fut_"))
+}

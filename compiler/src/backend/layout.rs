@@ -1,0 +1,143 @@
+//! Decides how each array is kept.
+//!
+//! An `iota` or a `replicate` has no memory, unless it or a view of it is taken; then it gets memory where it is made,
+//! so that a loop never pays for that twice. An array that is taken is therefore never a broadcast. It travels with
+//! strides if anything that may arrive at the same place is not dense.
+
+use super::flow;
+use crate::ir::{Atom, Function, FunctionId, Op, Program, Statement, Var};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Storage {
+    /// What its operation implies.
+    #[default]
+    Usual,
+    /// An `iota` or a `replicate` with no memory of its own.
+    Virtual,
+    /// A `Stack` of constants, or of such tables, in static data.
+    Table,
+}
+
+/// The layout of the variables of one function.
+#[derive(Debug)]
+pub struct Layout {
+    storage: Vec<Storage>,
+    is_strided: Vec<bool>,
+}
+
+impl Layout {
+    pub fn storage(&self, var: Var) -> Storage {
+        self.storage[var.0 as usize]
+    }
+
+    pub fn is_strided(&self, atom: Atom) -> bool {
+        atom.as_var().is_some_and(|var| self.is_strided[var.0 as usize])
+    }
+}
+
+/// The layout of each function.
+pub fn layouts(program: &Program) -> Vec<Layout> {
+    let strided = Strides::of(program);
+    program.functions.iter().zip(strided).map(|(it, is_strided)| Layout { storage: storage(it), is_strided }).collect()
+}
+
+fn storage(function: &Function) -> Vec<Storage> {
+    let count = function.types.len();
+    let mut storage = vec![Storage::Usual; count];
+    // The nearest `iota` or `replicate` that each variable is a view of.
+    let mut origins: Vec<Option<Var>> = vec![None; count];
+    // A table is a row of one other at most, or a short program could ask for a huge one.
+    let mut is_spare_table = vec![false; count];
+    let mut taken = function.lambda.body.results.clone();
+    let origin = |origins: &[Option<Var>], atom: Atom| origins[atom.as_var()?.0 as usize];
+    flow::each_statement(&function.lambda.body, &mut |Statement { results, op, .. }| {
+        taken.extend(flow::taken_operands(op));
+        op.scopes(|_, body| taken.extend(flow::taken_results(op, body)));
+        for (view, array) in flow::rows(op).chain(flow::viewed(op).map(|array| (results[0], array))) {
+            origins[view.0 as usize] = origin(&origins, array).filter(|_| function.ty(view).rank > 0);
+        }
+        match op {
+            Op::Iota(_) | Op::Replicate { .. } => {
+                origins[results[0].0 as usize] = Some(results[0]);
+                storage[results[0].0 as usize] = Storage::Virtual;
+            }
+            Op::Stack(rows) => {
+                let mut spend = |var: Var| std::mem::take(&mut is_spare_table[var.0 as usize]);
+                if rows.iter().all(|row| row.as_var().is_none_or(&mut spend)) {
+                    is_spare_table[results[0].0 as usize] = true;
+                    storage[results[0].0 as usize] = Storage::Table;
+                }
+            }
+            _ => {}
+        }
+    });
+    taken.into_iter().filter_map(|atom| origin(&origins, atom)).for_each(|it| storage[it.0 as usize] = Storage::Usual);
+    storage
+}
+
+type Node = (FunctionId, Var);
+
+/// The graph along which strides spread.
+struct Strides<'p> {
+    program: &'p Program,
+    successors: Vec<Vec<Vec<Node>>>,
+    sources: Vec<Node>,
+}
+
+impl Strides<'_> {
+    /// Whether each variable of each function may have strides.
+    fn of(program: &Program) -> Vec<Vec<bool>> {
+        let sizes = || program.functions.iter().map(|function| function.types.len());
+        let successors = sizes().map(|size| vec![Vec::new(); size]).collect();
+        let mut graph = Strides { program, successors, sources: Vec::new() };
+        for (at, function) in program.functions.iter().enumerate() {
+            flow::each_statement(&function.lambda.body, &mut |statement| graph.add(FunctionId(at), statement));
+        }
+        let mut strided: Vec<Vec<bool>> = sizes().map(|size| vec![false; size]).collect();
+        while let Some((function, var)) = graph.sources.pop() {
+            let is_array = program.functions[function.0].ty(var).rank > 0;
+            if is_array && !std::mem::replace(&mut strided[function.0][var.0 as usize], true) {
+                graph.sources.extend(&graph.successors[function.0][var.0 as usize]);
+            }
+        }
+        strided
+    }
+
+    fn link(&mut self, from: FunctionId, atoms: &[impl Copy + Into<Atom>], to: FunctionId, vars: &[Var]) {
+        for (&atom, &var) in atoms.iter().zip(vars) {
+            if let Some(source) = atom.into().as_var().filter(|&it| self.program.functions[from.0].ty(it).rank > 0) {
+                self.successors[from.0][source.0 as usize].push((to, var));
+            }
+        }
+    }
+
+    fn add(&mut self, here: FunctionId, Statement { results, op, .. }: &Statement) {
+        let lambda_of = |function: &FunctionId| &self.program.functions[function.0].lambda;
+        match op {
+            Op::Transpose(_) => self.sources.push((here, results[0])),
+            Op::Index { indices, .. } if !flow::keeps_dense(indices) => self.sources.push((here, results[0])),
+            Op::Call(callee, arguments) => {
+                let lambda = lambda_of(callee);
+                self.link(here, arguments, *callee, &lambda.params);
+                self.link(*callee, &lambda.body.results, here, results);
+            }
+            Op::Global { function, result } => {
+                self.link(*function, &lambda_of(function).body.results[*result..], here, results);
+            }
+            Op::If { .. } => op.scopes(|_, body| self.link(here, &body.results, here, results)),
+            Op::Update { .. } | Op::Accumulate { .. } | Op::Scatter { .. } | Op::Histogram { .. } => {
+                self.link(here, flow::taken_operands(op), here, results);
+            }
+            Op::While { condition, body, .. } => self.link(here, &body.params, here, &condition.params),
+            _ => self.link(here, flow::viewed(op).as_slice(), here, results),
+        }
+        flow::rows(op).for_each(|(row, array)| self.link(here, &[array], here, &[row]));
+        if let Some((params, body)) = flow::carried(op) {
+            self.link(here, flow::taken_operands(op), here, params);
+            self.link(here, &body.results, here, params);
+            if !matches!(op, Op::Scan { .. }) {
+                self.link(here, params, here, results);
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Calls, branches and loops.
+
+use rustc_hash::FxHashSet;
+
+use super::boundary::{Arrival, Form};
+use super::{Lowering, Reference};
+use crate::backend::code::{Builtin, Holder, Value};
+use crate::backend::ownership::Step;
+use crate::ir::{Atom, Body, FunctionId, Lambda, Var};
+
+/// Where a value is kept that several paths lead to.
+pub(super) struct Junction {
+    form: Form,
+    holder: Option<Holder>,
+    fields: Vec<Value>,
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn bind_owners(&mut self, vars: &[Var], arrivals: Vec<Arrival>) {
+        for (&var, (block, view)) in vars.iter().zip(arrivals) {
+            if let Some(block) = block {
+                let holder = self.holder_of(var);
+                self.code.hold(holder, block);
+            }
+            self.bind(var, view);
+        }
+    }
+
+    pub(super) fn global(&mut self, var: Var, function: FunctionId, result: usize) {
+        let (first, form) = self.shared.globals[&function][result];
+        let cells = self.code.builtin(Builtin::Globals, &[]);
+        let (block, view) = self.load_cells(cells, first, &[form]).remove(0);
+        self.references.extend(block.map(|block| (var, Reference::Borrowed(block))));
+        self.bind(var, view);
+    }
+
+    pub(super) fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom], step: &Step) {
+        let (routine, blocks) = (self.shared.routine(function, self.code), self.hand_over(step));
+        let arguments = self.pack(&self.shared.params(function), &self.views(arguments), blocks);
+        let values = self.code.call(routine, &arguments);
+        let arrivals = self.unpack(&self.shared.results(function), values);
+        self.bind_owners(results, arrivals);
+    }
+
+    fn junctions(&mut self, vars: &[Var]) -> Vec<Junction> {
+        let junction = |&var: &Var| {
+            let form = Form::of(var, self.types, self.layout());
+            let fields = form.field_kinds().map(|kind| self.code.variable(kind, kind.zero())).collect();
+            Junction { form, holder: form.is_array().then(|| self.holder_of(var)), fields }
+        };
+        vars.iter().map(junction).collect()
+    }
+
+    /// Gives junctions their values all at once. `drops` come first, since one may empty a junction's holder.
+    fn arrive(&mut self, junctions: &[Junction], atoms: &[Atom], step: &Step, drops: &[Var]) {
+        let blocks = self.hand_over(step);
+        self.drop_all(drops);
+        junctions.iter().filter_map(|it| it.holder).zip(blocks).for_each(|(holder, block)| self.code.hold(holder, block));
+        let variables: FxHashSet<Value> = junctions.iter().flat_map(|it| &it.fields).copied().collect();
+        let mut assignments = Vec::new();
+        for (Junction { form, fields, .. }, &atom) in junctions.iter().zip(atoms) {
+            let values = self.fields(*form, &self.view(atom));
+            for ((&variable, value), kind) in fields.iter().zip(values).zip(form.field_kinds()) {
+                if value != variable {
+                    let saved = if variables.contains(&value) { self.code.variable(kind, value) } else { value };
+                    assignments.push((variable, saved));
+                }
+            }
+        }
+        assignments.into_iter().for_each(|(variable, value)| self.code.assign(variable, value));
+    }
+
+    /// The junctions for a loop's parameters, with their first values.
+    pub(super) fn carry(&mut self, params: &[Var], initial: &[Atom], step: &Step) -> Vec<Junction> {
+        let junctions = self.junctions(params);
+        self.arrive(&junctions, initial, step, &[]);
+        junctions
+    }
+
+    /// Ends a body whose first results go to junctions.
+    pub(super) fn leave(&mut self, junctions: &[Junction], body: &Body, exit: &Step) {
+        self.arrive(junctions, &body.results, exit, &exit.drops);
+    }
+
+    /// Makes variables the owners of what junctions have now.
+    pub(super) fn bind_junctions(&mut self, vars: &[Var], junctions: &[Junction]) {
+        for (&var, Junction { form, holder, fields }) in vars.iter().zip(junctions) {
+            let view = self.view_of_fields(*form, fields);
+            self.bind(var, view);
+            self.references.extend(holder.map(|holder| (var, Reference::Held(holder))));
+        }
+    }
+
+    pub(super) fn release_junctions(&mut self, junctions: &[Junction]) {
+        junctions.iter().filter_map(|it| it.holder).for_each(|holder| self.code.release(holder));
+    }
+
+    pub(super) fn branch(&mut self, results: &[Var], condition: Atom, bodies: [&Body; 2], step: &Step) {
+        let junctions = self.junctions(results);
+        self.code.begin_if(self.value(condition));
+        for (at, (body, plan)) in bodies.into_iter().zip(&step.scopes).enumerate() {
+            if at > 0 {
+                self.code.begin_else();
+            }
+            self.statements(body, plan);
+            self.leave(&junctions, body, &plan.exit);
+        }
+        self.code.end_if();
+        self.bind_junctions(results, &junctions);
+    }
+
+    pub(super) fn for_loop(&mut self, results: &[Var], bound: Atom, initial: &[Atom], body: &Lambda, step: &Step) {
+        let (Lambda { params, body }, plan) = (body, &step.scopes[0]);
+        let junctions = self.carry(&params[1..], initial, step);
+        let index = self.code.begin_for(self.value(bound));
+        self.bind_scalar(params[0], index);
+        self.bind_junctions(&params[1..], &junctions);
+        self.statements(body, plan);
+        self.leave(&junctions, body, &plan.exit);
+        self.code.end_loop();
+        self.bind_junctions(results, &junctions);
+    }
+
+    pub(super) fn while_loop(&mut self, results: &[Var], initial: &[Atom], test: &Lambda, body: &Lambda, step: &Step) {
+        let (test_plan, plan) = (&step.scopes[0], &step.scopes[1]);
+        let junctions = self.carry(&body.params, initial, step);
+        self.code.begin_while();
+        self.bind_junctions(&test.params, &junctions);
+        self.statements(&test.body, test_plan);
+        self.code.break_unless(self.value(test.body.results[0]));
+        self.bind_junctions(&body.params, &junctions);
+        self.statements(&body.body, plan);
+        self.leave(&junctions, &body.body, &plan.exit);
+        self.code.end_loop();
+        self.bind_junctions(results, &junctions);
+    }
+}

@@ -1,0 +1,168 @@
+//! The routines of a whole program: its functions, and those that the runtime calls.
+
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use super::boundary::Form;
+use crate::backend::calls::Calls;
+use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
+use crate::backend::layout::{self, Layout};
+use crate::backend::ownership;
+use crate::ir::{Entry, FunctionId, Program};
+use crate::source::Sources;
+
+/// The routines that the runtime calls.
+#[derive(Debug)]
+pub struct Lowered {
+    /// Computes the globals, in cells that start as zeros.
+    pub start: Routine,
+    /// Releases them, even if `start` failed.
+    pub stop: Routine,
+    pub global_cells: usize,
+    pub entries: Vec<EntryRoutines>,
+}
+
+/// Each takes cells of arguments, whose references it takes over, and cells for results, which may be the same ones. In
+/// both, an array is dense: a block, an address and dimensions.
+#[derive(Debug)]
+pub struct EntryRoutines {
+    /// None if any sizes will do.
+    pub validate: Option<Routine>,
+    pub run: Routine,
+    /// How many cells are enough for either.
+    pub cells: usize,
+}
+
+/// What the lowering of every routine needs.
+pub(super) struct Shared<'p> {
+    program: &'p Program,
+    layouts: &'p [Layout],
+    pub calls: &'p Calls,
+    pub sources: &'p Sources,
+    /// The first cell and the form of each result of each global.
+    pub globals: FxHashMap<FunctionId, Vec<(usize, Form)>>,
+    routines: FxHashMap<FunctionId, Routine>,
+    /// Functions that are called, and not yet lowered.
+    pending: Vec<FunctionId>,
+}
+
+impl Shared<'_> {
+    pub fn params(&self, id: FunctionId) -> Vec<Form> {
+        let function = &self.program.functions[id.0];
+        function.lambda.params.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
+    }
+
+    pub fn results(&self, id: FunctionId) -> Vec<Form> {
+        let function = &self.program.functions[id.0];
+        function.lambda.body.results.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
+    }
+
+    pub fn routine(&mut self, id: FunctionId, code: &mut dyn CodeBuilder) -> Routine {
+        self.routines.get(&id).copied().unwrap_or_else(|| {
+            let name = &self.program.functions[id.0].name;
+            let routine = code.declare(name, &Form::kinds(&self.params(id)), &Form::kinds(&self.results(id)));
+            self.routines.insert(id, routine);
+            self.pending.push(id);
+            routine
+        })
+    }
+}
+
+pub fn lower(program: &Program, calls: &Calls, sources: &Sources, code: &mut dyn CodeBuilder) -> Lowered {
+    let (layouts, (globals, routines, pending)) = (&layout::layouts(program), Default::default());
+    let shared = &mut Shared { program, layouts, calls, sources, globals, routines, pending };
+    let mut outside = Lowering::new(code, shared);
+    let (start, global_cells) = outside.start();
+    let (stop, entries) = (outside.stop(), program.entries.iter().map(|entry| outside.entry(entry)).collect());
+    while let Some(function) = shared.pending.pop() {
+        Lowering::new(code, shared).function(function);
+    }
+    Lowered { start, stop, global_cells, entries }
+}
+
+impl Lowering<'_, '_> {
+    fn function(&mut self, id: FunctionId) {
+        let (function, layout) = (&self.shared.program.functions[id.0], &self.shared.layouts[id.0]);
+        let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
+        (self.types, self.layout, self.views) = (&function.types, Some(layout), vec![None; function.types.len()]);
+        let params = self.code.begin_routine(self.shared.routines[&id]);
+        let params = self.unpack(&self.shared.params(id), params);
+        self.bind_owners(&function.lambda.params, params);
+        if self.shared.calls.closes_cycle(id) {
+            self.span = body.statements.first().map(|statement| statement.span);
+            let place = self.code.text(&self.place());
+            self.code.builtin(Builtin::CheckStack, &[place]);
+        }
+        self.statements(body, &plan);
+        let blocks = self.hand_over(&plan.exit);
+        let results = self.pack(&self.shared.results(id), &self.views(&body.results), blocks);
+        self.code.end_routine(&results);
+    }
+
+    /// Also gives the number of cells that the globals take.
+    fn start(&mut self) -> (Routine, usize) {
+        let start = self.code.declare("start", &[], &[]);
+        self.code.begin_routine(start);
+        let (cells, mut count) = (self.code.builtin(Builtin::Globals, &[]), 0);
+        for &global in &self.shared.program.globals {
+            let (routine, forms) = (self.shared.routine(global, self.code), self.shared.results(global));
+            let values = self.code.call(routine, &[]);
+            self.store_cells(cells, count, &forms, values);
+            let place = |form: Form| {
+                let first = count;
+                count += Form::kinds(&[form]).len();
+                (first, form)
+            };
+            self.shared.globals.insert(global, forms.into_iter().map(place).collect());
+        }
+        self.code.end_routine(&[]);
+        (start, count)
+    }
+
+    fn stop(&mut self) -> Routine {
+        let stop = self.code.declare("stop", &[], &[]);
+        self.code.begin_routine(stop);
+        let cells = self.code.builtin(Builtin::Globals, &[]);
+        let results = self.shared.program.globals.iter().flat_map(|global| &self.shared.globals[global]);
+        for &(first, _) in results.filter(|(_, form)| form.is_array()) {
+            let (holder, block) = (self.code.holder(), self.code.load_cell(cells, first, Kind::Block));
+            self.code.hold(holder, block);
+            self.code.release(holder);
+        }
+        self.code.end_routine(&[]);
+        stop
+    }
+
+    fn entry(&mut self, entry: &Entry) -> EntryRoutines {
+        let checks = !self.shared.program.functions[entry.validate.0].lambda.body.statements.is_empty();
+        let validate = checks.then(|| self.adapter(&format!("validate {}", entry.name), entry.validate).0);
+        let (run, cells) = self.adapter(&format!("run {}", entry.name), entry.function);
+        EntryRoutines { validate, run, cells }
+    }
+
+    /// A routine that calls a function with values in cells, and how many cells it needs.
+    fn adapter(&mut self, name: &str, function: FunctionId) -> (Routine, usize) {
+        let (params, results) = (self.shared.params(function), self.shared.results(function));
+        let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
+        let (adapter, routine) = (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.code));
+        let cells = self.code.begin_routine(adapter);
+        let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
+        let arguments = self.pack(&params, &views, blocks.into_iter().flatten());
+        let mut values = self.code.call(routine, &arguments);
+        if results.iter().any(|form| form.is_strided) {
+            let (blocks, mut views): (Vec<_>, Vec<_>) = self.unpack(&results, values).into_iter().unzip();
+            let holders: Vec<_> = blocks.iter().flatten().map(|_| self.code.holder()).collect();
+            holders.iter().zip(blocks.iter().flatten()).for_each(|(&holder, &block)| self.code.hold(holder, block));
+            for (view, &holder) in views.iter_mut().filter(|view| view.rank() > 0).zip(&holders) {
+                let address = self.make_dense(holder, view);
+                *view = self.dense(view.element, address, view.dims.clone());
+            }
+            let blocks: Vec<_> = holders.into_iter().map(|holder| self.take(holder)).collect();
+            values = self.pack(&wanted, &views, blocks.into_iter());
+        }
+        let count = values.len().max(Form::kinds(&given).len());
+        self.store_cells(cells[1], 0, &wanted, values);
+        self.code.end_routine(&[]);
+        (adapter, count)
+    }
+}

@@ -1,0 +1,303 @@
+//! Arrays as compiled code has them: a source of elements, with an offset, dimensions and strides.
+
+use super::Lowering;
+use crate::backend::code::{Builtin, Fragment, Holder, Kind, Value};
+use crate::backend::flow;
+use crate::ir::{Constant, Index, ScalarOp};
+use crate::scalar::Scalar;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Source {
+    /// The elements from an address on.
+    Memory(Value),
+    /// Each element is its own offset.
+    Counting,
+    /// Every element is this one.
+    Scalar(Value),
+}
+
+/// An array, or with no dimensions a scalar.
+#[derive(Clone, Debug)]
+pub(super) struct View {
+    pub element: Scalar,
+    pub source: Source,
+    pub offset: Value,
+    pub dims: Vec<Value>,
+    pub strides: Vec<Value>,
+    /// Whether it is known to be in memory, in row-major order with no gaps.
+    pub is_dense: bool,
+}
+
+impl View {
+    pub fn scalar(element: Scalar, value: Value) -> Self {
+        let (dims, strides) = Default::default();
+        Self { element, source: Source::Scalar(value), offset: Value::ZERO, dims, strides, is_dense: false }
+    }
+
+    pub fn strided(element: Scalar, address: Value, dims: Vec<Value>, strides: Vec<Value>) -> Self {
+        Self { source: Source::Memory(address), dims, strides, ..Self::scalar(element, Value::Null) }
+    }
+
+    pub fn counting(count: Value) -> Self {
+        Self { source: Source::Counting, ..Self::strided(Scalar::I64, Value::Null, vec![count], vec![Value::ONE]) }
+    }
+
+    pub fn repeated(mut self, count: Value) -> Self {
+        self.dims.insert(0, count);
+        self.strides.insert(0, Value::ZERO);
+        Self { is_dense: false, ..self }
+    }
+
+    pub fn transposed(mut self) -> Self {
+        self.dims.swap(0, 1);
+        self.strides.swap(0, 1);
+        Self { is_dense: false, ..self }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.dims.len()
+    }
+
+    /// The value of a scalar that has been read.
+    pub fn value(&self) -> Value {
+        let Source::Scalar(value) = self.source else { unreachable!("scalars are read when they are bound") };
+        value
+    }
+
+    fn base(&self) -> Value {
+        let Source::Memory(address) = self.source else { unreachable!("an array that is taken has memory") };
+        address
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn add(&mut self, a: Value, b: Value) -> Value {
+        match (a, b) {
+            (Value::ZERO, other) | (other, Value::ZERO) => other,
+            (Value::Constant(a), Value::Constant(b)) => Value::Constant(Constant { bits: a.bits.wrapping_add(b.bits), ..a }),
+            _ => self.code.scalar(ScalarOp::Add, &[a, b], Scalar::I64),
+        }
+    }
+
+    pub(super) fn multiply(&mut self, a: Value, b: Value) -> Value {
+        match (a, b) {
+            (Value::ZERO, _) | (_, Value::ZERO) => Value::ZERO,
+            (Value::ONE, other) | (other, Value::ONE) => other,
+            (Value::Constant(a), Value::Constant(b)) => Value::Constant(Constant { bits: a.bits.wrapping_mul(b.bits), ..a }),
+            _ => self.code.scalar(ScalarOp::Multiply, &[a, b], Scalar::I64),
+        }
+    }
+
+    /// An operation on two integers or truth values that gives a truth value.
+    pub(super) fn test(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
+        match (op, a, b) {
+            (ScalarOp::Equal, ..) if a == b => Value::TRUE,
+            (ScalarOp::And, Value::TRUE, other) | (ScalarOp::And, other, Value::TRUE) => other,
+            _ => self.code.scalar(op, &[a, b], Scalar::Bool),
+        }
+    }
+
+    pub(super) fn all_equal(&mut self, these: &[Value], those: &[Value]) -> Value {
+        these.iter().zip(those).fold(Value::TRUE, |all, (&a, &b)| {
+            let equal = self.test(ScalarOp::Equal, a, b);
+            self.test(ScalarOp::And, all, equal)
+        })
+    }
+
+    /// The size of an array that is in memory, and so can't overflow.
+    pub(super) fn bytes(&mut self, view: &View) -> Value {
+        view.dims.iter().fold(Value::size(view.element.size()), |bytes, &dim| self.multiply(bytes, dim))
+    }
+
+    pub(super) fn dense_strides(&mut self, dims: &[Value]) -> Vec<Value> {
+        let mut strides = vec![Value::ONE; dims.len()];
+        for axis in (1..dims.len()).rev() {
+            strides[axis - 1] = self.multiply(strides[axis], dims[axis]);
+        }
+        strides
+    }
+
+    pub(super) fn dense(&mut self, element: Scalar, address: Value, dims: Vec<Value>) -> View {
+        let strides = self.dense_strides(&dims);
+        View { is_dense: true, ..View::strided(element, address, dims, strides) }
+    }
+
+    /// That of the first element.
+    pub(super) fn address(&mut self, view: &View) -> Value {
+        if view.offset == Value::ZERO { view.base() } else { self.code.advance(view.base(), view.offset) }
+    }
+
+    /// A new array with no values yet, whose reference goes to an empty holder.
+    pub(super) fn allocate(&mut self, holder: Holder, element: Scalar, dims: Vec<Value>) -> View {
+        let count = dims[1..].iter().fold(dims[0], |count, &dim| self.code.builtin(Builtin::Times, &[count, dim]));
+        let place = self.code.text(&self.place());
+        let block = self.code.builtin(Builtin::Allocate, &[count, Value::size(element.size()), place]);
+        self.code.hold(holder, block);
+        let address = self.code.builtin(Builtin::Elements(element), &[block]);
+        self.dense(element, address, dims)
+    }
+
+    fn skip(&mut self, view: &mut View, axis: usize, count: Value) {
+        let distance = self.multiply(count, view.strides[axis]);
+        view.offset = self.add(view.offset, distance);
+    }
+
+    pub(super) fn row(&mut self, array: &View, index: Value) -> View {
+        let mut row = array.clone();
+        self.skip(&mut row, 0, index);
+        row.dims.remove(0);
+        row.strides.remove(0);
+        row
+    }
+
+    /// `count` rows from `start` on.
+    pub(super) fn rows(&mut self, array: &View, start: Value, count: Value) -> View {
+        let mut rows = array.clone();
+        self.skip(&mut rows, 0, start);
+        rows.dims[0] = count;
+        rows
+    }
+
+    pub(super) fn part(&mut self, mut view: View, indices: &[Index]) -> View {
+        let mut axis = 0;
+        for index in indices {
+            let (Index::At(start) | Index::Range { start, .. }) = *index;
+            self.skip(&mut view, axis, self.value(start));
+            if let Index::Range { count, stride, .. } = *index {
+                view.dims[axis] = self.value(count);
+                view.strides[axis] = self.multiply(view.strides[axis], self.value(stride));
+                axis += 1;
+            } else {
+                view.dims.remove(axis);
+                view.strides.remove(axis);
+            }
+        }
+        View { is_dense: view.is_dense && flow::keeps_dense(indices), ..view }
+    }
+
+    /// Fetches a scalar now. An array stays a view.
+    pub(super) fn read(&mut self, view: View) -> View {
+        match view.source {
+            _ if view.rank() > 0 => view,
+            Source::Memory(address) => View::scalar(view.element, self.code.load(address, view.offset)),
+            Source::Counting => View::scalar(view.element, view.offset),
+            Source::Scalar(value) => View::scalar(view.element, value),
+        }
+    }
+
+    pub(super) fn read_row(&mut self, array: &View, index: Value) -> View {
+        let row = self.row(array, index);
+        self.read(row)
+    }
+
+    /// Copies elements to memory of the same shape, which they are not in.
+    pub(super) fn write(&mut self, to: &View, from: &View) {
+        if to.rank() > 0 && to.is_dense && from.is_dense {
+            let arguments = [self.address(to), self.address(from), self.bytes(to)];
+            self.code.builtin(Builtin::Copy, &arguments);
+        } else {
+            self.combine(to, from, None);
+        }
+    }
+
+    /// Replaces each element of `to` with that of `from`, or with `op` of the two.
+    pub(super) fn combine(&mut self, to: &View, from: &View, op: Option<ScalarOp>) {
+        // Empty rows take no memory, so there may be too many to count through.
+        let is_guarded = to.rank() > 1;
+        if is_guarded {
+            let bytes = self.bytes(to);
+            let has_elements = self.test(ScalarOp::NotEqual, bytes, Value::ZERO);
+            self.code.begin_if(has_elements);
+        }
+        let (rank, mut to, mut from) = (to.rank(), to.clone(), from.clone());
+        while to.rank() > 0 {
+            let index = self.code.begin_for(to.dims[0]);
+            (to, from) = (self.row(&to, index), self.row(&from, index));
+        }
+        let mut value = self.read(from).value();
+        if let Some(op) = op {
+            let old = self.read(to.clone()).value();
+            value = self.code.scalar(op, &[old, value], to.element);
+        }
+        self.code.store(to.base(), to.offset, value);
+        (0..rank).for_each(|_| self.code.end_loop());
+        if is_guarded {
+            self.code.end_if();
+        }
+    }
+
+    pub(super) fn write_row(&mut self, to: &View, index: Value, from: &View) {
+        let row = self.row(to, index);
+        self.write(&row, from);
+    }
+
+    /// A dense copy, whose reference goes to an empty holder.
+    pub(super) fn copy(&mut self, holder: Holder, view: &View) -> View {
+        let copy = self.allocate(holder, view.element, view.dims.clone());
+        self.write(&copy, view);
+        copy
+    }
+
+    /// The array that `holder` keeps alive, moved to a dense copy unless `is_fit`.
+    fn copy_unless(&mut self, is_fit: Value, holder: Holder, view: &View) -> View {
+        let address = self.address(view);
+        let address = self.code.variable(Kind::Address(view.element), address);
+        let mut strides = view.strides.clone();
+        if !view.is_dense {
+            strides.iter_mut().for_each(|stride| *stride = self.code.variable(Kind::I64, *stride));
+        }
+        let is_unfit = self.code.scalar(ScalarOp::Not, &[is_fit], Scalar::Bool);
+        self.code.begin_if(is_unfit);
+        let spare = self.code.holder();
+        let copy = self.copy(spare, view);
+        self.code.release(holder);
+        let block = self.take(spare);
+        self.code.hold(holder, block);
+        self.code.assign(address, copy.base());
+        if !view.is_dense {
+            strides.iter().zip(copy.strides).for_each(|(&stride, dense)| self.code.assign(stride, dense));
+        }
+        self.code.end_if();
+        View { is_dense: view.is_dense, ..View::strided(view.element, address, view.dims.clone(), strides) }
+    }
+
+    /// Empties a holder, and gives its reference.
+    pub(super) fn take(&mut self, holder: Holder) -> Value {
+        let block = self.code.held(holder);
+        self.code.hold(holder, Value::Null);
+        block
+    }
+
+    /// The array that `holder` keeps alive, in memory that nothing else sees.
+    pub(super) fn make_writable(&mut self, holder: Holder, view: &View) -> View {
+        let block = self.code.held(holder);
+        let is_sole = self.code.builtin(Builtin::IsSole, &[block]);
+        self.copy_unless(is_sole, holder, view)
+    }
+
+    /// The address of the elements, in row-major order, of the array that `holder` keeps alive.
+    pub(super) fn make_dense(&mut self, holder: Holder, view: &View) -> Value {
+        if view.is_dense {
+            return self.address(view);
+        }
+        let strides = self.dense_strides(&view.dims);
+        let is_dense = self.all_equal(&view.strides, &strides);
+        self.copy_unless(is_dense, holder, view).base()
+    }
+
+    pub(super) fn print(&mut self, view: &View) {
+        if view.rank() == 0 {
+            return self.code.print(&[Fragment::Scalar(view.value())]);
+        }
+        self.code.print(&[Fragment::Text("[")]);
+        let index = self.code.begin_for(view.dims[0]);
+        let is_later = self.test(ScalarOp::NotEqual, index, Value::ZERO);
+        self.code.begin_if(is_later);
+        self.code.print(&[Fragment::Text(", ")]);
+        self.code.end_if();
+        let row = self.read_row(view, index);
+        self.print(&row);
+        self.code.end_loop();
+        self.code.print(&[Fragment::Text("]")]);
+    }
+}
