@@ -63,6 +63,8 @@ struct bf_api {
   void (*recover)(bf_context *);
   // Frees what calls have left behind, such as too many cached blocks.
   void (*trim_cache)(bf_context *);
+  // Lets the next entry empty an object that a consumed argument was built from, if it accepts its arguments.
+  void (*forfeit)(bf_context *, void *object);
 
   const bf_thunk *functions;
   size_t function_count;

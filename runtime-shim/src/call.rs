@@ -3,6 +3,7 @@
 use smallvec::smallvec;
 
 use crate::description::Entry;
+use crate::ffi::pointer_in;
 use crate::lower::Use;
 use crate::packed::Packed;
 use crate::session::{Session, Slots, is_size_error};
@@ -108,6 +109,13 @@ impl Session<'_> {
             // SAFETY: as the caller promises, and the usage is what the manifest says of the entry.
             let slot = unsafe { self.lower(param.passing, argument, usage) };
             slots.push(slot.map_err(|error| error.in_parameter(&param.name))?);
+        }
+        // A library that counts references would otherwise see each part as shared, and update a copy.
+        if let Some(forfeit) = self.library.api.forfeit {
+            for part in std::mem::take(&mut self.consumed_parts) {
+                // SAFETY: the part is a live object that is only freed after a consuming call, which comes next.
+                unsafe { forfeit(self.engine(), pointer_in(part)) };
+            }
         }
         // SAFETY: the slots were lowered for this entry.
         unsafe { self.produce(entry.function, &mut slots, entry.outputs.iter().map(|it| it.passing.c_type()))? };

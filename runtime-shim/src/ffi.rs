@@ -47,6 +47,7 @@ pub struct Api {
     pub lend: Option<unsafe extern "C" fn(array: Pointer, count: *mut c_int, bytes: i64)>,
     pub recover: Option<Action>,
     pub trim_cache: Option<Action>,
+    pub forfeit: Option<unsafe extern "C" fn(context: Pointer, object: Pointer)>,
     pub functions: *const Thunk,
     pub function_count: usize,
 }

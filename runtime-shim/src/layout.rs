@@ -1,8 +1,9 @@
 //! Where a library keeps each part of a sum among its stored components.
 //!
-//! The manifest doesn't say. A sum is a tag and then the components of each variant in turn, except that a scalar
-//! reuses a component of an earlier variant that has its type, signs aside. An array of sums has the same components,
-//! with its own dimensions in front. We work this out, and trust it only if a sum that the library stores agrees.
+//! The manifest doesn't say. A sum is a tag and then the components of each variant in turn, except that in
+//! upstream's libraries a scalar reuses a component of an earlier variant that has its type, signs aside. An array of
+//! sums has the same components, with its own dimensions in front. We work this out, and trust it only if a sum that
+//! the library stores agrees.
 
 use std::ops::Range;
 
@@ -36,31 +37,45 @@ type Class = (Option<ScalarType>, usize);
 /// Which positions of a component some rows are at.
 type Lanes = Vec<Range<usize>>;
 
+/// How one compiler lays out sums.
+#[derive(Clone, Copy)]
+struct Rules {
+    always_tagged: bool,
+    reuses_scalars: bool,
+}
+
+/// Upstream's before 0.25.33, upstream's since, and our own compiler's.
+const KNOWN_RULES: [Rules; 3] = [
+    Rules { always_tagged: true, reuses_scalars: true },
+    Rules { always_tagged: false, reuses_scalars: true },
+    Rules { always_tagged: true, reuses_scalars: false },
+];
+
 impl Node {
-    fn of(library: &Library, ty: TypeId, always_tagged: bool, classes: &mut Vec<Class>) -> Self {
+    fn of(library: &Library, ty: TypeId, rules: Rules, classes: &mut Vec<Class>) -> Self {
         let add = |classes: &mut Vec<Class>, element| {
             classes.push((element, 0));
             classes.len() - 1
         };
         let fields = |types: &[TypeId], classes: &mut Vec<Class>| {
-            Self::Fields(types.iter().map(|&ty| Self::of(library, ty, always_tagged, classes)).collect())
+            Self::Fields(types.iter().map(|&ty| Self::of(library, ty, rules, classes)).collect())
         };
         match &library.ty(ty).kind {
             Kind::Scalar(element) => Self::Scalar(add(classes, Some(element.signed()))),
             kind if kind.is_unit() => Self::Unit(add(classes, None)),
             Kind::Array { element, rank, .. } => {
                 let first = classes.len();
-                let element = Self::of(library, *element, always_tagged, classes).into();
+                let element = Self::of(library, *element, rules, classes).into();
                 classes[first..].iter_mut().for_each(|(_, inner)| *inner += rank);
                 Self::Array { rank: *rank, element }
             }
             Kind::Sum(variants) => {
-                let tag = (always_tagged || variants.len() > 1).then(|| add(classes, Some(ScalarType::I8)));
+                let tag = (rules.always_tagged || variants.len() > 1).then(|| add(classes, Some(ScalarType::I8)));
                 let first = classes.len();
                 let variants = variants.iter().map(|variant| {
                     let mut own = Vec::new();
                     let mut node = fields(&variant.payload, &mut own);
-                    let mut reusable: Vec<usize> = (first..classes.len()).filter(|&at| classes[at].1 == 0).collect();
+                    let mut reusable: Vec<usize> = (first..classes.len()).filter(|&at| rules.reuses_scalars && classes[at].1 == 0).collect();
                     let places =
                         own.into_iter().map(|class| match reusable.iter().position(|&at| classes[at] == class) {
                             Some(found) => reusable.remove(found),
@@ -202,10 +217,9 @@ impl Layout {
     /// The layout of `sum` that fits `sample`, which is one of its values as the library stores it.
     pub(crate) fn confirm(library: &Library, sum: TypeId, sample: &Components) -> Option<Self> {
         let components: Vec<_> = sample.list.iter().map(|it| (it.element, it.shape.len())).collect();
-        // Sums of one variant lost their tag in 0.25.33.
-        [true, false].into_iter().find_map(|always_tagged| {
+        KNOWN_RULES.into_iter().find_map(|rules| {
             let mut classes = Vec::new();
-            let root = Node::of(library, sum, always_tagged, &mut classes);
+            let root = Node::of(library, sum, rules, &mut classes);
             let expected = classes.iter().map(|&(element, rank)| (element.unwrap_or(ScalarType::Bool), rank));
             let found = components.iter().map(|&(element, rank)| (element.signed(), rank));
             expected.eq(found).then(|| Self { root, components: components.clone() })

@@ -161,7 +161,11 @@ impl Session<'_> {
             // A constructor adds a reference to each part, so a caller's buffer needs a count.
             let usage = if usage == Use::Read && matches!(part, Value::Host(_)) { Use::Share } else { usage };
             // SAFETY: as the caller promises.
-            slots.push(unsafe { self.lower(passing, part, usage)? });
+            let slot = unsafe { self.lower(passing, part, usage)? };
+            if usage == Use::Consume && passing.c_type().is_some() {
+                self.consumed_parts.push(slot);
+            }
+            slots.push(slot);
         }
         // SAFETY: the slots were lowered for this function.
         unsafe { self.produce(function, &mut slots, [Some(c_type)].into_iter())? };

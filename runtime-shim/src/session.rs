@@ -34,6 +34,8 @@ pub(crate) struct Session<'c> {
     log: Pointer,
     temporaries: SmallVec<[(CTypeId, Slot); 8]>,
     loans: Vec<LoanCount>,
+    /// The objects that consumed arguments were built from. Each is here once, as nothing else refers to it.
+    pub(crate) consumed_parts: Vec<Slot>,
     /// Whether the C context may be broken for good.
     suspect: bool,
 }
@@ -49,6 +51,7 @@ impl<'c> Session<'c> {
             log: null_mut(),
             temporaries: SmallVec::new(),
             loans: Vec::new(),
+            consumed_parts: Vec::new(),
             suspect: false,
         }
     }

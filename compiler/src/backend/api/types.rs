@@ -54,7 +54,8 @@ pub struct Type {
 pub struct Types {
     /// Each comes after its parts.
     pub list: Vec<Type>,
-    known: FxHashMap<(Option<String>, String, usize), TypeId>,
+    /// By spelling and class.
+    known: FxHashMap<(String, usize), TypeId>,
     classes: FxHashMap<Structure, usize>,
     keys: Namespace,
     stems: Namespace,
@@ -130,7 +131,7 @@ impl Types {
         };
         let (name, class) = (name.filter(|_| primitive.is_none()), self.class(&structure));
         let spelling = name.map_or_else(|| self.spell(&structure), str::to_owned);
-        let identity = (primitive.clone(), spelling.clone(), class);
+        let identity = (spelling.clone(), class);
         if let Some(&id) = self.known.get(&identity) {
             return id;
         }

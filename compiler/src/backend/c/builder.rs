@@ -58,7 +58,7 @@ impl Signature {
 impl Function {
     /// Whether each local is needed by a line that does more than set another which is not.
     fn needed(&self) -> Vec<bool> {
-        let (mut setters, mut pending) = (vec![Vec::new(); self.locals.len()], Vec::new());
+        let (mut setters, mut pending) = (vec![Vec::<usize>::new(); self.locals.len()], Vec::new());
         for line in &self.lines {
             line.sets.map_or(&mut pending, |local| &mut setters[local]).extend(&line.reads);
         }
