@@ -75,7 +75,8 @@ impl Node {
                 let variants = variants.iter().map(|variant| {
                     let mut own = Vec::new();
                     let mut node = fields(&variant.payload, &mut own);
-                    let mut reusable: Vec<usize> = (first..classes.len()).filter(|&at| rules.reuses_scalars && classes[at].1 == 0).collect();
+                    let mut reusable: Vec<usize> =
+                        (first..classes.len()).filter(|&at| rules.reuses_scalars && classes[at].1 == 0).collect();
                     let places =
                         own.into_iter().map(|class| match reusable.iter().position(|&at| classes[at] == class) {
                             Some(found) => reusable.remove(found),

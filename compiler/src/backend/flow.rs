@@ -54,9 +54,9 @@ pub fn carried(op: &Op) -> Option<(&[Var], &Body)> {
 pub fn rows(op: &Op) -> impl Iterator<Item = (Var, Atom)> {
     let (params, inputs): (&[Var], &[Atom]) = match op {
         Op::Map { inputs, body: lambda, .. } | Op::Filter { inputs, predicate: lambda } => (&lambda.params, inputs),
-        Op::Reduce { inputs, operator } | Op::Scan { inputs, operator } | Op::Histogram { values: inputs, operator, .. } => {
-            (&operator.combine.params, inputs)
-        }
+        Op::Reduce { inputs, operator }
+        | Op::Scan { inputs, operator }
+        | Op::Histogram { values: inputs, operator, .. } => (&operator.combine.params, inputs),
         _ => (&[], &[]),
     };
     params[params.len() - inputs.len()..].iter().copied().zip(inputs.iter().copied())

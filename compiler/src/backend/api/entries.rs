@@ -66,8 +66,11 @@ impl Writer {
             unique: Some(is_consumed),
             ..Input::default()
         });
-        let mut outputs =
-            outputs.into_iter().zip(fresh).map(|(id, it)| Output { ty: key(id), unique: Some(it), ..Output::default() });
+        let mut outputs = outputs.into_iter().zip(fresh).map(|(id, it)| Output {
+            ty: key(id),
+            unique: Some(it),
+            ..Output::default()
+        });
         let (outputs, output) = match c_api {
             CApi::Outputs => (Some(outputs.collect()), None),
             CApi::SingleOutput => (None, outputs.next()),

@@ -141,7 +141,9 @@ impl Types {
         }
         let key = if let Structure::Scalar(_) = structure { spelling } else { self.keys.claim(spelling) };
         let word = match name {
-            Some(_) => Some(key.replace('.', "_")).filter(|word| names::fits_c(word)).or_else(|| self.word_if_unnamed(&key, &structure)),
+            Some(_) => Some(key.replace('.', "_"))
+                .filter(|word| names::fits_c(word))
+                .or_else(|| self.word_if_unnamed(&key, &structure)),
             None => self.word(&structure),
         };
         let stem = primitive.unwrap_or_else(|| {
@@ -213,8 +215,10 @@ impl Types {
         match structure {
             Structure::Scalar(scalar) => vec![lone(*scalar, Meaning::Plain)],
             Structure::Array { rank, element } => {
-                let stacked = |(at, leaf): (usize, Leaf)| {
-                    Leaf { rank: leaf.rank + rank, shared: if at == 0 { 0 } else { leaf.shared + rank }, ..leaf }
+                let stacked = |(at, leaf): (usize, Leaf)| Leaf {
+                    rank: leaf.rank + rank,
+                    shared: if at == 0 { 0 } else { leaf.shared + rank },
+                    ..leaf
                 };
                 of(element).enumerate().map(stacked).collect()
             }

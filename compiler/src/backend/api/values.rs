@@ -58,9 +58,16 @@ impl Writer {
         let new_raw = Some(constructor("new_raw", "unsigned char *data".to_owned(), true));
         let params = [array.clone(), format!("{scalar}*data")];
         let values = self.operation("int ", "values", ty, &params, "fut_values(ctx, array, data)");
-        let values_raw = Some(self.operation("unsigned char *", "values_raw", ty, &params[..1], "fut_values_raw(ctx, array)"));
+        let values_raw =
+            Some(self.operation("unsigned char *", "values_raw", ty, &params[..1], "fut_values_raw(ctx, array)"));
         let params = [vec![format!("{scalar}*out"), array], indices].concat();
-        let index = Some(self.operation("int ", "index", ty, &params, &format!("fut_index_scalar(ctx, out, array, {position})")));
+        let index = Some(self.operation(
+            "int ",
+            "index",
+            ty,
+            &params,
+            &format!("fut_index_scalar(ctx, out, array, {position})"),
+        ));
         let (shape, free) = (self.shape(ty), self.free(ty));
         let ops = ArrayOps { free, new, shape, values, new_raw, values_raw, index, ..ArrayOps::default() };
         ArrayType { ctype: this, elemtype: element.key, rank: rank as u8, ops, ..ArrayType::default() }
@@ -92,7 +99,8 @@ impl Writer {
                 } else {
                     let (zip, fields) = self.record(id, "zip", &columns);
                     let OpaqueArray { elemtype, rank, index, shape, new, set, unknown } = array;
-                    opaque.record_array = Some(RecordArray { elemtype, rank, fields, zip, index, shape, new, set, unknown });
+                    opaque.record_array =
+                        Some(RecordArray { elemtype, rank, fields, zip, index, shape, new, set, unknown });
                 }
             }
         }
@@ -111,7 +119,12 @@ impl Writer {
     fn split(&mut self, name: String, id: TypeId, variant: isize, first: usize, parts: &[TypeId]) -> String {
         let parts = self.results(parts);
         let params = [parts.params, vec![format!("const {}value", self.types.list[id].declarator())]].concat();
-        self.function("int ", name, &params, &format!("return fut_split(ctx, value, {variant}, {first}, {})", parts.list))
+        self.function(
+            "int ",
+            name,
+            &params,
+            &format!("return fut_split(ctx, value, {variant}, {first}, {})", parts.list),
+        )
     }
 
     /// The constructor and the fields of a record, or of an array of records.
@@ -149,11 +162,20 @@ impl Writer {
         let call = format!("fut_index(ctx, out, {}, array, {rank}, {position})", self.describe(element));
         let index = self.operation("int ", "index", ty, &params, &call);
         let params = [vec![format!("{this}array"), format!("{one}element")], indices].concat();
-        let set = self.operation("int ", "set", ty, &params, &format!("fut_set(ctx, array, element, {rank}, {position})"));
+        let set =
+            self.operation("int ", "set", ty, &params, &format!("fut_set(ctx, array, element, {rank}, {position})"));
         let params = [vec![format!("{this}*out"), format!("{one}*elements")], dims].concat();
         let call = format!("fut_stack(ctx, out, {}, elements, {rank}, {shape})", self.describe(id));
         let new = self.operation("int ", "new", ty, &params, &call);
         let (elemtype, shape) = (self.types.list[element].key.clone(), self.shape(ty));
-        OpaqueArray { elemtype, rank: rank as u8, index, shape, new: Some(new), set: Some(set), ..OpaqueArray::default() }
+        OpaqueArray {
+            elemtype,
+            rank: rank as u8,
+            index,
+            shape,
+            new: Some(new),
+            set: Some(set),
+            ..OpaqueArray::default()
+        }
     }
 }

@@ -59,7 +59,12 @@ impl Lowering<'_, '_> {
     }
 
     /// `blocks` has a reference for each array.
-    pub(super) fn pack(&mut self, forms: &[Form], views: &[View], mut blocks: impl Iterator<Item = Value>) -> Vec<Value> {
+    pub(super) fn pack(
+        &mut self,
+        forms: &[Form],
+        views: &[View],
+        mut blocks: impl Iterator<Item = Value>,
+    ) -> Vec<Value> {
         let mut values = Vec::new();
         for (&form, view) in forms.iter().zip(views) {
             values.extend(form.is_array().then(|| blocks.next().expect("a taken array has a reference")));

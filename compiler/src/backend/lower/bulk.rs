@@ -49,7 +49,8 @@ impl Lowering<'_, '_> {
         let (count, plan, carried) = (self.value(count), &step.scopes[0], &params[1..][..accumulators.len()]);
         let (outputs, rows) = (&results[carried.len()..], &body.results[carried.len()..]);
         let junctions = self.carry(carried, accumulators, step);
-        let pending: Vec<_> = (0..outputs.len()).map(|at| self.begin_output(outputs[at], count, &empty_rows[at])).collect();
+        let pending: Vec<_> =
+            (0..outputs.len()).map(|at| self.begin_output(outputs[at], count, &empty_rows[at])).collect();
         let index = self.code.begin_for(count);
         self.bind_scalar(params[0], index);
         self.bind_junctions(carried, &junctions);
@@ -107,7 +108,8 @@ impl Lowering<'_, '_> {
         let (carried, is_scan) = (&params[..inputs.len()], matches!(op, Op::Scan { .. }));
         let junctions = self.carry(carried, &operator.neutral, step);
         let scanned = if is_scan { results } else { &[] };
-        let outputs: Vec<_> = scanned.iter().zip(&inputs).map(|(&it, input)| self.bind_new(it, input.dims.clone())).collect();
+        let outputs: Vec<_> =
+            scanned.iter().zip(&inputs).map(|(&it, input)| self.bind_new(it, input.dims.clone())).collect();
         let index = self.code.begin_for(inputs[0].dims[0]);
         self.bind_junctions(carried, &junctions);
         self.bind_rows(op, index);
@@ -122,13 +124,17 @@ impl Lowering<'_, '_> {
 
     pub(super) fn filter(&mut self, results: &[Var], op: &Op, inputs: &[Atom], predicate: &Lambda, step: &Step) {
         let inputs = self.views(inputs);
-        let outputs: Vec<_> = results.iter().zip(&inputs).map(|(&it, input)| self.bind_new(it, input.dims.clone())).collect();
+        let outputs: Vec<_> =
+            results.iter().zip(&inputs).map(|(&it, input)| self.bind_new(it, input.dims.clone())).collect();
         let kept = self.code.variable(Kind::I64, Value::ZERO);
         let index = self.code.begin_for(inputs[0].dims[0]);
         self.bind_rows(op, index);
         self.statements(&predicate.body, &step.scopes[0]);
         self.code.begin_if(self.value(predicate.body.results[0]));
-        outputs.iter().zip(&predicate.params).for_each(|(output, &row)| self.write_row(output, kept, &self.view(row.into())));
+        outputs
+            .iter()
+            .zip(&predicate.params)
+            .for_each(|(output, &row)| self.write_row(output, kept, &self.view(row.into())));
         let next = self.add(kept, Value::ONE);
         self.code.assign(kept, next);
         self.code.end_if();

@@ -55,7 +55,11 @@ impl Lowering<'_, '_> {
     fn arrive(&mut self, junctions: &[Junction], atoms: &[Atom], step: &Step, drops: &[Var]) {
         let blocks = self.hand_over(step);
         self.drop_all(drops);
-        junctions.iter().filter_map(|it| it.holder).zip(blocks).for_each(|(holder, block)| self.code.hold(holder, block));
+        junctions
+            .iter()
+            .filter_map(|it| it.holder)
+            .zip(blocks)
+            .for_each(|(holder, block)| self.code.hold(holder, block));
         let variables: FxHashSet<Value> = junctions.iter().flat_map(|it| &it.fields).copied().collect();
         let mut assignments = Vec::new();
         for (Junction { form, fields, .. }, &atom) in junctions.iter().zip(atoms) {

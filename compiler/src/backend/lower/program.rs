@@ -144,7 +144,8 @@ impl Lowering<'_, '_> {
     fn adapter(&mut self, name: &str, function: FunctionId) -> (Routine, usize) {
         let (params, results) = (self.shared.params(function), self.shared.results(function));
         let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
-        let (adapter, routine) = (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.code));
+        let (adapter, routine) =
+            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.code));
         let cells = self.code.begin_routine(adapter);
         let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
         let arguments = self.pack(&params, &views, blocks.into_iter().flatten());

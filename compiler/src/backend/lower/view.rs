@@ -74,7 +74,9 @@ impl Lowering<'_, '_> {
     pub(super) fn add(&mut self, a: Value, b: Value) -> Value {
         match (a, b) {
             (Value::ZERO, other) | (other, Value::ZERO) => other,
-            (Value::Constant(a), Value::Constant(b)) => Value::Constant(Constant { bits: a.bits.wrapping_add(b.bits), ..a }),
+            (Value::Constant(a), Value::Constant(b)) => {
+                Value::Constant(Constant { bits: a.bits.wrapping_add(b.bits), ..a })
+            }
             _ => self.code.scalar(ScalarOp::Add, &[a, b], Scalar::I64),
         }
     }
@@ -83,7 +85,9 @@ impl Lowering<'_, '_> {
         match (a, b) {
             (Value::ZERO, _) | (_, Value::ZERO) => Value::ZERO,
             (Value::ONE, other) | (other, Value::ONE) => other,
-            (Value::Constant(a), Value::Constant(b)) => Value::Constant(Constant { bits: a.bits.wrapping_mul(b.bits), ..a }),
+            (Value::Constant(a), Value::Constant(b)) => {
+                Value::Constant(Constant { bits: a.bits.wrapping_mul(b.bits), ..a })
+            }
             _ => self.code.scalar(ScalarOp::Multiply, &[a, b], Scalar::I64),
         }
     }
