@@ -137,9 +137,9 @@ impl Compiled {
         Ok(())
     }
 
-    /// Writes `STEM.c`, `STEM.h` and `STEM.json`.
+    /// Writes `STEM.c`, `STEM.h` and `STEM.json`, and for ISPC `STEM.kernels.ispc`.
     pub fn write(&self, stem: &Path) -> Result<()> {
-        for extension in ["c", "h", "json"] {
+        for extension in ["c", "h", "json", "kernels.ispc"].into_iter().filter(|it| self.file(it).exists()) {
             let mut path = stem.as_os_str().to_owned();
             path.push(format!(".{extension}"));
             let path = Path::new(&path);

@@ -2,6 +2,7 @@
 //!
 //! A scenario is a folder in `scenarios/` with a Futhark program `NAME.fut`, beside a driver for each language.
 
+mod folder;
 mod library;
 mod process;
 mod restate;
@@ -12,9 +13,13 @@ use std::path::{Path, PathBuf};
 
 use bindgen_fut::{Language, Package, Source, SourceOptions};
 
-pub use library::{Form, Library, Upstream};
-pub use process::{cargo, fails, succeeds, tool};
+pub use folder::Folder;
+pub use library::{Compiler, Form, Library};
+pub use process::{assert_says, cargo, fails, reports_failure, succeeds, tool, warns};
 pub use user_crate::UserCrate;
+
+/// The environment of each build of the generator outside the workspace, so that they share their dependencies.
+pub const QUICK_GENERATOR: [(&str, &str); 2] = [("CARGO_PROFILE_DEV_DEBUG", "false"), ("CARGO_INCREMENTAL", "0")];
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {

@@ -1,42 +1,56 @@
-//! A scenario's program, compiled by upstream Futhark.
+//! A scenario's program, compiled.
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
-use bindgen_fut::Backend;
+use bindgen_fut::{Backend, CApi, CompileOptions, Compiled};
 
-use crate::{lock, repository, restate, scenario, scratch, succeeds, write};
+use crate::{lock, restate, scenario, scratch, write};
 
-/// A release of upstream's compiler.
+/// A way to compile a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Upstream {
-    /// The one on the PATH, else Debian's newest.
-    Current,
-    /// 0.25.27, the oldest whose private structs we know.
-    Oldest,
+pub enum Compiler {
+    /// Ours.
+    Bundled,
+    /// Ours, with the C API of Futhark 0.26.
+    BundledSingleOutput,
+    /// Upstream's: the one on the PATH, else Debian's newest.
+    #[cfg(feature = "upstream")]
+    Upstream,
+    /// Upstream's 0.25.27, the oldest whose private structs we know.
+    #[cfg(feature = "upstream")]
+    OldestUpstream,
 }
 
-impl Upstream {
-    /// The path of the program, which is fetched on first use.
-    pub fn program(self) -> PathBuf {
-        let _fetching = lock("upstream");
-        let suite = (self == Self::Oldest).then_some("trixie");
-        succeeds(Command::new(repository("scripts/upstream-futhark")).args(suite)).trim_end().into()
+impl Compiler {
+    /// The options that choose it. Upstream's program is fetched on first use.
+    pub fn options(self) -> CompileOptions {
+        let (compiler, c_api) = match self {
+            Self::Bundled => (None, None),
+            Self::BundledSingleOutput => (None, Some(CApi::SingleOutput)),
+            #[cfg(feature = "upstream")]
+            Self::Upstream | Self::OldestUpstream => {
+                let (mut script, _fetching) =
+                    (std::process::Command::new(crate::repository("scripts/upstream-futhark")), lock("upstream"));
+                let suite = (self == Self::OldestUpstream).then_some("trixie");
+                (Some(crate::succeeds(script.args(suite)).trim_end().into()), None)
+            }
+        };
+        CompileOptions { compiler, c_api, ..CompileOptions::default() }
     }
 }
 
-/// A generation of Futhark that a library is made to look like, for want of a compiler of that generation.
+/// What is done to a library's manifest, for want of a compiler that writes it so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// As the compiler wrote it.
     Unchanged,
     /// A release that we don't know, and so use only through its public API.
     UnknownVersion,
-    /// 0.20.3: no version, no structure of opaques, no raw arrays and no indexing.
+    /// Futhark 0.20.3: no version, no structure of opaques, no raw arrays and no indexing.
     Earliest,
-    /// 0.26 and later: a single `output`, `consumed`, awkward doc comments, and `new` and `set` for opaque arrays.
-    Latest,
+    /// Every entry and type has a doc comment that is awkward for each host language.
+    AwkwardDocs,
 }
 
 /// One way to compile a scenario.
@@ -47,21 +61,30 @@ pub struct Library {
     /// The back end.
     pub backend: Backend,
     /// The compiler.
-    pub upstream: Upstream,
+    pub compiler: Compiler,
     /// What is then done to its output.
     pub form: Form,
 }
 
 impl Library {
-    /// The scenario as the current compiler writes it.
-    pub const fn new(scenario: &'static str, backend: Backend) -> Self {
-        Self { scenario, backend, upstream: Upstream::Current, form: Form::Unchanged }
+    /// The one whose doc comments are awkward.
+    pub const DOCUMENTED: Self = Self::bundled("values").by(Compiler::BundledSingleOutput).as_form(Form::AwkwardDocs);
+
+    /// The scenario as our compiler writes it.
+    pub const fn bundled(scenario: &'static str) -> Self {
+        Self { scenario, backend: Backend::C, compiler: Compiler::Bundled, form: Form::Unchanged }
+    }
+
+    /// The scenario as upstream's compiler writes it.
+    #[cfg(feature = "upstream")]
+    pub const fn upstream(scenario: &'static str, backend: Backend) -> Self {
+        Self { scenario, backend, compiler: Compiler::Upstream, form: Form::Unchanged }
     }
 
     /// The same from another compiler.
     #[must_use]
-    pub const fn by(self, upstream: Upstream) -> Self {
-        Self { upstream, ..self }
+    pub const fn by(self, compiler: Compiler) -> Self {
+        Self { compiler, ..self }
     }
 
     /// The same in another form.
@@ -72,19 +95,17 @@ impl Library {
 
     /// A name for its folders.
     pub fn label(self) -> String {
-        format!("{}-{}-{:?}-{:?}", self.scenario, self.backend.name(), self.upstream, self.form).to_lowercase()
+        format!("{}-{}-{:?}-{:?}", self.scenario, self.backend.name(), self.compiler, self.form).to_lowercase()
     }
 
     /// Compiles it, and gives the path of its manifest.
     pub fn manifest(self) -> PathBuf {
-        let (compiler, _compiling) = (self.upstream.program(), lock(&self.label()));
-        let (source, fresh) = (scenario(self.scenario).join(self.scenario), tempfile::tempdir().unwrap());
+        let (options, _compiling) = (self.compiler.options(), lock(&self.label()));
+        let source = scenario(self.scenario).join(self.scenario).with_extension("fut");
+        let fresh = tempfile::tempdir().unwrap();
         let stem = fresh.path().join(self.scenario);
-        let mut compile = Command::new(compiler);
-        succeeds(
-            compile.args([self.backend.name(), "--library"]).arg(source.with_extension("fut")).arg("-o").arg(&stem),
-        );
-        restate::apply(self.form, self.scenario, &stem);
+        Compiled::new(&source, self.backend, &options).unwrap().write(&stem).unwrap();
+        restate::apply(self.form, &stem.with_extension("json"));
         let folder = scratch("libraries").join(self.label());
         for file in fs::read_dir(fresh.path()).unwrap().map(Result::unwrap) {
             write(&folder.join(file.file_name()), &fs::read_to_string(file.path()).unwrap());
@@ -98,22 +119,32 @@ impl Library {
 macro_rules! scenario_tests {
     ($run:path) => {
         $crate::scenario_tests! { $run;
-            sim_on_c: "sim", C, Current, Unchanged;
-            sim_on_multicore: "sim", Multicore, Current, Unchanged;
-            sim_on_opencl: "sim", OpenCl, Current, Unchanged;
-            sim_from_an_unknown_version: "sim", Multicore, Current, UnknownVersion;
-            awkward: "awkward", C, Current, Unchanged;
-            awkward_from_the_oldest_compiler: "awkward", C, Oldest, Unchanged;
-            values: "values", C, Current, Unchanged;
-            values_in_the_latest_form: "values", C, Current, Latest;
-            opaques_in_the_earliest_form: "opaque", C, Current, Earliest;
+            sim: "sim", C, Bundled, Unchanged;
+            sim_with_single_outputs: "sim", C, BundledSingleOutput, Unchanged;
+            awkward: "awkward", C, Bundled, Unchanged;
+            awkward_with_single_outputs: "awkward", C, BundledSingleOutput, Unchanged;
+            values: "values", C, Bundled, Unchanged;
+            values_with_single_outputs_and_awkward_docs: "values", C, BundledSingleOutput, AwkwardDocs;
+            opaques_in_the_earliest_form: "opaque", C, Bundled, Earliest;
+        }
+        #[cfg(feature = "upstream")]
+        $crate::scenario_tests! { $run;
+            sim_on_multicore: "sim", Multicore, Upstream, Unchanged;
+            sim_on_opencl: "sim", OpenCl, Upstream, Unchanged;
+            sim_from_an_unknown_version: "sim", Multicore, Upstream, UnknownVersion;
+            awkward_from_upstream: "awkward", C, Upstream, Unchanged;
+            values_from_upstream: "values", C, Upstream, Unchanged;
         }
     };
-    ($run:path; $($test:ident: $scenario:literal, $backend:ident, $upstream:ident, $form:ident;)*) => {$(
+    ($run:path; $($test:ident: $scenario:literal, $backend:ident, $compiler:ident, $form:ident;)*) => {$(
         #[test]
         fn $test() {
-            let library = $crate::Library::new($scenario, ::bindgen_fut::Backend::$backend);
-            $run(library.by($crate::Upstream::$upstream).as_form($crate::Form::$form));
+            $run($crate::Library {
+                scenario: $scenario,
+                backend: ::bindgen_fut::Backend::$backend,
+                compiler: $crate::Compiler::$compiler,
+                form: $crate::Form::$form,
+            });
         }
     )*};
 }

@@ -21,11 +21,27 @@ pub fn succeeds(command: &mut Command) -> String {
     String::from_utf8_lossy(&finish(command, true).stdout).into_owned()
 }
 
+/// Runs a command that must succeed, and gives its standard error.
+pub fn warns(command: &mut Command) -> String {
+    String::from_utf8_lossy(&finish(command, true).stderr).into_owned()
+}
+
+/// Runs a command that must fail, and gives its standard output.
+pub fn reports_failure(command: &mut Command) -> String {
+    String::from_utf8_lossy(&finish(command, false).stdout).into_owned()
+}
+
 /// Runs a command that must fail without a panic or a signal, and gives its standard error.
 pub fn fails(command: &mut Command) -> String {
     let stderr = String::from_utf8_lossy(&finish(command, false).stderr).into_owned();
     assert!(!stderr.contains("panicked at"), "{command:?} panicked\n{stderr}");
     stderr
+}
+
+/// Fails unless a message has each phrase.
+#[track_caller]
+pub fn assert_says(message: &str, phrases: &[&str]) {
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "expected {phrases:?} in:\n{message}");
 }
 
 /// Cargo in `folder`, with a target folder that all tests share, so that each dependency is built once.
@@ -38,12 +54,13 @@ pub fn cargo(folder: &Path) -> Command {
 /// The `bindgen-fut` command, freshly built. What it builds goes to the target folder of [`cargo`].
 pub fn tool() -> Command {
     static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-        let build = ["build", "--package", "bindgen-fut", "--bin", "bindgen-fut", "--message-format", "json"];
+        // With the features of the whole workspace, its dependencies are those that the tests were built with.
+        let build = ["build", "--workspace", "--bin", "bindgen-fut", "--message-format", "json"];
         let messages = succeeds(Command::new("cargo").args(build).current_dir(repository("")));
         let mut messages = messages.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
     });
     let mut command = Command::new(&*PROGRAM);
-    command.env("CARGO_TARGET_DIR", scratch("target")).env("FUTHARK", crate::Upstream::Current.program());
+    command.env("CARGO_TARGET_DIR", scratch("target"));
     command
 }

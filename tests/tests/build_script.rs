@@ -1,7 +1,6 @@
 //! The API for a crate's `build.rs`.
 
-use bindgen_fut::Backend;
-use bindgen_fut_tests::{Library, Upstream, UserCrate, fails, repository, succeeds, write};
+use bindgen_fut_tests::{Library, QUICK_GENERATOR, UserCrate, fails, repository, succeeds, warns, write};
 
 const MAIN: &str = r#"
 bindgen_fut_runtime::bindings!("kernels");
@@ -21,23 +20,23 @@ fn one_statement_compiles_links_and_follows_imports() {
         format!("bindgen-fut-runtime.path = {runtime:?}\n[build-dependencies]\nbindgen-fut.path = {generator:?}");
     let user = UserCrate::new("with-build-script", &[], &dependencies);
     let put = |path: &str, text: &str| write(&user.folder.join(path), text);
-    let from_manifest = format!(
-        "bindgen_fut::Build::new({:?}).name(\"simulation\").run();",
-        Library::new("sim", Backend::C).manifest()
-    );
+    let from_manifest =
+        format!("bindgen_fut::Build::new({:?}).name(\"simulation\").run();", Library::bundled("sim").manifest());
     put("build.rs", &format!("fn main() {{ bindgen_fut::build(\"my code/kernels.fut\"); {from_manifest} }}"));
     put("src/main.rs", MAIN);
     put("my code/kernels.fut", "import \"../lib/step\"\nentry shift (xs: []i32) = map (+ step) xs");
     put("lib/step.fut", "module amounts = import \"amounts\"\ndef step = amounts.one");
     let run = || {
         let mut command = user.cargo(&["run"]);
-        command.env("FUTHARK", Upstream::Current.program());
+        command.envs(QUICK_GENERATOR);
         command
     };
     for (amount, printed) in [(1, "[2, 3] 5"), (10, "[11, 12] 5")] {
         put("lib/amounts.fut", &format!("def one = {amount}i32"));
         assert_eq!(succeeds(&mut run()), printed);
     }
+    put("lib/amounts.fut", "def one = let unused = 2i32 in 1i32");
+    assert!(warns(&mut run()).contains("amounts.fut:1:15: warning"));
     put("lib/amounts.fut", "def one = none");
     assert!(fails(&mut run()).contains("amounts.fut:1:"));
 }

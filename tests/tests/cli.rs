@@ -4,14 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bindgen_fut::Backend;
-use bindgen_fut_tests::{Library, cargo, fails, sample_manifest, scenario, succeeds, tool, write};
+use bindgen_fut_tests::{Library, assert_says, cargo, fails, sample_manifest, scenario, succeeds, tool, write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A folder with spaces in its name, holding `sim.json`, `sim.c` and `sim.h`.
 fn library_folder() -> TempDir {
-    let (folder, manifest) = (TempDir::with_prefix("my kernels ").unwrap(), Library::new("sim", Backend::C).manifest());
+    let (folder, manifest) = (TempDir::with_prefix("my kernels ").unwrap(), Library::bundled("sim").manifest());
     for extension in ["json", "c", "h"] {
         fs::copy(manifest.with_extension(extension), folder.path().join("sim").with_extension(extension)).unwrap();
     }
@@ -34,11 +33,6 @@ fn edit_manifest(folder: &TempDir, change: impl FnOnce(&mut Value)) {
         change(&mut manifest);
         manifest.to_string()
     });
-}
-
-#[track_caller]
-fn assert_says(message: &str, phrases: &[&str]) {
-    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "expected {phrases:?} in:\n{message}");
 }
 
 fn contents(folder: &Path) -> Vec<Vec<u8>> {
@@ -67,11 +61,11 @@ fn a_program_is_compiled_however_it_was_saved() {
     write(&folder.path().join("My Sums.FUT"), "\u{feff}import \"lib/one\"\r\nentry next (x: i32) = x + one\r\n");
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = 1i32\r\n");
     succeeds(tool_in(&folder, "check").arg("My Sums.FUT"));
-    succeeds(tool_in(&folder, "--lang rust --backend c").arg("My Sums.FUT"));
+    succeeds(tool_in(&folder, "--lang rust").arg("My Sums.FUT"));
     let code = fs::read_to_string(folder.path().join("my_sums-rust/src/lib.rs")).unwrap();
     assert_says(&code, &["pub fn next(&self, x: i32) -> Result<i32>", "on the c back end"]);
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = true\r\n");
-    assert_says(&fails(tool_in(&folder, "check").arg("My Sums.FUT")), &["My Sums.fut:2:"]);
+    assert_says(&fails(tool_in(&folder, "check").arg("My Sums.FUT")), &["My Sums.FUT:2:"]);
 }
 
 #[test]
@@ -159,14 +153,20 @@ fn writing_again_replaces_only_our_own_files() {
 }
 
 #[test]
-fn a_missing_c_compiler_or_toolkit_gets_advice() {
+fn a_missing_c_compiler_gets_advice() {
     let folder = library_folder();
     succeeds(&mut tool_in(&folder, "sim.json --lang rust --name no_c_compiler --out one"));
     let message = fails(cargo(&folder.path().join("one")).arg("check").env("CC", "no-such-cc"));
     assert_says(&message, &["needs a C compiler", "no-such-cc", "install gcc or clang"]);
+}
 
+#[cfg(feature = "upstream")]
+#[test]
+fn a_missing_ispc_gets_advice() {
+    let folder = library_folder();
     succeeds(
-        tool_in(&folder, "--lang rust --name no_ispc --out two").arg(Library::new("sim", Backend::Ispc).manifest()),
+        tool_in(&folder, "--lang rust --name no_ispc --out two")
+            .arg(Library::upstream("sim", bindgen_fut::Backend::Ispc).manifest()),
     );
     let message = fails(cargo(&folder.path().join("two")).arg("check").env("ISPC", "no-such-ispc"));
     assert_says(&message, &["can't build for the ispc back end", "install a recent ISPC"]);

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bindgen_fut::{Backend, Language, Package, Source, SourceOptions};
-use bindgen_fut_tests::{Library, cargo, repository, scratch, succeeds};
+use bindgen_fut::{Language, Package, Source, SourceOptions};
+use bindgen_fut_tests::{QUICK_GENERATOR, cargo, repository, scenario, scratch, succeeds};
 
 fn shell(folder: &Path, script: &str) -> Command {
     let mut command = Command::new("bash");
     command.args(["-euo", "pipefail", "-c", script]).current_dir(folder);
-    command.env("REPOSITORY", repository("")).env("CARGO_TARGET_DIR", scratch("target"));
+    command.env("REPOSITORY", repository("")).env("CARGO_TARGET_DIR", scratch("target")).envs(QUICK_GENERATOR);
     command
 }
 
@@ -28,11 +28,11 @@ fn fresh_checkout(name: &str) -> PathBuf {
 
 /// The installed tool must write the very files that the other tests build and run.
 fn assert_generates_everything(folder: &Path) {
-    let manifest = Library::new("sim", Backend::Multicore).manifest();
-    let source = Source::open(&manifest, &SourceOptions::default()).unwrap();
+    let program = scenario("sim").join("sim.fut");
+    let source = Source::open(&program, &SourceOptions::default()).unwrap();
     for language in [Language::Rust, Language::Python, Language::Node] {
         let (mut tool, out) = (Command::new(folder.join("bin/bindgen-fut")), folder.join(language.name()));
-        succeeds(tool.arg(&manifest).args(["--lang", language.name(), "--out"]).arg(&out));
+        succeeds(tool.arg(&program).args(["--lang", language.name(), "--out"]).arg(&out));
         for (path, text) in Package::generate(&source, language, None).unwrap().files() {
             assert!(fs::read_to_string(out.join(path)).unwrap() == text, "{path} differs");
         }
@@ -43,7 +43,9 @@ fn assert_generates_everything(folder: &Path) {
 fn from_git() {
     let folder = fresh_checkout("install-git");
     let url = format!("file://{}", folder.join("checkout").display());
-    succeeds(cargo(&folder).args(["install", "--debug", "--locked", "--root", ".", "--git", &url, "bindgen-fut"]));
+    let mut install = cargo(&folder);
+    install.args(["install", "--debug", "--locked", "--root", ".", "--git", &url, "bindgen-fut"]).envs(QUICK_GENERATOR);
+    succeeds(install.args(["--config", "profile.dev.package.bindgen-fut-compiler.opt-level = 0"]));
     fs::remove_dir_all(folder.join("checkout")).unwrap();
     assert_generates_everything(&folder);
 }

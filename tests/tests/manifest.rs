@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use bindgen_fut::Backend;
 use bindgen_fut_manifest::{Checked, MAX_NESTING};
-use bindgen_fut_tests::{Form, Library, Upstream, sample_manifest};
+use bindgen_fut_tests::{Form, Library, sample_manifest};
 use serde_json::{Value, json};
 
 fn faults(manifest: &Value) -> Vec<String> {
@@ -30,13 +29,15 @@ fn chain(count: usize, width: usize, end: &str) -> Value {
 
 #[test]
 fn every_generation_is_written_back_without_loss() {
-    let awkward = Library::new("awkward", Backend::C);
+    let awkward = Library::bundled("awkward");
     let libraries = [
         awkward,
-        awkward.by(Upstream::Oldest),
         awkward.as_form(Form::Earliest),
-        Library::new("values", Backend::C).as_form(Form::Latest),
-        Library::new("sim", Backend::OpenCl),
+        Library::DOCUMENTED,
+        #[cfg(feature = "upstream")]
+        Library::upstream("sim", bindgen_fut::Backend::OpenCl),
+        #[cfg(feature = "upstream")]
+        awkward.by(bindgen_fut_tests::Compiler::OldestUpstream),
     ];
     for path in libraries.map(Library::manifest).into_iter().chain(["sim", "awkward"].map(sample_manifest)) {
         let mut manifest: Value = serde_json::from_str(&fs::read_to_string(&path).unwrap()).unwrap();

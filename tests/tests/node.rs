@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use bindgen_fut::{Backend, Language};
+use bindgen_fut::Language;
 use bindgen_fut_tests::{
     Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
     scenario_tests, scratch, succeeds, tool, write,
@@ -22,9 +22,8 @@ const QUICK_BUILD: [(&str, &str); 3] = [
     ("CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS", "true"),
 ];
 
-const SIM: Library = Library::new("sim", Backend::C);
 /// The quickest to compile.
-const SMALL: Library = Library::new("opaque", Backend::C).as_form(Form::Earliest);
+const SMALL: Library = Library::bundled("opaque").as_form(Form::Earliest);
 
 /// Runs `action` on the one folder that every package is generated in, so that the crates it carries are built once.
 fn in_package_folder<T>(action: impl FnOnce(&Path) -> T) -> T {
@@ -93,13 +92,14 @@ fn run_drivers(library: Library) {
 
 #[test]
 fn names_that_javascript_has_other_uses_for() {
-    run_drivers(Library::new("shadows", Backend::C));
+    run_drivers(Library::bundled("shadows"));
 }
 
+#[cfg(feature = "upstream")]
 #[test]
 fn two_libraries_and_two_back_ends_share_a_process() {
-    let (multicore, values) = (Library::new("sim", Backend::Multicore), Library::new("values", Backend::C));
-    let project = project_with(&[("sim-c", SIM), ("sim-multicore", multicore), ("values", values)]);
+    let (multicore, values) = (Library::upstream("sim", bindgen_fut::Backend::Multicore), Library::bundled("values"));
+    let project = project_with(&[("sim-c", Library::bundled("sim")), ("sim-multicore", multicore), ("values", values)]);
     succeeds(&mut node_test(project.path(), &[scenario("sim").join("together.mjs")]));
 }
 
@@ -160,8 +160,8 @@ fn tsc() -> Command {
 #[test]
 fn declarations_pass_strict_typescript() {
     let project = empty_project();
-    let restated = Library::new("values", Backend::C).as_form(Form::Latest);
-    let compiled = [restated, SMALL, Library::new("shadows", Backend::C)].map(Library::manifest);
+    let restated = Library::DOCUMENTED;
+    let compiled = [restated, SMALL, Library::bundled("shadows")].map(Library::manifest);
     let mut tsc = tsc();
     for manifest in ["sim", "awkward"].map(sample_manifest).iter().chain(&compiled) {
         let package = interface(manifest, Language::Node);

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use bindgen_fut::{Backend, Language};
+use bindgen_fut::Language;
 use bindgen_fut_tests::{
     Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
     scenario_tests, scratch, succeeds, tool,
 };
 
-const SIM: Library = Library::new("sim", Backend::C);
+const SIM: Library = Library::bundled("sim");
 
 /// The folder of programs in a virtual environment that has the pinned tools.
 static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -86,7 +86,7 @@ fn run_drivers(library: Library) {
     let site = install(&library.manifest(), library.scenario);
     let mut pytest = pytest(&[&site]);
     pytest.arg(scenario(library.scenario));
-    if library.form == Form::Latest {
+    if library.form == Form::AwkwardDocs {
         pytest.arg(repository("tests/python/test_docs.py"));
     }
     if let names @ [_, ..] = left_out(library) {
@@ -95,12 +95,13 @@ fn run_drivers(library: Library) {
     succeeds(&mut pytest);
 }
 
+#[cfg(feature = "upstream")]
 #[test]
 fn two_libraries_and_two_back_ends_live_in_one_process() {
     let sites = [
         install(&SIM.manifest(), "sim"),
-        install(&Library::new("sim", Backend::Multicore).manifest(), "threaded-sim"),
-        install(&Library::new("values", Backend::C).manifest(), "values"),
+        install(&Library::upstream("sim", bindgen_fut::Backend::Multicore).manifest(), "threaded-sim"),
+        install(&Library::bundled("values").manifest(), "values"),
     ];
     succeeds(pytest(&sites.each_ref().map(PathBuf::as_path)).arg(repository("tests/python/test_together.py")));
 }
@@ -122,19 +123,15 @@ fn check_types(packages: &[(&str, &Path)], usage: &str) {
 
 #[test]
 fn stubs_are_true_and_pass_mypy() {
-    let libraries = [
-        SIM,
-        Library::new("awkward", Backend::C),
-        Library::new("values", Backend::C).as_form(Form::Latest),
-        Library::new("opaque", Backend::C).as_form(Form::Earliest),
-    ];
+    let libraries =
+        [SIM, Library::bundled("awkward"), Library::DOCUMENTED, Library::bundled("opaque").as_form(Form::Earliest)];
     let sites = libraries.map(|library| (library.scenario, install(&library.manifest(), library.scenario)));
     check_types(&sites.each_ref().map(|(name, site)| (*name, site.as_path())), "typed_usage.py");
 }
 
 #[test]
 fn a_program_may_use_the_names_that_python_does() {
-    let site = install(&Library::new("pythonic", Backend::C).manifest(), "pythonic");
+    let site = install(&Library::bundled("pythonic").manifest(), "pythonic");
     succeeds(pytest(&[&site]).arg(scenario("pythonic")));
     check_types(&[("pythonic", &site)], "typed_pythonic.py");
 }

@@ -1,8 +1,8 @@
 //! Seeded random nests of sums, records and arrays. The runtime works out where a library keeps each part of these,
 //! so each value is rebuilt and stored by the host, and the library must then find it unchanged.
 
-use bindgen_fut::{CompileOptions, Language, Package, Source, SourceOptions};
-use bindgen_fut_tests::{Upstream, UserCrate, succeeds, write};
+use bindgen_fut::{Language, Package, Source, SourceOptions};
+use bindgen_fut_tests::{Compiler, UserCrate, succeeds, write};
 use fastrand::Rng;
 
 const SCALARS: [&str; 8] = ["i8", "u8", "i32", "u32", "i64", "f32", "f64", "bool"];
@@ -63,7 +63,7 @@ impl Program {
     }
 }
 
-fn survives_the_host(seed: u64, upstream: Upstream) {
+fn survives_the_host(seed: u64, compiler: Compiler) {
     let prelude = "def mix (a: i64) (b: i64) : i64 = ((a * 7919 + b + 1) * 104729 % 1000003) / 7\n";
     let (mut program, mut driver) =
         (Program { random: Rng::with_seed(seed), text: prelude.into(), count: 0 }, String::new());
@@ -91,19 +91,25 @@ fn survives_the_host(seed: u64, upstream: Upstream) {
     let path = user.folder.join("random.fut");
     write(&path, &program.text);
     write(&user.folder.join("tests/driver.rs"), &driver);
-    let compile = CompileOptions { compiler: Some(upstream.program()), ..Default::default() };
-    let options = SourceOptions { compile, ..Default::default() };
+    let options = SourceOptions { compile: compiler.options(), ..Default::default() };
     let package = Package::generate(&Source::open(&path, &options).unwrap(), Language::Rust, None).unwrap();
     package.write(&user.folder.join(name)).unwrap();
     assert!(succeeds(&mut user.cargo(&["test"])).contains("6 passed"));
 }
 
 #[test]
-fn on_the_current_compiler() {
-    survives_the_host(1, Upstream::Current);
+fn on_the_bundled_compiler() {
+    survives_the_host(3, Compiler::Bundled);
 }
 
+#[cfg(feature = "upstream")]
+#[test]
+fn on_the_current_compiler() {
+    survives_the_host(1, Compiler::Upstream);
+}
+
+#[cfg(feature = "upstream")]
 #[test]
 fn on_the_oldest_compiler() {
-    survives_the_host(2, Upstream::Oldest);
+    survives_the_host(2, Compiler::OldestUpstream);
 }

@@ -3,21 +3,31 @@
 use std::fs;
 use std::process::Command;
 
-use bindgen_fut::{Backend, Language};
+use bindgen_fut::Language;
 use bindgen_fut_tests::{
     Form, Library, UserCrate, fails, file_of, generate, interface, repository, sample_manifest, scenario_tests,
-    scratch, succeeds, write,
+    succeeds, write,
 };
 
-const SIM: Library = Library::new("sim", Backend::Multicore);
+const SIM: Library = Library::bundled("sim");
 
 scenario_tests!(run_drivers);
+
+// What differs in these is handled below the host languages, so one language is enough.
+#[cfg(feature = "upstream")]
+scenario_tests! { run_drivers;
+    sim_on_upstreams_c: "sim", C, Upstream, Unchanged;
+    awkward_from_the_oldest_compiler: "awkward", C, OldestUpstream, Unchanged;
+    awkward_through_the_public_api_alone: "awkward", C, Upstream, UnknownVersion;
+    values_on_opencl: "values", OpenCl, Upstream, Unchanged;
+    upstreams_opaques_in_the_earliest_form: "opaque", C, Upstream, Earliest;
+}
 
 /// On the CPU the drivers run under valgrind, which must find no bad access and no leak.
 fn run_drivers(library: Library) {
     let user = UserCrate::of_drivers(library);
     let mut test = user.cargo(&["test", "--no-fail-fast"]);
-    if !library.backend.is_gpu() {
+    if cfg!(feature = "upstream") && !library.backend.is_gpu() {
         // Upstream copies the uninitialised slots of a sum's unused variants, which is no error until one is used.
         let valgrind = "['valgrind', '-q', '--error-exitcode=9', '--fair-sched=yes', '--leak-check=full', \
                         '--show-leak-kinds=definite,indirect', '--errors-for-leak-kinds=definite,indirect']";
@@ -26,24 +36,15 @@ fn run_drivers(library: Library) {
     assert!(succeeds(&mut test).contains("test result: ok"));
 }
 
-#[test]
-fn the_awkward_program_works_through_the_public_api_alone() {
-    run_drivers(Library::new("awkward", Backend::C).as_form(Form::UnknownVersion));
-}
-
-#[test]
-fn every_kind_of_value_works_on_opencl() {
-    run_drivers(Library::new("values", Backend::OpenCl));
-}
-
+#[cfg(feature = "upstream")]
 #[test]
 fn several_libraries_live_in_one_binary() {
-    let on = |backend| Library::new("sim", backend);
+    let on = |backend| Library::upstream("sim", backend);
     let libraries = [
-        ("on_c", on(Backend::C)),
-        ("on_multicore", SIM),
-        ("on_opencl", on(Backend::OpenCl)),
-        ("awkward", Library::new("awkward", Backend::C)),
+        ("on_c", SIM),
+        ("on_multicore", on(bindgen_fut::Backend::Multicore)),
+        ("on_opencl", on(bindgen_fut::Backend::OpenCl)),
+        ("awkward", Library::bundled("awkward")),
     ];
     succeeds(&mut UserCrate::new("several", &libraries, "").test("two_libraries.rs"));
 }
@@ -54,10 +55,11 @@ fn ndarray_views_go_in_and_out() {
     succeeds(&mut UserCrate::new("with-ndarray", &[("sim", SIM)], more).test("ndarray.rs"));
 }
 
+#[cfg(feature = "upstream")]
 #[test]
 fn a_missing_opencl_driver_is_an_error() {
-    let user = UserCrate::new("no-platform", &[("sim", Library::new("sim", Backend::OpenCl))], "");
-    let no_drivers = scratch("no-drivers");
+    let user = UserCrate::new("no-platform", &[("sim", Library::upstream("sim", bindgen_fut::Backend::OpenCl))], "");
+    let no_drivers = bindgen_fut_tests::scratch("no-drivers");
     succeeds(user.test("no_device.rs").env("OCL_ICD_VENDORS", no_drivers));
 }
 
@@ -79,10 +81,9 @@ fn misuse_does_not_compile() {
 
 #[test]
 fn generated_code_passes_clippy_and_its_docs_hold_no_tests() {
-    let latest = Library::new("values", Backend::C).as_form(Form::Latest);
-    let earliest = Library::new("opaque", Backend::C).as_form(Form::Earliest);
+    let earliest = Library::bundled("opaque").as_form(Form::Earliest);
     let libraries =
-        [("sim", SIM), ("awkward", Library::new("awkward", Backend::C)), ("values", latest), ("opaque", earliest)];
+        [("sim", SIM), ("awkward", Library::bundled("awkward")), ("values", Library::DOCUMENTED), ("opaque", earliest)];
     let user = UserCrate::new("lints", &libraries, "awkward_27.path = 'awkward_27'");
     let renamed = user.folder.join("awkward_27.json");
     write(&renamed, &fs::read_to_string(sample_manifest("awkward")).unwrap());
@@ -102,9 +103,15 @@ fn snapshots() {
 
 #[test]
 fn every_global_symbol_of_a_library_has_its_own_prefix() {
-    for backend in [Backend::C, Backend::Multicore, Backend::OpenCl] {
+    let libraries = vec![SIM];
+    #[cfg(feature = "upstream")]
+    let libraries = {
+        use bindgen_fut::Backend::{C, Multicore, OpenCl};
+        [libraries, [C, Multicore, OpenCl].map(|backend| Library::upstream("sim", backend)).into()].concat()
+    };
+    for library in libraries {
         let folder = tempfile::tempdir().unwrap();
-        generate(&Library::new("sim", backend).manifest(), Language::Rust, None, folder.path());
+        generate(&library.manifest(), Language::Rust, None, folder.path());
         succeeds(Command::new("cc").args(["-std=c99", "-w", "-c", "c/shim.c"]).current_dir(&folder));
         let symbols = succeeds(
             Command::new("nm")
@@ -112,6 +119,6 @@ fn every_global_symbol_of_a_library_has_its_own_prefix() {
                 .current_dir(&folder),
         );
         let shared: Vec<_> = symbols.lines().filter(|name| !name.starts_with("bf_sim_")).collect();
-        assert_eq!(shared, ["bindgen_fut_start_lock"][..usize::from(backend.is_gpu())]);
+        assert_eq!(shared, ["bindgen_fut_start_lock"][..usize::from(library.backend.is_gpu())]);
     }
 }

@@ -12,13 +12,13 @@ fn toolkit(variable: &str) -> PathBuf {
 }
 
 fn user_of(backend: Backend) -> UserCrate {
-    UserCrate::new(&format!("no-{}", backend.name()), &[("sim", Library::new("sim", backend))], "")
+    UserCrate::new(&format!("no-{}", backend.name()), &[("sim", Library::upstream("sim", backend))], "")
 }
 
 #[test]
 fn the_scenario_passes_on_ispc() {
     for scenario in ["sim", "values"] {
-        succeeds(&mut UserCrate::of_drivers(Library::new(scenario, Backend::Ispc)).cargo(&["test"]));
+        succeeds(&mut UserCrate::of_drivers(Library::upstream(scenario, Backend::Ispc)).cargo(&["test"]));
     }
 }
 

@@ -1,5 +1,4 @@
--- | The kinds of value that sim.fut leaves out. Each entry has one output, so the tests can also restate its manifest
--- in the form of Futhark 0.26.
+-- | The kinds of value that sim.fut leaves out.
 
 type scalars = (i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64, bool)
 
