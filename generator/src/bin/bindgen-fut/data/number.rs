@@ -2,8 +2,16 @@
 
 use bindgen_fut_runtime::{Number, Scalar, ScalarType};
 
+/// What becomes of a number that is out of its type's range.
+#[derive(Clone, Copy)]
+pub enum Overflow {
+    Refuse,
+    /// An integer keeps its low bits, and a float is infinite.
+    Wrap,
+}
+
 /// Reads a literal. With no suffix it has the type `default`, or else `i32` or `f64`.
-pub fn parse_scalar(word: &str, default: Option<ScalarType>) -> Result<Scalar, String> {
+pub fn parse_scalar(word: &str, default: Option<ScalarType>, overflow: Overflow) -> Result<Scalar, String> {
     let invalid = || format!("expected a value, found `{word}`");
     if let Ok(truth) = word.parse::<bool>() {
         return Ok(Scalar::new(truth));
@@ -40,7 +48,14 @@ pub fn parse_scalar(word: &str, default: Option<ScalarType>) -> Result<Scalar, S
         _ => i128::from_str_radix(digits, radix).ok().map(|it| Number::Integer(i128::from(sign) * it)),
     };
     let is_finite = |number: &Number| !matches!(number, Number::Float(value) if value.is_infinite());
-    let scalar = number.filter(is_finite).and_then(|number| Scalar::convert(number, ty));
+    let wrap = |number| match (overflow, number) {
+        (Overflow::Wrap, Number::Float(value)) => Scalar::convert(Number::Float(value * f64::INFINITY), ty),
+        (Overflow::Wrap, Number::Integer(value)) if !ty.is_float() && ty != ScalarType::Bool => {
+            Some(Scalar::from_word(ty, value as u64))
+        }
+        _ => None,
+    };
+    let scalar = number.filter(is_finite).and_then(|number| Scalar::convert(number, ty)).or_else(|| wrap(number?));
     scalar.ok_or_else(|| format!("`{word}` is not a value of type {ty}"))
 }
 
@@ -89,7 +104,14 @@ mod tests {
             ("f64.nan", "f64.nan"),
             ("true", "true"),
         ] {
-            assert_eq!(parse_scalar(text, None).map(spell_scalar).as_deref(), Ok(spelled));
+            assert_eq!(parse_scalar(text, None, Overflow::Refuse).map(spell_scalar).as_deref(), Ok(spelled));
+        }
+    }
+
+    #[test]
+    fn what_does_not_fit_may_wrap() {
+        for (text, spelled) in [("255i8", "-1i8"), ("-1u16", "65535u16"), ("-7e4f16", "-f16.inf")] {
+            assert_eq!(parse_scalar(text, None, Overflow::Wrap).map(spell_scalar).as_deref(), Ok(spelled));
         }
     }
 
@@ -98,7 +120,7 @@ mod tests {
         for text in
             ["", "-", "128i8", "-1u8", "1.5i32", "1e39f32", "7e4f16", "i32.inf", "1i33", "0x", "--1", "é", "inf"]
         {
-            assert!(parse_scalar(text, None).is_err(), "{text}");
+            assert!(parse_scalar(text, None, Overflow::Refuse).is_err(), "{text}");
         }
     }
 }

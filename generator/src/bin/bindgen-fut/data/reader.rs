@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use bindgen_fut_runtime::{ScalarType, Shape};
 
-use super::number::parse_scalar;
+use super::number::{Overflow, parse_scalar};
 use super::{Data, binary, scalar_type};
 use crate::Result;
 
@@ -20,16 +20,23 @@ pub struct Reader<'a> {
     bytes: &'a [u8],
     at: usize,
     first_line: usize,
+    overflow: Overflow,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(name: &'a str, bytes: &'a [u8]) -> Self {
-        Self { name, bytes, at: if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 }, first_line: 1 }
+        Self {
+            name,
+            bytes,
+            at: if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 },
+            first_line: 1,
+            overflow: Overflow::Refuse,
+        }
     }
 
-    /// For an input that is a part of its file.
-    pub fn starting_on_line(self, first_line: usize) -> Self {
-        Self { first_line, ..self }
+    /// For a test block, which is a part of its file, and where `255i8` is a way to write `-1i8`.
+    pub fn in_test_block(self, first_line: usize) -> Self {
+        Self { first_line, overflow: Overflow::Wrap, ..self }
     }
 
     /// The line of the next token.
@@ -218,7 +225,8 @@ impl<'a> Reader<'a> {
             if word.is_empty() {
                 return Err(place.expected("a value"));
             }
-            let scalar = parse_scalar(word, element.or(default)).map_err(|message| place.error(message))?;
+            let scalar =
+                parse_scalar(word, element.or(default), reader.overflow).map_err(|message| place.error(message))?;
             let ty = *element.get_or_insert(scalar.ty());
             if scalar.ty() != ty {
                 return Err(place.expected(format_args!("another element of type {ty}")));

@@ -69,7 +69,7 @@ impl<'a> Spec<'a> {
     pub fn parse(file: &'a str, blocks: &'a [(usize, String)]) -> Result<Self> {
         let mut spec = Self::default();
         for (line, text) in blocks {
-            spec.add_block(Reader::new(file, text.as_bytes()).starting_on_line(*line))?;
+            spec.add_block(Reader::new(file, text.as_bytes()).in_test_block(*line))?;
         }
         Ok(spec)
     }
