@@ -1,4 +1,21 @@
 //! Names, modules, types and sizes.
+//!
+//! [`modules`] goes through the declarations. Each definition is then checked in two passes: [`types`] resolves its
+//! names and infers its types while ignoring sizes, and [`sizes`] goes over it again to infer the sizes and build the
+//! typed tree. Sizes are inferred in the order of the text, and so need every type to be known from the start.
+
+mod context;
+mod definition;
+mod entry;
+mod env;
+mod modules;
+mod query;
+mod recursion;
+mod rewrite;
+mod scope;
+mod sizes;
+mod types;
+mod written;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Sources;
@@ -7,10 +24,13 @@ use crate::typed;
 
 /// Checks a program. `more_entries` are functions of the main file to treat as entry points.
 pub fn check(
-    _: &ast::Program,
-    _: &Sources,
-    _more_entries: &[String],
-    _warnings: &mut Vec<Diagnostic>,
+    program: &ast::Program,
+    sources: &Sources,
+    more_entries: &[String],
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<typed::Program> {
-    unimplemented!()
+    let mut checker = modules::Checker::new(more_entries);
+    let outcome = checker.program(program, sources);
+    warnings.append(&mut checker.cx.warnings);
+    outcome.map(|()| typed::Program { items: checker.items, entries: checker.entries, names: checker.cx.names })
 }

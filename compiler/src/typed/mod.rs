@@ -3,11 +3,14 @@
 #![allow(missing_docs)]
 
 mod expr;
+mod show;
 mod types;
+mod visit;
 
 use std::rc::Rc;
 
 pub use expr::*;
+pub use show::show_record;
 pub use types::*;
 
 use crate::source::Span;
