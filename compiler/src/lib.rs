@@ -78,10 +78,27 @@ pub fn check(main: &Path, files: &dyn Files, options: &Options) -> Outcome<()> {
 /// Compiles the program whose main file is `main`.
 pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Library> {
     run(main, files, options, |program, sources| {
-        let mut program = elaborate::elaborate(program, sources, options.safe)?;
-        autodiff::differentiate(&mut program)?;
-        Ok(backend::library(program, sources, options.c_api))
+        Ok(backend::library(to_ir(program, sources, options)?, sources, options.c_api))
     })
+}
+
+/// The tree IR that [`compile`] would make C of.
+pub fn tree_ir(main: &Path, files: &dyn Files, options: &Options) -> Outcome<String> {
+    run(main, files, options, |program, sources| Ok(to_ir(program, sources, options)?.to_string()))
+}
+
+fn to_ir(program: &typed::Program, sources: &Sources, options: &Options) -> Result<ir::Program> {
+    // A debug build, which is what the tests run, notices damage right after the pass that did it.
+    let verify = |program: &ir::Program, pass: &str| debug_assert_eq!(ir::verify(program), Ok(()), "after {pass}");
+    let mut program = elaborate::elaborate(program, sources, options.safe)?;
+    verify(&program, "elaboration");
+    ir::remove_dead_code(&mut program);
+    verify(&program, "removing dead code");
+    autodiff::differentiate(&mut program)?;
+    verify(&program, "differentiation");
+    ir::remove_dead_code(&mut program);
+    verify(&program, "removing dead derivatives");
+    Ok(program)
 }
 
 /// Checks a program, and then does `rest` with it.

@@ -1,6 +1,6 @@
 //! Building one function, statement by statement. The builder folds constants and the sizes that it knows.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Atom, Body, Constant, Function, Index, Lambda, Op, Piece, ScalarOp, Statement, Type, Var};
 use crate::scalar::Scalar;
@@ -15,6 +15,8 @@ pub struct Builder {
     scopes: Vec<Scope>,
     /// The dimensions that are known, by array and axis. Each is in scope.
     sizes: FxHashMap<(Atom, usize), Atom>,
+    /// The results of `Size`.
+    measured: FxHashSet<Atom>,
 }
 
 #[derive(Debug, Default)]
@@ -101,8 +103,14 @@ impl Builder {
         self.sizes.get(&(array, axis)).copied().unwrap_or_else(|| {
             let size = self.emit_one(Op::Size { array, axis }, Type::I64);
             self.know_size(array, axis, size);
+            self.measured.insert(size);
             size
         })
+    }
+
+    /// Whether an `i64` is known not to be negative.
+    pub fn is_size(&self, atom: Atom) -> bool {
+        self.measured.contains(&atom) || atom.as_integer().is_some_and(|size| size >= 0)
     }
 
     /// Every dimension. A scalar has none.
