@@ -23,7 +23,7 @@ def table = [1, 2, 3] : [3]i32
 -- entry: views
 -- input { 3i64 } output { [[0, 0, 0], [0, 9, 0], [0, 0, 0]] [9i64, 1i64, 2i64] [3, 2, 9] [1, 2, 3] }
 entry views (n: i64) =
-  (replicate n (replicate n 0i32) with [1, 1] = 9, iota n with [0] = 9, reverse (copy table) with [2] = 9, table)
+  (replicate n (replicate n 0i32) with [1, 1] = 9, iota n with [0] = 9, reverse (copy table) with [2] = 9, copy table)
 
 #[noinline]
 def bump (counts: *[]i64) (at: i64) : *[]i64 = if at % 3 == 0 then counts else counts with [at] = counts[at] + at
