@@ -104,7 +104,7 @@ impl Elaborator<'_> {
 
     pub(super) fn loop_expr(
         &mut self,
-        Loop { sizes, param, initial, form, body }: &Loop,
+        Loop { sizes, param, initial, form, body, .. }: &Loop,
         outer: FrameId,
     ) -> Result<Value> {
         let initial = self.expr(initial, outer)?;

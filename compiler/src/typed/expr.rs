@@ -115,6 +115,8 @@ pub struct Loop {
     /// The sizes in the pattern's type that change from one iteration to the next.
     pub sizes: Vec<VarId>,
     pub param: Param,
+    /// The parts of `param` that have a written type. Such a part is consumable only if it has a star.
+    pub annotated: Stars,
     pub initial: Expr,
     pub form: LoopForm,
     pub body: Expr,

@@ -270,7 +270,7 @@ fn has_unwieldy_size(ty: &Type) -> bool {
     witnessed_sizes(ty).iter().any(is_unwieldy) || ty.parts().any(has_unwieldy_size)
 }
 
-fn in_order(fields: &[(Ident, ast::Pattern)]) -> Vec<&(Ident, ast::Pattern)> {
+pub(super) fn in_order(fields: &[(Ident, ast::Pattern)]) -> Vec<&(Ident, ast::Pattern)> {
     let mut fields: Vec<_> = fields.iter().collect();
     fields.sort_by(|a, b| compare_fields(&a.0.name, &b.0.name));
     fields

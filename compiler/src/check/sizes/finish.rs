@@ -192,7 +192,7 @@ impl Finisher<'_> {
     }
 
     fn repeat(&mut self, repeated: &mut Loop) -> Result<()> {
-        let Loop { sizes, param, initial, form, body } = repeated;
+        let Loop { sizes, param, initial, form, body, .. } = repeated;
         self.expr(initial)?;
         if let LoopForm::Below(pattern, limit) | LoopForm::In(pattern, limit) = form {
             self.expr(limit)?;

@@ -1,15 +1,16 @@
 //! Loops, whose parameter's sizes may change from one iteration to the next.
 
+use super::binding::in_order;
 use super::same::same_size;
 use super::{Sizing, map_witnesses};
 use crate::check::context::{FOREVER, Role, Time};
-use crate::check::query::witnessed_sizes;
+use crate::check::query::{record_stars, witnessed_sizes};
 use crate::check::rewrite::Substitution;
 use crate::check::types::tail;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::typed::{Expr, ExprKind, Loop, LoopForm, Param, Size, Type, VarId};
+use crate::typed::{Expr, ExprKind, Loop, LoopForm, Param, Size, Stars, Type, VarId};
 
 /// A size of the parameter that neither an annotation nor the body has tied to anything outside.
 struct Candidate {
@@ -71,7 +72,8 @@ impl Sizing<'_, '_> {
         let born = self.cx.tick();
         let (ty, binds) = self.with_new_sizes(&ty, &sizes, &Role::Unknown { born });
         binds.iter().for_each(|&id| self.cx.names.vars[id.0 as usize].1 = span);
-        Ok(Expr { kind: ExprKind::Loop(Box::new(Loop { sizes, param, initial, form, body })), ty, binds, span })
+        let repeated = Loop { sizes, param, annotated: annotated(pattern), initial, form, body };
+        Ok(Expr { kind: ExprKind::Loop(Box::new(repeated)), ty, binds, span })
     }
 
     fn with_new_sizes(&mut self, ty: &Type, sizes: &[VarId], role: &Role) -> (Type, Vec<VarId>) {
@@ -130,5 +132,16 @@ impl Sizing<'_, '_> {
     fn depends_on_iteration(&mut self, size: &Size, own: &[VarId], start: Time) -> bool {
         let size = self.cx.resolve_size(size);
         crate::check::query::mentions(&size, |id| own.contains(&id) || self.cx.is_born_since(id, start))
+    }
+}
+
+/// The parts of a pattern that have a written type.
+fn annotated(pattern: &ast::Pattern) -> Stars {
+    match &pattern.kind {
+        ast::PatternKind::Ascribe(..) => Stars::All,
+        ast::PatternKind::Record(fields) => {
+            record_stars(in_order(fields).into_iter().map(|(_, part)| annotated(part)).collect())
+        }
+        _ => Stars::None,
     }
 }
