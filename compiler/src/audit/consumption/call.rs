@@ -103,12 +103,8 @@ fn breach(found: &Type, promise: Option<&Promise>, expected: &Type) -> Option<Br
             let next = promise.and_then(|known| known.next.as_deref());
             breach(&expected.param, None, &found.param).or_else(|| breach(&found.result.ty, next, &expected.result.ty))
         }
-        (Type::Record(found), Type::Record(expected)) => {
-            found.iter().zip(expected.iter()).find_map(|((_, found), (_, expected))| breach(found, None, expected))
-        }
-        (Type::Sum(found), Type::Sum(expected)) => {
-            let mut pairs = found.iter().zip(expected.iter()).flat_map(|((_, a), (_, b))| a.iter().zip(b));
-            pairs.find_map(|(found, expected)| breach(found, None, expected))
+        (Type::Record(_), Type::Record(_)) | (Type::Sum(_), Type::Sum(_)) => {
+            found.parts().zip(expected.parts()).find_map(|(found, expected)| breach(found, None, expected))
         }
         _ => None,
     }

@@ -5,10 +5,9 @@ use rustc_hash::FxHashMap;
 use super::graph::Owner;
 use super::value::{Value, holds};
 use super::{COPY_HINT, Checker};
-use crate::audit::{index_parts, step_parts};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
-use crate::typed::{Binding, Expr, ExprKind, Name, Pattern, Step, Type, VarId, compare_fields};
+use crate::typed::{Binding, Expr, ExprKind, Index, Name, Pattern, Step, Type, VarId, compare_fields};
 
 impl Checker<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Value> {
@@ -71,7 +70,7 @@ impl Checker<'_> {
     /// Evaluates an expression without using it, if it is a variable or a field of one, and says which variable.
     fn place(&mut self, expr: &Expr) -> Result<(Value, Option<VarId>)> {
         match &expr.kind {
-            ExprKind::Var(id, _) => Ok((self.variable(*id, &expr.ty), Some(*id))),
+            ExprKind::Var(id, arguments) => Ok((self.variable(*id, arguments, &expr.ty), Some(*id))),
             ExprKind::Field(record, name) => {
                 let (value, variable) = self.place(record)?;
                 Ok((field(&record.ty, name).map_or(Value::Inert, |(at, _)| value.part(at).clone()), variable))
@@ -162,7 +161,11 @@ impl Checker<'_> {
             return Ok(result);
         }
         // The target comes last, so that `a with [i] = a[j] with [j] = a[i]` swaps.
-        step_parts(steps).try_for_each(|index| self.expr(index).map(drop))?;
+        for step in steps {
+            if let Step::Index(indexes) = step {
+                self.operands(index_parts(indexes))?;
+            }
+        }
         let (value, whole) = (self.expr(new)?, self.expr(target)?);
         self.still_needed(&value, new.span)?;
         let result = replace(&whole, &target.ty, steps, &mut |array, ty| {
@@ -201,4 +204,12 @@ fn field<'t>(record: &'t Type, name: &str) -> Option<(usize, &'t Type)> {
     let Type::Record(fields) = record else { return None };
     let at = fields.binary_search_by(|(other, _)| compare_fields(other, name)).ok()?;
     Some((at, &fields[at].1))
+}
+
+fn index_parts(indexes: &[Index<Expr>]) -> impl Iterator<Item = &Expr> {
+    let parts = indexes.iter().flat_map(|index| match index {
+        Index::At(position) => [Some(position), None, None],
+        Index::Slice { start, end, stride } => [start.as_ref(), end.as_ref(), stride.as_ref()],
+    });
+    parts.flatten()
 }

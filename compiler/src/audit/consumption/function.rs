@@ -23,7 +23,7 @@ impl Checker<'_> {
         let header = Span { start, end: body.span.start, ..body.span };
         for param in params {
             self.written_sizes(&param.pattern.ty, header)?;
-            let value = self.param_value(&param.pattern, &param.consumed, [Owner::Caller, Owner::Scope]);
+            let value = self.param_value(&param.pattern, &param.consumed, &Stars::All);
             self.bind(&param.pattern, &value);
         }
         if *result_is_written {
@@ -86,22 +86,14 @@ impl Checker<'_> {
     /// Checks the sizes in a type that were written within `text`. Others were checked where they came from.
     pub(super) fn written_sizes(&mut self, ty: &Type, text: Span) -> Result<()> {
         match ty {
-            Type::Scalar(_) | Type::Variable(_) => Ok(()),
-            Type::Array(size, element) => {
-                self.written_size(size, text).and_then(|()| self.written_sizes(element, text))
-            }
-            Type::Record(fields) => fields.iter().try_for_each(|(_, ty)| self.written_sizes(ty, text)),
-            Type::Sum(variants) => {
-                variants.iter().flat_map(|(_, payload)| payload).try_for_each(|ty| self.written_sizes(ty, text))
-            }
-            Type::Function(arrow) => {
-                [&arrow.param, &arrow.result.ty].into_iter().try_for_each(|ty| self.written_sizes(ty, text))
-            }
+            Type::Array(size, _) => self.written_size(size, text)?,
             Type::Named(_, arguments) => arguments.iter().try_for_each(|argument| match argument {
                 TypeArg::Size(size) => self.written_size(size, text),
-                TypeArg::Type(ty) => self.written_sizes(ty, text),
-            }),
+                TypeArg::Type(_) => Ok(()),
+            })?,
+            _ => {}
         }
+        ty.parts().try_for_each(|part| self.written_sizes(part, text))
     }
 
     fn written_size(&mut self, size: &Size, text: Span) -> Result<()> {

@@ -58,9 +58,9 @@ impl Checker<'_> {
     }
 
     /// Checks one trip through a loop, which may be over the elements of `array`.
-    fn trip(&mut self, Loop { param, form, body, .. }: &Loop, array: &Value) -> Result<Trip> {
+    fn trip(&mut self, Loop { param, annotated, form, body, .. }: &Loop, array: &Value) -> Result<Trip> {
         let ty = &param.pattern.ty;
-        let before = self.param_value(&param.pattern, &crate::typed::Stars::None, [Owner::Scope, Owner::Caller]);
+        let before = self.param_value(&param.pattern, &param.consumed, annotated);
         self.bind(&param.pattern, &before);
         match form {
             LoopForm::Below(..) => {}

@@ -18,7 +18,7 @@ use self::graph::{Graph, Node, Owner};
 use self::value::{Promise, Value};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
-use crate::typed::{Definition, Names, Pattern, PatternKind, Stars, Type, VarId};
+use crate::typed::{Definition, Names, Pattern, PatternKind, Stars, Type, TypeArg, VarId};
 
 const COPY_HINT: &str = "`copy` makes a value that shares memory with no other";
 
@@ -105,14 +105,14 @@ impl<'p> Checker<'p> {
         Value::of_type(ty, &mut |_| Some(self.graph.block(owner)))
     }
 
-    /// The value of a parameter. Each variable in it has one owner, which depends on whether it has any of `stars`.
-    fn param_value(&mut self, pattern: &Pattern, stars: &Stars, [without, with]: [Owner; 2]) -> Value {
+    /// The value of a parameter. A variable in it is only lent if it is within `lent` and has none of `stars`.
+    fn param_value(&mut self, pattern: &Pattern, stars: &Stars, lent: &Stars) -> Value {
         match &pattern.kind {
             PatternKind::Record(fields) => {
-                let field = |(at, field)| self.param_value(field, stars.field(at), [without, with]);
+                let field = |(at, field)| self.param_value(field, stars.field(at), lent.field(at));
                 Value::Record(fields.iter().enumerate().map(field).collect())
             }
-            _ => self.new_value(&pattern.ty, if stars.any() { with } else { without }),
+            _ => self.new_value(&pattern.ty, if lent.any() && !stars.any() { Owner::Caller } else { Owner::Scope }),
         }
     }
 
@@ -141,12 +141,16 @@ impl<'p> Checker<'p> {
     }
 
     /// The value of a variable, which may have been consumed.
-    fn variable(&mut self, id: VarId, ty: &Type) -> Value {
+    fn variable(&mut self, id: VarId, arguments: &[TypeArg], ty: &Type) -> Value {
         if let Some(local) = self.locals.get(&id) {
             return local.clone();
         }
         if let Type::Function(_) = ty {
             return Value::Function { closure: None, promise: self.promises.get(&id).cloned() };
+        }
+        // A constant with a size parameter is computed anew for each use.
+        if arguments.iter().any(|argument| matches!(argument, TypeArg::Size(_))) {
+            return self.new_value(ty, Owner::Scope);
         }
         Value::of_type(ty, &mut |ty| {
             let owner = Owner::Constant { is_array: matches!(ty, Type::Array(..)) };
@@ -215,7 +219,7 @@ impl<'p> Checker<'p> {
         let (reason, hint) = match owner {
             Owner::Constant { .. } => ("a top-level constant".to_owned(), COPY_HINT),
             _ if node < self.scope.start => (format!("which belongs to the code around this {noun}"), COPY_HINT),
-            _ => ("a parameter that is not consumable".to_owned(), "put `*` before its type, or use a `copy` of it"),
+            _ => ("a parameter that is not consumable".to_owned(), "give it a type with `*`, or use a `copy`"),
         };
         let error = Diagnostic::new(at, format!("{lead} {}, {reason}", self.subject(name))).hint(hint);
         match name {

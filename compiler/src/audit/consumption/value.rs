@@ -147,8 +147,7 @@ pub fn stars_from(ty: &Type, starred: &mut impl Iterator<Item = bool>) -> Stars 
 /// Whether a value of the type has a part, outside any array, of a type that `wanted` accepts.
 pub fn holds(ty: &Type, wanted: fn(&Type) -> bool) -> bool {
     match ty {
-        Type::Record(fields) => fields.iter().any(|(_, ty)| holds(ty, wanted)),
-        Type::Sum(variants) => variants.iter().flat_map(|(_, payload)| payload).any(|ty| holds(ty, wanted)),
+        Type::Record(_) | Type::Sum(_) => ty.parts().any(|part| holds(part, wanted)),
         _ => wanted(ty),
     }
 }
