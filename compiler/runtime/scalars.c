@@ -107,11 +107,6 @@ static inline uint64_t fut_truncate(double a) {
   return a > 0 && a < 0x1p64 ? (uint64_t)a : 0;
 }
 
-static inline double fut_float_modulo(double a, double b) {
-  double rest = fmod(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
 static inline double fut_float_sign(double a) {
   return a != a ? a : (a > 0) - (a < 0);
 }

@@ -67,7 +67,7 @@ impl Partial<'_> {
         match (self.op, self.position) {
             (Multiply | Fma, 0) => y,
             (Multiply | Fma, _) => x,
-            (Modulo, _) if ty.is_float() => -at(Floor, [x / y]),
+            (Modulo, _) if ty.is_float() => -at(Round, [(x.clone() - at(Modulo, [x, y.clone()])) / y]),
             (Modulo, _) => -(x / y),
             (Remainder, _) => -at(Quotient, [x, y]),
             // `x ** 0` is flat, so it must not bring in `0 ** -1`, or a negative power of an integer.

@@ -192,7 +192,7 @@ pub enum ScalarOp {
     Multiply,
     /// Integers round down, and the divisor is not zero.
     Divide,
-    /// Has the sign of the divisor, for floats too. An integer divisor is not zero.
+    /// Integers take the sign of the divisor, which is not zero. Floats take that of the dividend.
     Modulo,
     /// Integers only, rounding towards zero. The divisor is not zero.
     Quotient,

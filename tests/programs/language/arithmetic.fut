@@ -35,3 +35,9 @@ entry unsigned (a: u8) (b: u8) = (a + b, a / b, a > b, a >> 2, !a)
 -- entry: halves
 -- input { 2048f16 1f16 } output { true 0.5f16 }
 entry halves (big: f16) (one: f16) = (big + one == big, one / 2)
+
+-- ==
+-- entry: float_remainder
+-- input { -7.5 2.0 } output { -1.5 3.0 }
+-- input { 300.0 -7.0 } output { 6.0 42.0 }
+entry float_remainder (a: f64) (b: f64) = (a % b, jvp (a %) b 1)

@@ -141,7 +141,7 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         Multiply => return format!("{a} * {b}"),
         Divide => return format!("{a} / {b}"),
         Negate => return format!("-{a}"),
-        Modulo => return format!("({})fut_float_modulo({a}, {b})", scalar_type(ty)),
+        Modulo => "fmod",
         Sign => return format!("({})fut_float_sign({a})", scalar_type(ty)),
         IsNan => return format!("isnan({a}) != 0"),
         IsInfinite => return format!("isinf({a}) != 0"),
