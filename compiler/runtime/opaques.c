@@ -48,7 +48,8 @@ static int fut_split(struct futhark_context *ctx, const void *handle, int varian
   struct fut_value *part;
   FUT_LOCK(&ctx->mutex);
   if (variant >= 0 && variant != fut_variant(ctx, whole)) {
-    return fut_leave(ctx, fut_fail(ctx, FUT_MISUSE, "the sum holds variant %d, not %d", fut_variant(ctx, whole), variant));
+    fut_fail(ctx, FUT_MISUSE, "the sum holds variant %d, not %d", fut_variant(ctx, whole), variant);
+    return fut_leave(ctx, ctx->status);
   }
   if (fut_prepare(ctx, parts, &part)) return fut_leave(ctx, ctx->status);
   for (; parts->type; at += parts++->type->leaf_count) {
@@ -57,7 +58,9 @@ static int fut_split(struct futhark_context *ctx, const void *handle, int varian
       memcpy((void *)parts->at, whole->leaves[at].data, forms->size);
       continue;
     }
-    for (int i = 0; i < parts->type->leaf_count; i++) fut_share(&part->leaves[i], &whole->leaves[at + i], forms[i].rank);
+    for (int i = 0; i < parts->type->leaf_count; i++) {
+      fut_share(&part->leaves[i], &whole->leaves[at + i], forms[i].rank);
+    }
     part = fut_deliver(parts->at, part);
   }
   return fut_leave(ctx, 0);
