@@ -102,10 +102,12 @@ impl<'p> Server<'p> {
         }
         let (outputs, inputs) = variables.split_at(output_count);
         self.variables.check_new(outputs.iter().copied())?;
-        let inputs = inputs.iter().zip(&entry.inputs);
-        let arguments =
-            inputs.clone().map(|(name, port)| self.variables.value(name, port.ty)).collect::<Result<_>>()?;
-        inputs.filter(|(_, port)| port.is_unique).for_each(|(name, _)| self.variables.consume(name));
+        // `futhark bench` passes a variable again after it was consumed, so the entry gets a copy, made off the clock.
+        let argument = |(name, port): (&&str, &Port<'_>)| {
+            let value = self.variables.value(name, port.ty)?;
+            Ok(if port.is_unique { self.context.adopt(&value)? } else { value })
+        };
+        let arguments = inputs.iter().zip(&entry.inputs).map(argument).collect::<Result<_>>()?;
         let start = Instant::now();
         let results = entry.call(&self.context, arguments)?;
         let elapsed = start.elapsed();

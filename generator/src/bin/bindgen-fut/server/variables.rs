@@ -7,14 +7,12 @@ use bindgen_fut_runtime::{Context, Handle, Value};
 
 use crate::Result;
 
-/// A variable that was consumed has no value, but keeps its name until it is freed.
 #[derive(Default)]
-pub struct Variables(HashMap<String, Option<Handle>>);
+pub struct Variables(HashMap<String, Handle>);
 
 impl Variables {
     pub fn get(&self, name: &str) -> Result<&Handle> {
-        let handle = self.0.get(name).ok_or_else(|| unknown(name))?;
-        Ok(handle.as_ref().ok_or_else(|| format!("the variable `{name}` was consumed, and can only be freed"))?)
+        Ok(self.0.get(name).ok_or_else(|| unknown(name))?)
     }
 
     /// The value of a variable that must have this type.
@@ -37,12 +35,7 @@ impl Variables {
     }
 
     pub fn set(&mut self, name: &str, handle: Handle) {
-        self.0.insert(name.to_owned(), Some(handle));
-    }
-
-    /// Lets go of the value, so that a call which holds it can update it in place.
-    pub fn consume(&mut self, name: &str) {
-        self.0.insert(name.to_owned(), None);
+        self.0.insert(name.to_owned(), handle);
     }
 
     pub fn free(&mut self, name: &str) -> Result<()> {
@@ -58,9 +51,8 @@ impl Variables {
 
     /// Copies of them all in another context.
     pub fn copy_to(&self, context: &Context) -> Result<Self> {
-        let copy =
-            |handle: &Handle| context.adopt(handle.value()).map(|it| Handle::new(context.clone(), handle.ty(), it));
-        let copies = self.0.iter().map(|(name, handle)| Ok((name.clone(), handle.as_ref().map(copy).transpose()?)));
+        let copy = |it: &Handle| context.adopt(it.value()).map(|value| Handle::new(context.clone(), it.ty(), value));
+        let copies = self.0.iter().map(|(name, handle)| Ok((name.clone(), copy(handle)?)));
         copies.collect::<Result<_>>().map(Self)
     }
 }
