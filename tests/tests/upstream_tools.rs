@@ -7,7 +7,8 @@ use bindgen_fut_tests::{Compiler, Folder, assert_says, fails, reports_failure, s
 const PROGRAM: &str = "-- ==
 -- input { [1f32, 2] 1i64 } output { [1f32, 0] 2i64 }
 -- nobench input { [1f32] 1i64 } error: poke.fut
--- script input { (ramp 3i64, 2i64) } output { [0f32, 1, 0] 3i64 }
+-- input { [1f32] 0i64 } output { [0f32] 1i64 }
+-- nobench script input { (ramp 3i64, 2i64) } output { [0f32, 1, 0] 3i64 }
 entry ramp (n: i64) = map f32.i64 (iota n)
 entry main (xs: *[]f32) (i: i64) = let n = length xs in (xs with [i] = 0, n)
 ";
@@ -56,7 +57,7 @@ fn our_commands_take_upstreams_compiler() {
         command
     };
     for arguments in ["test poke.fut --backend multicore", "test poke.fut --backend opencl"] {
-        assert_says(&succeeds(&mut with_upstream(arguments)), &["1 passed", "3 run"]);
+        assert_says(&succeeds(&mut with_upstream(arguments)), &["1 passed", "4 run"]);
     }
     assert_says(&warns(&mut with_upstream("check idle.fut")), &["Unused"]);
     assert_eq!(warns(&mut with_upstream("multicore idle.fut --library -w")), "");
