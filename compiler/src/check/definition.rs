@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use super::context::{Context, Role};
 use super::env::{Scheme, TypeBinding, Value};
-use super::query::{free_vars, is_too_large, witnesses};
+use super::query::{free_vars, is_too_large, lifting_of, witnesses};
 use super::sizes::{Sizing, Undetermined, function_type, unused_size_param};
 use super::types::{Inference, too_large};
 use super::{recursion, written};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::syntax::ast::{self, Ident};
-use crate::typed::{Definition, Lifting, ResultType, Type, TypeDefinition, TypeParam};
+use crate::typed::{Definition, Lifting, ResultType, TypeDefinition, TypeParam};
 
 pub fn value(cx: &mut Context, binding: &ast::FunctionBinding) -> Result<(Definition, Value)> {
     cx.restart_made_up_names();
@@ -112,14 +112,7 @@ pub fn spec(cx: &mut Context, name: &Ident, params: &[ast::TypeParam], ty: &ast:
     Ok(Value { id, scheme: Scheme::new(params, body.ty), result_is_written: true })
 }
 
-/// What a type really hides, whatever it was declared to.
+/// What the right-hand side of an abbreviation really hides.
 pub fn needed_lifting(cx: &Context, body: &ResultType) -> Lifting {
-    fn of(cx: &Context, ty: &Type) -> Lifting {
-        match ty {
-            Type::Function(_) => Lifting::Full,
-            Type::Named(id, _) => cx.lifting(*id),
-            _ => ty.parts().map(|part| of(cx, part)).max().unwrap_or(Lifting::None),
-        }
-    }
-    of(cx, &body.ty).max(if body.exists.is_empty() { Lifting::None } else { Lifting::Size })
+    lifting_of(cx, &body.ty).max(if body.exists.is_empty() { Lifting::None } else { Lifting::Size })
 }

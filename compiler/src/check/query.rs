@@ -13,6 +13,9 @@ pub const BOOL: Type = Type::Scalar(Scalar::Bool);
 /// The most parts that a type may have. Each `let` or abbreviation can double them.
 pub const LARGEST_TYPE: usize = 1 << 17;
 
+/// The most expressions that an inferred size may be made of.
+const LONGEST_SIZE: usize = 160;
+
 /// An expression without what has no bearing on its value.
 pub fn stripped(mut expr: &Expr) -> &Expr {
     while let ExprKind::Assert { body: inner, .. } | ExprKind::Attribute(_, inner) = &expr.kind {
@@ -119,11 +122,7 @@ pub fn free_vars(ty: &Type) -> Vec<VarId> {
 
 /// Whether a value of the type is or may hold a function.
 pub fn is_higher_order(cx: &Context, ty: &Type) -> bool {
-    match ty {
-        Type::Function(_) => true,
-        Type::Named(id, _) => cx.lifting(*id) == Lifting::Full,
-        _ => ty.parts().any(|part| is_higher_order(cx, part)),
-    }
+    lifting_of(cx, ty) == Lifting::Full
 }
 
 /// Whether a type has more than [`LARGEST_TYPE`] parts.
@@ -170,9 +169,8 @@ pub fn witnessed_sizes(ty: &Type) -> Vec<Size> {
     sizes
 }
 
-/// Whether a size is so long that it is better left unknown. Each `let` or `++` can double one.
-pub fn is_unwieldy(size: &Size) -> bool {
-    const MOST_PARTS: usize = 160;
+/// How many expressions a compound size is made of.
+pub fn count_parts(size: &Size) -> usize {
     fn count(expr: &Expr, parts: &mut usize) {
         *parts += 1;
         expr.each_child(&mut |child| count(child, parts));
@@ -181,5 +179,26 @@ pub fn is_unwieldy(size: &Size) -> bool {
     if let Size::Expr(expr) = size {
         count(expr, &mut parts);
     }
-    parts > MOST_PARTS
+    parts
+}
+
+/// Whether a size is so long that it is better left unknown. Each `let` or `++` can double one.
+pub fn is_unwieldy(size: &Size) -> bool {
+    count_parts(size) > LONGEST_SIZE
+}
+
+/// What a type really hides, whatever it was declared to. The rows of its arrays are taken to hide nothing.
+pub fn lifting_of(cx: &Context, ty: &Type) -> Lifting {
+    match ty {
+        Type::Array(..) => Lifting::None,
+        Type::Function(_) => Lifting::Full,
+        Type::Named(id, _) => cx.lifting(*id),
+        _ => ty.parts().map(|part| lifting_of(cx, part)).max().unwrap_or(Lifting::None),
+    }
+}
+
+/// Whether a type has an array of what no array can hold.
+pub fn has_lifted_rows(cx: &Context, ty: &Type) -> bool {
+    matches!(ty, Type::Array(_, row) if lifting_of(cx, row) != Lifting::None)
+        || ty.parts().any(|part| has_lifted_rows(cx, part))
 }

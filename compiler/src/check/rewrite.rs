@@ -8,7 +8,8 @@ use super::context::{Context, Role};
 use super::env::TypeBinding;
 use super::query::{simple_size, to_expr};
 use crate::typed::{
-    Expr, ExprKind, FunctionType, FunctorId, ResultType, Size, Type, TypeArg, TypeDefinition, TypeId, TypeParam, VarId,
+    Expr, ExprKind, FunctionType, FunctorId, Lifting, ResultType, Size, Type, TypeArg, TypeDefinition, TypeId,
+    TypeParam, VarId,
 };
 
 /// What to put in place of ids, all at once.
@@ -107,11 +108,22 @@ pub struct Rewriter<'r> {
     pub in_params: Vec<VarId>,
     /// The first size met that is yet to be inferred.
     pub flexible: Option<VarId>,
+    /// Whether this is inside an argument of an abstract type that is not lifted. All its values have one type, so a
+    /// replacement's existential sizes stay there, bound nowhere.
+    is_sealed: bool,
 }
 
 impl<'r> Rewriter<'r> {
     pub fn new(cx: &'r mut Context, substitution: &'r Substitution) -> Self {
-        Self { cx, substitution, kept: Vec::new(), outermost: Vec::new(), in_params: Vec::new(), flexible: None }
+        Self {
+            cx,
+            substitution,
+            kept: Vec::new(),
+            outermost: Vec::new(),
+            in_params: Vec::new(),
+            flexible: None,
+            is_sealed: false,
+        }
     }
 
     pub fn ty(&mut self, ty: &Type) -> Type {
@@ -126,11 +138,22 @@ impl<'r> Rewriter<'r> {
             }
             Type::Function(function) => Type::Function(Rc::new(self.function(function))),
             Type::Named(id, args) => {
+                let replacement = self.substitution.types.get(id);
+                let is_sealed =
+                    !matches!(replacement, Some(Replacement::Defined(_))) && self.cx.lifting(*id) == Lifting::None;
+                let outer = self.is_sealed;
+                self.is_sealed |= is_sealed;
                 let args = if args.is_empty() { args.clone() } else { args.iter().map(|arg| self.arg(arg)).collect() };
-                match self.substitution.types.get(id) {
+                self.is_sealed = outer;
+                match replacement {
                     None => Type::Named(*id, args),
                     Some(Replacement::Renamed(new)) => Type::Named(*new, args),
                     Some(Replacement::Type(ty)) => ty.clone(),
+                    Some(Replacement::Defined(binding)) if self.is_sealed => {
+                        let TypeDefinition { params, body } = &*binding.definition;
+                        body.exists.iter().for_each(|&id| self.cx.set_role(id, Role::GLOBAL));
+                        self.cx.substitute(&Substitution::of_args(params, &args), &body.ty)
+                    }
                     Some(Replacement::Defined(binding)) => {
                         let expanded = self.cx.expand(&binding.definition, &args);
                         self.outermost.extend(expanded.exists);

@@ -12,7 +12,7 @@ use crate::check::scope::dotted;
 use crate::check::types::Inference;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::syntax::ast::{self, Ident, SignatureKind, Spec};
-use crate::typed::{Type, TypeDefinition, TypeParam};
+use crate::typed::{Lifting, Type, TypeDefinition, TypeParam};
 
 impl Checker<'_> {
     /// A signature whose ids are all new.
@@ -121,8 +121,9 @@ impl Checker<'_> {
             ));
         };
         let lifting = self.cx.lifting(last.id);
-        let mut binding = definition::abbreviation(&mut self.cx, name, lifting, params, ty)?;
-        binding.lifting = binding.lifting.min(definition::needed_lifting(&self.cx, &binding.definition.body));
+        let mut binding = definition::abbreviation(&mut self.cx, name, Lifting::Full, params, ty)?;
+        // The type is no longer abstract, so it may hide more than the spec allowed.
+        binding.lifting = lifting.min(definition::needed_lifting(&self.cx, &binding.definition.body));
         let (binding, mut substitution) = (Rc::new(binding), Substitution::default());
         for open in refined {
             check_realisation(&self.cx, &open, &binding, name.span)?;

@@ -2,15 +2,15 @@
 
 use std::rc::Rc;
 
-use super::same::same_size;
+use super::same::same_expr;
 use super::{Sizing, map_own_sizes};
 use crate::check::context::{Context, Role, Time};
-use crate::check::query::{is_unwieldy, mentions, witnessed_sizes};
+use crate::check::query::{count_parts, each_var, is_unwieldy, mentions, to_expr, to_size, witnessed_sizes};
 use crate::check::rewrite::Substitution;
 use crate::check::types::map_parts;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
-use crate::typed::{FunctionType, ResultType, Size, Type, VarId};
+use crate::typed::{Expr, FunctionType, ResultType, Size, Type, VarId};
 
 /// Tells which variables can no longer be mentioned.
 pub type IsLocal<'t> = &'t dyn Fn(&Context, VarId) -> bool;
@@ -21,7 +21,10 @@ struct Hiding<'h> {
     span: Span,
     /// The variables that are sizes by themselves, so that `[n]` and `[n + 1]` stay related.
     renaming: Substitution,
-    compound: Vec<(Size, VarId)>,
+    /// The other sizes that have been hidden.
+    compound: Vec<(Rc<Expr>, VarId)>,
+    /// The parameters of the function types around the part being hidden.
+    bound: Vec<VarId>,
     /// A size of a function's parameter, which no caller could match if it were hidden.
     stuck: Option<Size>,
 }
@@ -39,6 +42,7 @@ impl Sizing<'_, '_> {
             span,
             renaming: Substitution::default(),
             compound: Vec::new(),
+            bound: Vec::new(),
             stuck: None,
         };
         let hidden = hiding.value(&ty);
@@ -74,16 +78,16 @@ impl Hiding<'_> {
     /// Hides in a value's type the sizes that can be read off that value, and leaves the rest to its functions.
     fn value(&mut self, ty: &Type) -> ResultType {
         let mut sizes = witnessed_sizes(ty);
-        sizes.sort_by_key(|size| !matches!(size, Size::Var(_)));
+        sizes.sort_by_cached_key(count_parts);
         let (outer, mut exists) = (self.compound.len(), Vec::new());
         for size in &sizes {
             let renamed = self.replaced(size);
             if self.is_local(&renamed) || is_unwieldy(&renamed) {
                 let new = self.cx.new_size(self.span, Role::Binder);
                 exists.push(new);
-                match *size {
-                    Size::Var(id) => drop(self.renaming.sizes.insert(id, Size::Var(new))),
-                    _ => self.compound.push((size.clone(), new)),
+                match size {
+                    Size::Expr(expr) => self.compound.push((expr.clone(), new)),
+                    _ => each_var(size, &mut |id| drop(self.renaming.sizes.insert(id, Size::Var(new)))),
                 }
             }
         }
@@ -94,21 +98,35 @@ impl Hiding<'_> {
     }
 
     fn is_local(&self, size: &Size) -> bool {
-        mentions(size, |id| (self.is_local)(self.cx, id))
+        mentions(size, |id| (self.is_local)(self.cx, id) && !self.bound.contains(&id))
     }
 
     fn replaced(&mut self, size: &Size) -> Size {
-        match self.compound.iter().find(|(other, _)| same_size(size, other)) {
-            Some(&(_, id)) => Size::Var(id),
-            None if self.renaming.sizes.is_empty() => size.clone(),
-            None => self.cx.substitute_size(&self.renaming, size),
+        let size = match size {
+            Size::Expr(expr) if !self.compound.is_empty() => {
+                let mut expr = Expr::clone(expr);
+                self.replace_compound(&mut expr);
+                to_size(&expr)
+            }
+            _ => size.clone(),
+        };
+        if self.renaming.sizes.is_empty() { size } else { self.cx.substitute_size(&self.renaming, &size) }
+    }
+
+    fn replace_compound(&self, expr: &mut Expr) {
+        match self.compound.iter().find(|(hidden, _)| same_expr(expr, hidden)) {
+            Some(&(_, id)) => *expr = to_expr(&Size::Var(id), expr.span),
+            None => expr.each_child_mut(&mut |child| self.replace_compound(child)),
         }
     }
 
     fn ty(&mut self, ty: &Type) -> Type {
         if let Type::Function(function) = ty {
             let param = self.ty(&function.param);
+            let outer = self.bound.len();
+            self.bound.extend(function.name.iter().chain(&function.result.exists));
             let ResultType { exists, ty, .. } = self.value(&function.result.ty);
+            self.bound.truncate(outer);
             let exists = [&function.result.exists[..], &exists].concat();
             let result = ResultType { exists, ty, fresh: function.result.fresh.clone() };
             return Type::Function(Rc::new(FunctionType { param, result, ..FunctionType::clone(function) }));

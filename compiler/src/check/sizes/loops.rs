@@ -4,7 +4,7 @@ use super::binding::in_order;
 use super::same::same_size;
 use super::{Sizing, map_witnesses};
 use crate::check::context::{FOREVER, Role, Time};
-use crate::check::query::{record_stars, witnessed_sizes};
+use crate::check::query::{mentions, record_stars, witnessed_sizes};
 use crate::check::rewrite::Substitution;
 use crate::check::types::tail;
 use crate::diagnostic::{Diagnostic, Result};
@@ -83,19 +83,34 @@ impl Sizing<'_, '_> {
     }
 
     /// Finds which of the parameter's sizes change, and solves the others. The types are those of the parameter, the
-    /// initial value, which began at `before`, and the body, which began at `start`.
+    /// initial value, which began at `before`, and the body, which began at `start`. Sizes that fail to unify here
+    /// are reported when the whole types are checked.
     fn changing_sizes(&mut self, types: [&Type; 3], before: Time, start: Time) -> Vec<VarId> {
         let [own, firsts, nexts] = types.map(witnessed_sizes);
-        let made_here: Vec<_> =
-            own.iter().filter_map(|size| if let Size::Var(id) = *size { Some(id) } else { None }).collect();
+        let mut made_here = Vec::new();
+        for size in &own {
+            // An annotation's anonymous size may have taken the place of the parameter's own.
+            match (size, self.size_head(size)) {
+                (&Size::Var(own), Size::Var(id)) if id == own || self.cx.level(id) >= Some(start) => made_here.push(id),
+                _ => {}
+            }
+        }
         let mut steady = Vec::new();
         for ((own, first), next) in own.iter().zip(firsts).zip(nexts) {
-            let Size::Var(id) = self.size_head(own) else { continue };
-            if !made_here.contains(&id) {
-                continue;
-            }
+            let id = match self.size_head(own) {
+                Size::Var(id) if made_here.contains(&id) => id,
+                tied => {
+                    if !self.depends_on_iteration(&tied, &made_here, start) {
+                        let _ = self.unify_sizes(&tied, &first);
+                    }
+                    continue;
+                }
+            };
             // What a hole or an unused payload leaves open is taken not to change.
-            let is_open = |this: &Self, size: &Size, since: Time| matches!(this.size_head(size), Size::Var(id) if this.cx.level(id) >= Some(since) && !made_here.contains(&id));
+            let is_open = |this: &Self, size: &Size, since: Time| match this.size_head(size) {
+                Size::Var(id) => this.cx.level(id) >= Some(since) && !made_here.contains(&id),
+                _ => false,
+            };
             if is_open(self, &next, start) {
                 let _ = self.unify_sizes(own, &next);
             } else if is_open(self, &first, before) && !self.depends_on_iteration(&next, &made_here, start) {
@@ -122,7 +137,6 @@ impl Sizing<'_, '_> {
             steady.retain(|it| !changing.contains(&it.id));
         }
         for Candidate { id, first, .. } in steady {
-            // If this fails, so does the check of the initial value.
             let _ = self.unify_sizes(&Size::Var(id), &first);
         }
         changing.retain(|&id| self.cx.level(id).is_some());
@@ -131,7 +145,7 @@ impl Sizing<'_, '_> {
 
     fn depends_on_iteration(&mut self, size: &Size, own: &[VarId], start: Time) -> bool {
         let size = self.cx.resolve_size(size);
-        crate::check::query::mentions(&size, |id| own.contains(&id) || self.cx.is_born_since(id, start))
+        mentions(&size, |id| own.contains(&id) || self.cx.is_born_since(id, start))
     }
 }
 

@@ -28,7 +28,7 @@ use super::types::{Facts, Inference, Solver, map_parts};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::typed::{Expr, ExprKind, Lifting, ResultType, Size, Type, TypeArg, TypeParam, VarId};
+use crate::typed::{Argument, Expr, ExprKind, Lifting, ResultType, Size, Stars, Type, TypeArg, TypeParam, VarId};
 
 pub struct Sizing<'c, 'a> {
     pub cx: &'c mut Context,
@@ -176,7 +176,7 @@ impl<'c, 'a> Sizing<'c, 'a> {
         annotation.ty.clone()
     }
 
-    /// Whether an expression binds nothing and consumes nothing.
+    /// Whether an expression binds and consumes no variable.
     fn can_be_size(&self, expr: &Expr) -> bool {
         let mut can = match &expr.kind {
             ExprKind::Let(..)
@@ -184,20 +184,29 @@ impl<'c, 'a> Sizing<'c, 'a> {
             | ExprKind::Match(..)
             | ExprKind::Loop(_)
             | ExprKind::Update { .. } => false,
-            ExprKind::Apply { function, arguments, .. } => !self.consumes(&function.ty, arguments.len()),
+            ExprKind::Apply { function, arguments, .. } => !self.consumes_variable(&function.ty, arguments),
             _ => true,
         };
         expr.each_child(&mut |child| can = can && self.can_be_size(child));
         can
     }
 
-    fn consumes(&self, ty: &Type, arguments: usize) -> bool {
-        match self.head(ty) {
-            Type::Function(function) if arguments > 0 => {
-                function.consumed.any() || self.consumes(&function.result.ty, arguments - 1)
-            }
-            _ => false,
-        }
+    /// Whether an application consumes anything but an array that was made just for it.
+    fn consumes_variable(&self, ty: &Type, arguments: &[Argument]) -> bool {
+        let (Type::Function(function), [first, rest @ ..]) = (self.head(ty), arguments) else { return false };
+        function.consumed.any() && !self.is_temporary(&first.value) || self.consumes_variable(&function.result.ty, rest)
+    }
+
+    fn is_temporary(&self, expr: &Expr) -> bool {
+        let ExprKind::Apply { function, arguments, .. } = &expr.kind else {
+            return matches!(expr.kind, ExprKind::Array(_));
+        };
+        let result =
+            arguments.iter().try_fold(ResultType::from(function.ty.clone()), |result, _| match self.head(&result.ty) {
+                Type::Function(function) => Some(function.result.clone()),
+                _ => None,
+            });
+        result.is_some_and(|result| result.fresh == Stars::All)
     }
 }
 

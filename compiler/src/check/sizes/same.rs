@@ -15,7 +15,7 @@ pub fn same_size(a: &Size, b: &Size) -> bool {
     }
 }
 
-fn same_expr(a: &Expr, b: &Expr) -> bool {
+pub fn same_expr(a: &Expr, b: &Expr) -> bool {
     corresponding_parts(a, b).is_some_and(|parts| parts.iter().all(|(a, b)| same_expr(a, b)))
 }
 

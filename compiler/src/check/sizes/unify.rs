@@ -123,11 +123,12 @@ impl Sizing<'_, '_> {
         };
         self.bound.extend(found.name.or(expected.name));
         // What the expected function may leave open, the one found may choose.
-        let wanted = self.open(&expected.result, renaming, &Role::Flexible { level: FOREVER }).ty;
+        let wanted = self.open(&expected.result, renaming, &Role::Flexible { level: FOREVER });
         let given = self.open(&found.result, Substitution::default(), &Role::Binder);
-        self.bound.extend(given.exists);
-        self.unify(&wanted, &given.ty)?;
-        if self.compares_freshness && !covers(&found.result.fresh, &expected.result.fresh, &self.force_all(&wanted)) {
+        self.bound.extend(wanted.exists.iter().chain(&given.exists));
+        self.unify(&wanted.ty, &given.ty)?;
+        if self.compares_freshness && !covers(&found.result.fresh, &expected.result.fresh, &self.force_all(&wanted.ty))
+        {
             return Err(Clash::NotFresh);
         }
         Ok(())

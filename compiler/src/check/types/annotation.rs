@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Inference, too_large};
 use crate::check::context::Role;
-use crate::check::query::{I64, is_higher_order, is_too_large, record_stars, witnesses};
+use crate::check::query::{I64, has_lifted_rows, is_too_large, lifting_of, record_stars, witnesses};
 use crate::check::scope::{check_distinct, dotted};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::scalar::Scalar;
@@ -13,6 +13,8 @@ use crate::syntax::ast::{self, ExprKind, Ident, TypeKind};
 use crate::typed::{
     FunctionType, Lifting, Literal, ResultType, Size, Stars, Type, TypeArg, TypeParam, VarId, compare_fields,
 };
+
+const MOST_CONSTRUCTORS: usize = 256;
 
 /// A written type, complete but for its compound sizes.
 pub struct Annotation<'a> {
@@ -59,6 +61,7 @@ impl<'a> Inference<'_, 'a> {
             TypeKind::Array(size, row) => {
                 let size = self.size(size.as_deref(), written.span, gathered)?;
                 let Part { ty, lifting, .. } = self.part(row, gathered)?;
+                let lifting = lifting.max(lifting_of(self.cx, &ty));
                 if lifting != Lifting::None {
                     let what = if lifting == Lifting::Size { "may hide sizes" } else { "may be or hold a function" };
                     return Err(Diagnostic::new(row.span, format!("this type {what}, so it can't be in an array")));
@@ -78,6 +81,12 @@ impl<'a> Inference<'_, 'a> {
             }
             TypeKind::Sum(written) => {
                 check_distinct(written.iter().map(|(name, _)| name), "constructor")?;
+                if let Some((extra, _)) = written.get(MOST_CONSTRUCTORS) {
+                    return Err(Diagnostic::new(
+                        extra.span,
+                        format!("a sum type can have at most {MOST_CONSTRUCTORS} constructors"),
+                    ));
+                }
                 let (mut constructors, mut stars, mut lifting) = (Vec::new(), Stars::None, Lifting::None);
                 for (constructor, payload) in written {
                     let mut types = Vec::new();
@@ -157,12 +166,8 @@ impl<'a> Inference<'_, 'a> {
                 (TypeParam::Size(_), ast::TypeArg::Size(size, span)) => {
                     TypeArg::Size(self.size(size.as_ref(), *span, gathered)?)
                 }
-                (TypeParam::Type(id), ast::TypeArg::Type(written)) => {
+                (TypeParam::Type(_), ast::TypeArg::Type(written)) => {
                     let part = self.part(written, gathered)?;
-                    if self.cx.lifting(*id) != Lifting::Full && is_higher_order(self.cx, &part.ty) {
-                        let message = format!("the type `{}` can't take a function here", dotted(path));
-                        return Err(Diagnostic::new(written.span, message).hint("its parameter would need a `^`"));
-                    }
                     lifting = lifting.max(part.lifting);
                     TypeArg::Type(part.ty)
                 }
@@ -181,6 +186,10 @@ impl<'a> Inference<'_, 'a> {
         let ResultType { exists, ty, fresh } = self.cx.expand(&binding.definition, &checked);
         if !checked.is_empty() && is_too_large(&ty) {
             return Err(too_large(span));
+        }
+        if lifting != Lifting::None && !checked.is_empty() && has_lifted_rows(self.cx, &ty) {
+            let error = Diagnostic::new(span, format!("`{}` would put a lifted type in an array", dotted(path)));
+            return Err(error.note("an array can't hold functions, or values that hide their sizes"));
         }
         exists.iter().for_each(|&id| self.cx.names.vars[id.0 as usize].1 = span);
         gathered.exists.extend(exists);

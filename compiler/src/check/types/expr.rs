@@ -186,6 +186,12 @@ impl<'a> Inference<'_, 'a> {
     fn path(&mut self, path: &[Ident]) -> Result<Type> {
         let (value, fields) = self.cx.scope.value(path)?;
         let span = path[0].span.to(path[path.len() - fields.len() - 1].span);
+        let name = &path[path.len() - fields.len() - 1].name;
+        // The parser's own parameters end in `#`.
+        if name.starts_with('_') && !name.ends_with('#') {
+            return Err(Diagnostic::new(span, format!("`{name}` starts with an underscore, so it can't be used"))
+                .hint("an underscore marks a name as unused: take it away"));
+        }
         let (ty, type_args) = self.instantiate(&value.scheme, span);
         self.used.insert(value.id);
         self.facts.uses.insert(&path[0], Use { value, type_args, fields: fields.len() });
