@@ -1,6 +1,6 @@
 //! What all parts of the checker share: the ids made so far, and what is known of each.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::Scope;
 use super::types::Class;
@@ -67,6 +67,8 @@ pub struct Context {
     pub variables: Vec<Unsized>,
     /// The ids of types that are no parameters, in order.
     pub abstract_types: Vec<TypeId>,
+    /// Size parameters that only a `_` has. Their functions never look at them, so they may even vary from call to call.
+    pub ignored_sizes: FxHashSet<VarId>,
     roles: Vec<Role>,
     clock: Time,
     made_up_names: Vec<Name>,

@@ -28,7 +28,7 @@ pub enum Size {
     Var(VarId),
     /// Any other expression.
     Expr(Rc<Expr>),
-    /// Only while a definition is being checked.
+    /// Only in the checker's messages, for a size that is yet to be inferred.
     Variable(u32),
 }
 

@@ -243,6 +243,12 @@ impl Sizing<'_, '_> {
                 _ => {}
             }
         }
+        for (param, written) in function.params.iter().zip(&binding.params) {
+            if let Written::Wildcard = written.kind {
+                let sizes = free_vars(&self.cx.resolve(&param.pattern.ty));
+                self.cx.ignored_sizes.extend(sizes);
+            }
+        }
         let mut type_params = header.type_params.clone();
         type_params.extend(self.generalise(free, start));
         let (id, is_recursive, span) = (header.id, header.is_recursive, binding.name.span);

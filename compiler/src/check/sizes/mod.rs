@@ -20,7 +20,7 @@ pub use binding::{function_type, unused_size_param};
 pub use finish::Undetermined;
 use rustc_hash::FxHashMap;
 
-use super::context::{Context, Role, Time, Unsized};
+use super::context::{Context, FOREVER, Role, Time, Unsized};
 use super::env::Scheme;
 use super::query::to_size;
 use super::rewrite::Substitution;
@@ -126,6 +126,7 @@ impl<'c, 'a> Sizing<'c, 'a> {
         for &param in &scheme.params {
             args.push(match param {
                 TypeParam::Size(id) => {
+                    let level = if self.cx.ignored_sizes.contains(&id) { FOREVER } else { level };
                     TypeArg::Size(Size::Var(self.cx.new_var(self.cx.name(id).clone(), span, Role::Flexible { level })))
                 }
                 TypeParam::Type(id) => {
