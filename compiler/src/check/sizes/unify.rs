@@ -35,6 +35,12 @@ impl Sizing<'_, '_> {
     ) -> Result<()> {
         self.unify(expected, found).map_err(|clash| {
             let [expected, found] = [expected, found].map(|ty| self.force_all(ty));
+            // A size that is still open has the name of some function's size parameter, which would only mislead.
+            for id in [&expected, &found].into_iter().flat_map(free_vars) {
+                if self.cx.level(id).is_some() && self.cx.name(id).is_ascii() {
+                    self.cx.names.vars[id.0 as usize].0 = self.cx.make_up_name();
+                }
+            }
             let error = Diagnostic::new(span, message())
                 .note(format!("expected: {}", self.cx.names.show(&expected)))
                 .note(format!("found:    {}", self.cx.names.show(&found)));

@@ -252,7 +252,7 @@ impl<'a> Inference<'_, 'a> {
             1 => Diagnostic::new(span, format!("{} takes only 1 argument", callee.name())),
             _ => Diagnostic::new(span, format!("{} takes only {given} arguments", callee.name())),
         };
-        let error = error.note(format!("it is applied to a value of type `{}`", self.show(ty)));
+        let error = error.note(format!("expected a function, found `{}`", self.show(ty)));
         Err(match self.solver.head(ty) {
             Type::Array(..) if given == 0 => error.hint("to index an array, put no space before the `[`"),
             _ => self.explain(error, clash),
