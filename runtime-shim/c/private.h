@@ -117,13 +117,15 @@ static void bf_forfeit(bf_context *context, void *object) {
 }
 
 // Writes the address of the reference count of each of the arrays in the object at `slots[count]`.
-static inline void bf_counts(bf_slot *slots, int count) {
+static inline int bf_counts(bf_context *context, bf_slot *slots, int count) {
   static int unshared = 1;
   struct fut_value *value = slots[count].pointer;
   for (int i = 0, at = 0; i < value->type->leaf_count && at < count; i++) {
     struct fut_leaf *leaf = &value->leaves[i];
     if (value->type->forms[i].rank > 0) slots[at++].pointer = leaf->data == &leaf->scalar ? &unshared : leaf->block;
   }
+  (void)context;
+  return 0;
 }
 
 #endif

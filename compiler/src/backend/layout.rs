@@ -1,8 +1,9 @@
 //! Decides how each array is kept.
 //!
 //! An `iota` or a `replicate` has no memory, unless it or a view of it is taken; then it gets memory where it is made,
-//! so that a loop never pays for that twice. An array that is taken is therefore never a broadcast. It travels with
-//! strides if anything that may arrive at the same place is not dense.
+//! so that a loop never pays for that twice. So does a `replicate` of an array that might be updated while the view
+//! lives. An array that is taken is therefore never a broadcast. It travels with strides if anything that may arrive at
+//! the same place is not dense.
 
 use super::flow;
 use crate::ir::{Atom, Function, FunctionId, Op, Program, Statement, Var};
@@ -48,11 +49,22 @@ fn storage(function: &Function) -> Vec<Storage> {
     let mut origins: Vec<Option<Var>> = vec![None; count];
     // A table is a row of one other at most, or a short program could ask for a huge one.
     let mut is_spare_table = vec![false; count];
+    // How many statements have taken an array so far, and how many had before each `replicate` that looks at memory.
+    let (mut takings, mut takings_before) = (0, vec![None; count]);
     let mut taken = function.lambda.body.results.clone();
     let origin = |origins: &[Option<Var>], atom: Atom| origins[atom.as_var()?.0 as usize];
     flow::each_statement(&function.lambda.body, &mut |Statement { results, op, .. }| {
         taken.extend(flow::taken_operands(op));
         op.scopes(|_, body| taken.extend(flow::taken_results(op, body)));
+        takings += usize::from(flow::taken_operands(op).iter().any(|&it| function.ty(it).rank > 0));
+        let made_after = |atom| origin(&origins, atom).map(|it| takings_before[it.0 as usize]);
+        if !matches!(op, Op::Size { .. }) {
+            op.operands(|&it| taken.extend(made_after(it).flatten().is_some_and(|then| then < takings).then_some(it)));
+        }
+        if let Op::Replicate { value, .. } = *op {
+            let looks_at_memory = function.ty(value).rank > 0 && made_after(value) != Some(None);
+            takings_before[results[0].0 as usize] = looks_at_memory.then_some(takings);
+        }
         for (view, array) in flow::rows(op).chain(flow::viewed(op).map(|array| (results[0], array))) {
             origins[view.0 as usize] = origin(&origins, array).filter(|_| function.ty(view).rank > 0);
         }

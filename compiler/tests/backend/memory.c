@@ -12,6 +12,13 @@ static void updates_allocate_once(void) {
   assert(sum == 20000 && allocations == before + 1);
 }
 
+static void a_replicated_row_does_not_make_its_array_shared(void) {
+  int64_t last;
+  size_t before = allocated;
+  OK(futhark_entry_echoes(ctx, &last, 1000));
+  assert(last == 1 && allocated - before < 200 * 1000);
+}
+
 static void views_allocate_nothing(void) {
   struct futhark_i64_2d *rows = futhark_new_i64_2d(ctx, (int64_t[]){1, 2, 3, 4, 5, 6}, 2, 3), *flipped;
   int64_t sum, elements[6];
@@ -80,6 +87,7 @@ int main(void) {
   start();
   a_loop_keeps_two_generations();
   updates_allocate_once();
+  a_replicated_row_does_not_make_its_array_shared();
   views_allocate_nothing();
   consumption_changes_nothing_else();
   a_record_is_consumed_in_place();

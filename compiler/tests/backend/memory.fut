@@ -17,6 +17,10 @@ entry updates (n: i64) : i64 =
       in (reduce_by_index xs (+) 0 (iota 1) (replicate 1 (length xs - n)), i + 1)
   in i64.sum xs
 
+entry echoes (n: i64) : i64 =
+  let rows = loop rows = tabulate_2d n 2 (+) for i < n - 1 do rows with [i:i + 2] = replicate 2 rows[i]
+  in rows[n - 1, 1]
+
 entry views (n: i64) (rows: [][]i64) : i64 =
   reduce (+) 0 (iota n) + reduce (+) 0 (replicate n 1)
   + loop sum = 0 for i < n do sum + rows[i % 2][::-1][0] + corner (transpose rows[:, 1:])

@@ -158,7 +158,7 @@ impl<'s> Shim<'s> {
     fn add_bundled_thunks(&mut self, Description { types, c_types, .. }: &mut Description) {
         for (at, c_type) in c_types.iter_mut().enumerate().filter(|(_, c_type)| needs_counts(types, c_type)) {
             let count = array_count(types, c_type.ty, false);
-            let statements = vec![format!("bf_counts(s, {count});"), "return 0;".to_owned()];
+            let statements = vec![format!("return bf_counts(ctx, s, {count});")];
             c_type.counts = Some((self.thunks.len(), count));
             self.thunks.push(Thunk { name: format!("bf_counts_{at}"), statements });
         }
