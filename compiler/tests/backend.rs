@@ -49,7 +49,9 @@ fn run_client(name: &str, library: &Library, client: &str) {
     let folder = write(name, library);
     fs::write(folder.join("client.c"), client).unwrap();
     let link = ["-o", "client", "-lm", "-pthread", "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc"];
-    output(cc(&folder).args(SANITIZED).args(["-g", "-I.", "-I"]).arg(cases()).args(["library.c", "client.c"]).args(link));
+    output(
+        cc(&folder).args(SANITIZED).args(["-g", "-I.", "-I"]).arg(cases()).args(["library.c", "client.c"]).args(link),
+    );
     output(Command::new(folder.join("client")).env("ASAN_OPTIONS", "detect_leaks=1:allocator_may_return_null=1"));
 }
 
@@ -59,7 +61,9 @@ fn run_case(name: &str, c_api: CApi) {
 
 /// A client that does nothing but `statements`, with an `int64_t out`.
 fn client(statements: &str) -> String {
-    format!("#include \"client.h\"\nint main(void) {{ int64_t out; start(); {statements} futhark_context_free(ctx); }}\n")
+    format!(
+        "#include \"client.h\"\nint main(void) {{ int64_t out; start(); {statements} futhark_context_free(ctx); }}\n"
+    )
 }
 
 #[test]

@@ -75,11 +75,8 @@ impl Elaborator<'_> {
             checked.push(index_in_ir);
             sizes.push(size);
         }
-        let message = format!(
-            "the index [{}] is out of bounds for an array of shape {}",
-            shown.join(", "),
-            "[{}]".repeat(sizes.len())
-        );
+        let message =
+            format!("Index [{}] out of bounds for an array of shape {}", shown.join(", "), "[{}]".repeat(sizes.len()));
         self.require(valid, &message, &[values, sizes].concat());
         checked
     }

@@ -4,7 +4,7 @@
 -- input { 0i64 5i64 2i64 } output { [10, 12, 14] }
 -- input { 4i64 -1i64 -3i64 } output { [14, 11] }
 -- input { 3i64 3i64 1i64 } output { empty([0]i32) }
--- input { 3i64 2i64 1i64 } error: \[3:2:1\] is out of bounds for an array of shape \[5\]
+-- input { 3i64 2i64 1i64 } error: \[3:2:1\] out of bounds for an array of shape \[5\]
 -- input { 0i64 6i64 1i64 } error: out of bounds
 -- input { 0i64 2i64 0i64 } error: out of bounds
 -- input { -9223372036854775807i64 9223372036854775807i64 4i64 } error: out of bounds
