@@ -140,17 +140,27 @@ impl Code {
         self.emit(Op::For { bound: count, initial, body }, &types)
     }
 
-    /// A map with one output, whose rows have the shape `row`. `build` takes the index and a row of each input.
+    /// A map whose outputs have rows of these shapes. `build` takes the index and a row of each input.
+    pub fn map_many(
+        &mut self,
+        inputs: &[Atom],
+        shapes: Vec<Vec<Atom>>,
+        build: impl FnOnce(&mut Self, Atom, &[Atom]) -> Vec<Atom>,
+    ) -> Vec<Atom> {
+        let count = self.size(inputs[0], 0);
+        let params: Vec<Type> = [Type::I64].into_iter().chain(inputs.iter().map(|&it| self.ty(it).row())).collect();
+        let body = self.closure(&params, |code, params| build(code, params[0], &params[1..]));
+        self.map(count, inputs.to_vec(), body, shapes)
+    }
+
+    /// As [`Self::map_many`], with one output.
     pub fn map_rows(
         &mut self,
         inputs: &[Atom],
-        row: Vec<Atom>,
+        shape: Vec<Atom>,
         build: impl FnOnce(&mut Self, Atom, &[Atom]) -> Atom,
     ) -> Atom {
-        let count = self.size(inputs[0], 0);
-        let params: Vec<Type> = [Type::I64].into_iter().chain(inputs.iter().map(|&it| self.ty(it).row())).collect();
-        let body = self.closure(&params, |code, params| vec![build(code, params[0], &params[1..])]);
-        self.map(count, inputs.to_vec(), body, vec![row])[0]
+        self.map_many(inputs, vec![shape], |code, at, rows| vec![build(code, at, rows)])[0]
     }
 
     /// A commutative scalar operation on two scalars, or on each pair of elements of two arrays.

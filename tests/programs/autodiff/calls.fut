@@ -41,3 +41,12 @@ entry perturbations (x: f64) =
 entry fourth_order (x: f64) =
   let rev f (x: f64) : f64 = vjp f x 1
   in rev (rev (\x -> jvp (rev (\x -> loop y = 1 for _i < 6 do y * x)) x 1)) x
+
+-- The inner gradient adds into accumulators, in maps, loops, branches and calls. Two more derivatives go through those.
+-- ==
+-- entry: third_order
+-- input { [0.5, -1.25, 2.0] } output { true }
+entry third_order =
+  let cost (xs: [3]f64) =
+    f64.sum (tabulate 3 (\i -> loop y = xs[i] for j < 2 do if i == j then y * tree xs 0 (j + 2) else y * xs[j]))
+  in agrees (\xs -> vjp cost xs 1)

@@ -56,3 +56,10 @@ entry row_histograms = agrees (\(xs: [6]f64) -> flatten (hist (map2 (*)) [1, 1] 
 entry ties (xs: [3]f64) =
   let f (ys: [3]f64) = [f64.maximum ys, last (scan f64.max f64.lowest ys), (hist f64.max f64.lowest 1 [0, 0, 0] ys)[0]]
   in (backward f xs, close 0 (backward f xs) (forward f xs))
+
+-- A saturating sum has no slope in a bin that is over its limit, whether or not anything lands there.
+-- ==
+-- entry: saturated
+-- input { [[1.0, 20.0], [20.0, 9.0]] } output { [[1.0, 0.0], [0.0, 1.0]] }
+entry saturated (a: [2][2]f64) =
+  vjp (\a -> reduce_by_index_2d (copy a) (\x y -> f64.min 10 (x + y)) 0 [(0, 0), (0, 1)] [2, 2]) a (replicate 2 [1, 1])

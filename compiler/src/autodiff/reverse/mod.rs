@@ -117,6 +117,12 @@ impl<'a> Reverse<'a> {
         for (&result, seed) in body.results.iter().zip(seeds) {
             seed.iter().for_each(|&seed| self.add(result, seed));
         }
+        // A map must not run only to tell how long its outputs are.
+        for Statement { results, op, .. } in &body.statements {
+            if let Op::Map { count, accumulators, .. } = op {
+                results[accumulators.len()..].iter().for_each(|&it| self.code.know_shape(it.into(), &[*count]));
+            }
+        }
         let mut last_first = Vec::with_capacity(body.statements.len());
         while let Some(mut statement) = body.statements.pop() {
             let mut around = Surroundings::default();

@@ -42,6 +42,8 @@ pub fn make_loops(code: &mut Code, body: &mut Body, active: &Activity) {
             Op::Scan { inputs, operator } => fold(code, inputs, operator, true),
             Op::Scatter { targets, indices, values } => write(code, targets, indices, values, None),
             Op::Histogram { targets, indices, values, operator } => {
+                let is_plain = plain_components(operator).is_some();
+                let targets = if is_plain { targets } else { &with_neutral(code, targets, indices.len(), operator) };
                 write(code, targets, indices, values, Some(operator))
             }
             _ => return None,
@@ -76,6 +78,16 @@ fn fold(code: &mut Code, inputs: &[Atom], operator: &Operator, keeps_prefixes: b
         next.iter().copied().chain(outputs).collect()
     });
     results.split_off(results.len() - width)
+}
+
+/// Each bin combined with the neutral element. This matters only if the operator changes it, as a saturating sum does
+/// to a bin above its limit. Upstream gives such a bin no adjoint even if nothing lands in it.
+fn with_neutral(code: &mut Code, bins: &[Atom], axes: usize, operator: &Operator) -> Vec<Atom> {
+    if axes == 0 {
+        return code.apply(&operator.combine, &[bins, &operator.neutral].concat());
+    }
+    let shapes = bins.iter().map(|&array| code.row_shape(array)).collect();
+    code.map_many(bins, shapes, |code, _, rows| with_neutral(code, rows, axes - 1, operator))
 }
 
 /// A scatter, or with an operator a histogram.
