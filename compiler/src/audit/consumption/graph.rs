@@ -160,14 +160,15 @@ impl Graph {
         }
     }
 
-    /// A node like `node` in which each consumed block has been replaced by its heir, a new one.
+    /// A node like `node` in which each consumed block has been replaced by its heir. Those that have none yet share
+    /// a new one, so that a long run of branches doesn't pile up blocks.
     pub fn inherit(&mut self, node: Node, heirs: &mut FxHashMap<Node, Node>) -> Node {
-        let mut parts = Vec::new();
+        let (mut parts, mut heir) = (Vec::new(), None);
         for part in self.reach(vec![node], |part| self.consumed_at(part).is_some()) {
             if self.consumed_at(part).is_none() {
                 parts.push(part);
             } else if self.is_block(part) {
-                parts.push(*heirs.entry(part).or_insert_with(|| self.block(Owner::Scope)));
+                parts.push(*heirs.entry(part).or_insert_with(|| *heir.get_or_insert_with(|| self.block(Owner::Scope))));
             }
         }
         self.union(parts).unwrap_or(node)
