@@ -70,6 +70,11 @@ impl Scope {
         self.log.push(Change::Open);
     }
 
+    /// What a name means, if anything. Unlike an error, with its search for a similar name, a miss costs nothing.
+    pub fn term(&self, name: &Name) -> Option<&Term> {
+        self.visible(name, &self.terms, |env| &env.terms)
+    }
+
     /// The value that a path begins with, and the fields that follow it.
     pub fn value<'p>(&self, path: &'p [Ident]) -> Result<(Rc<Value>, &'p [Ident])> {
         let mut inside = None;
@@ -119,6 +124,17 @@ impl Scope {
         self.member(inside, path, what, namespace, part)
     }
 
+    fn visible<'s, T>(
+        &'s self,
+        name: &Name,
+        namespace: &'s Namespace<T>,
+        part: fn(&Env) -> &FxHashMap<Name, T>,
+    ) -> Option<&'s T> {
+        let bound = namespace.get(name).and_then(|meanings| meanings.last());
+        let mut later = self.opened.iter().rev().take_while(|(at, _)| bound.is_none_or(|(bound, _)| at > bound));
+        later.find_map(|(_, env)| part(env).get(name)).or(bound.map(|(_, meaning)| meaning))
+    }
+
     /// Looks up the last name of `path`, in a module or else in the scope.
     fn member<'s, T>(
         &'s self,
@@ -135,9 +151,7 @@ impl Scope {
                 with_suggestion(Diagnostic::new(path[0].span.to(*span), message), name, part(env).keys())
             });
         }
-        let bound = namespace.get(name).and_then(|meanings| meanings.last());
-        let mut later = self.opened.iter().rev().take_while(|(at, _)| bound.is_none_or(|(bound, _)| at > bound));
-        later.find_map(|(_, env)| part(env).get(name)).or(bound.map(|(_, meaning)| meaning)).ok_or_else(|| {
+        self.visible(name, namespace, part).ok_or_else(|| {
             let bound = namespace.iter().filter(|(_, meanings)| !meanings.is_empty()).map(|(name, _)| name);
             let visible = bound.chain(self.opened.iter().flat_map(|(_, env)| part(env).keys()));
             with_suggestion(Diagnostic::new(*span, format!("unknown {what} `{name}`")), name, visible)

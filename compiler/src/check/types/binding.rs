@@ -154,7 +154,7 @@ impl<'a> Inference<'_, 'a> {
         let result = self.result(binding.result.as_ref(), body)?;
         let ty = curried(params, result.clone());
         // A parameter with the function's own name hides it.
-        let is_hidden = || self.cx.scope.value(std::slice::from_ref(name)).is_ok_and(|(value, _)| value.id > id);
+        let is_hidden = || matches!(self.cx.scope.term(&name.name), Some(Term::Value(value)) if value.id > id);
         if may_recur && !is_hidden() {
             self.bind_scheme(name, id, Scheme::new(Vec::new(), ty.clone()));
         }
