@@ -57,7 +57,6 @@ fn consumption_without_ownership() {
         "def f (i: i64) = zero table[i]",
         "def f (a: *[]i32) = map (\\i -> a with [i] = 1) (iota 3)",
         "def f (g: i32 -> [2]i32) = zero (g 1)",
-        "def f (a: *[]i32) (b: [i64.i32 (zero a)[0]]i32) = b[0]",
         "def ones : *[2]i32 = [1, 1]",
     ]));
 }
@@ -93,13 +92,26 @@ fn faulty_loops() {
 #[test]
 fn faulty_uses_of_functions() {
     insta::assert_snapshot!(errors(&[
-        "def f (a: *[][]i32) = map zero a",
         "def f (a: *[]i32) = let put = scatter a in put [0] [1]",
         "def f (a: *[]i32) = map (scatter a [0]) [[1], [2]]",
         "def g (h: [2]i32 -> *[2]i32) = h [1, 2]\ndef f = g (\\a -> a)",
         "module m : {val f : [2]i32 -> *[2]i32} = {def f (a: [2]i32) = a}",
-        "module m : {val f : [2]i32 -> [2]i32} = {def f (a: *[2]i32) = zero a}",
     ]));
+}
+
+#[test]
+fn consumption_is_never_hidden_by_a_type() {
+    for program in [
+        "def f (a: *[]i32) (b: [i64.i32 (zero (same a))[0]]i32) = b[0]",
+        "def f (a: *[][]i32) = map zero a",
+        "module m : {val f : [2]i32 -> [2]i32} = {def f (a: *[2]i32) = zero a}",
+        "def f (a: *[]i32) = a |> zero",
+        "def second '^t (_: t) (x: t) = x\ndef f (a: [2]i32) = second same zero a",
+        "def f (a: [2]i32) = (zero : [2]i32 -> [2]i32) a",
+        "def g (r: {h: [2]i32 -> [2]i32}) = r.h [1, 2]\ndef f = g {h = zero}",
+    ] {
+        assert!(outcome(program).expect_err(program).contains("consume"), "{program}");
+    }
 }
 
 #[test]

@@ -68,45 +68,29 @@ impl Checker<'_> {
         self.consume(&value, argument.span).map(|()| None)
     }
 
-    /// Checks that the functions in an expression's value keep to the stars of the type that is expected of it.
+    /// Checks that the functions in an expression's value have the fresh results that are expected of them. What they
+    /// consume is all written in their types, and so has been checked with those.
     pub(super) fn conforms(&self, expr: &Expr, value: &Value, expected: &Type) -> Result<()> {
-        let (message, hint) = match breach(&expr.ty, value.promise().as_deref(), expected) {
-            None => return Ok(()),
-            Some(Breach::Consumes) => (
-                "this function consumes an argument, but one that doesn't is expected",
-                "let it take the argument without `*`, and `copy` it",
-            ),
-            Some(Breach::Aliases) => (
-                "this function's result may have aliases, but one with a fresh (`*`) result is expected",
-                "put `*` before the type of its result",
-            ),
-        };
-        Err(Diagnostic::new(expr.span, message).hint(hint))
+        if keeps_to(&expr.ty, value.promise().as_deref(), expected) {
+            return Ok(());
+        }
+        let message = "this function's result may have aliases, but one with a fresh (`*`) result is expected";
+        Err(Diagnostic::new(expr.span, message).hint("put `*` before the type of its result"))
     }
 }
 
-enum Breach {
-    Consumes,
-    Aliases,
-}
-
-fn breach(found: &Type, promise: Option<&Promise>, expected: &Type) -> Option<Breach> {
+fn keeps_to(found: &Type, promise: Option<&Promise>, expected: &Type) -> bool {
     match (found, expected) {
         (Type::Function(found), Type::Function(expected)) => {
-            if found.consumed.any() && !expected.consumed.any() {
-                return Some(Breach::Consumes);
-            }
             let inferred = promise.map_or(&Stars::None, |known| &known.fresh);
-            if !is_fresh(&found.result.ty, &expected.result.fresh, [&found.result.fresh, inferred]) {
-                return Some(Breach::Aliases);
-            }
-            let next = promise.and_then(|known| known.next.as_deref());
-            breach(&expected.param, None, &found.param).or_else(|| breach(&found.result.ty, next, &expected.result.ty))
+            is_fresh(&found.result.ty, &expected.result.fresh, [&found.result.fresh, inferred])
+                && keeps_to(&expected.param, None, &found.param)
+                && keeps_to(&found.result.ty, promise.and_then(|known| known.next.as_deref()), &expected.result.ty)
         }
         (Type::Record(_), Type::Record(_)) | (Type::Sum(_), Type::Sum(_)) => {
-            found.parts().zip(expected.parts()).find_map(|(found, expected)| breach(found, None, expected))
+            found.parts().zip(expected.parts()).all(|(found, expected)| keeps_to(found, None, expected))
         }
-        _ => None,
+        _ => true,
     }
 }
 

@@ -58,12 +58,7 @@ impl Checker<'_> {
             }
             ExprKind::Loop(repeat) => self.repeat(repeat),
             ExprKind::Assert { condition, body } => self.expr(condition).and_then(|_| self.expr(body)),
-            ExprKind::Coerce(inner) => {
-                let value = self.expr(inner)?;
-                self.written_sizes(&expr.ty, Span { start: inner.span.end, ..expr.span })?;
-                Ok(value)
-            }
-            ExprKind::Attribute(_, inner) => self.expr(inner),
+            ExprKind::Coerce(inner) | ExprKind::Attribute(_, inner) => self.expr(inner),
         }
     }
 
@@ -103,7 +98,6 @@ impl Checker<'_> {
     fn binding(&mut self, binding: &Binding) -> Result<()> {
         match binding {
             Binding::Value { pattern, value: expr, .. } => {
-                self.written_sizes(&pattern.ty, Span { end: expr.span.start, ..pattern.span })?;
                 let value = self.reusable(expr)?;
                 self.conforms(expr, &value, &pattern.ty)?;
                 self.bind(pattern, &value);

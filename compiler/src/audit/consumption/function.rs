@@ -7,7 +7,7 @@ use super::value::{Promise, Value, starred, stars_from};
 use super::{COPY_HINT, Checker, Obstacle};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
-use crate::typed::{Expr, ExprKind, Function, Size, Stars, Type, TypeArg};
+use crate::typed::{Expr, ExprKind, Function, Stars, Type};
 
 impl Checker<'_> {
     /// Checks a function or a constant, and gives its value as a function.
@@ -19,15 +19,9 @@ impl Checker<'_> {
 
     fn body(&mut self, function: &Function) -> Result<Option<Rc<Promise>>> {
         let Function { params, result, result_is_written, body } = function;
-        let start = params.first().map_or(0, |first| first.pattern.span.start);
-        let header = Span { start, end: body.span.start, ..body.span };
         for param in params {
-            self.written_sizes(&param.pattern.ty, header)?;
             let value = self.param_value(&param.pattern, &param.consumed, &Stars::All);
             self.bind(&param.pattern, &value);
-        }
-        if *result_is_written {
-            self.written_sizes(&result.ty, header)?;
         }
         let value = self.expr(body)?;
         self.conforms(body, &value, &result.ty)?;
@@ -81,28 +75,6 @@ impl Checker<'_> {
             is_fresh
         });
         stars_from(ty, &mut is_fresh)
-    }
-
-    /// Checks the sizes in a type that were written within `text`. Others were checked where they came from.
-    pub(super) fn written_sizes(&mut self, ty: &Type, text: Span) -> Result<()> {
-        match ty {
-            Type::Array(size, _) => self.written_size(size, text)?,
-            Type::Named(_, arguments) => arguments.iter().try_for_each(|argument| match argument {
-                TypeArg::Size(size) => self.written_size(size, text),
-                TypeArg::Type(_) => Ok(()),
-            })?,
-            _ => {}
-        }
-        ty.parts().try_for_each(|part| self.written_sizes(part, text))
-    }
-
-    fn written_size(&mut self, size: &Size, text: Span) -> Result<()> {
-        match size {
-            Size::Expr(expr) if expr.span.file == text.file && (text.start..text.end).contains(&expr.span.start) => {
-                self.in_scope("size", |checker| checker.expr(expr)).map(drop)
-            }
-            _ => Ok(()),
-        }
     }
 }
 
