@@ -144,7 +144,10 @@ fn arrays_of_records_and_sums() -> Outcome {
     assert_eq!(ctx.record_grid(2)?.get([1, 0])?, Cell { age: 10, alive: false });
     assert_eq!(ctx.sum_grid(2)?.to_vec()?, [Tile::Floor, Tile::Wall(1), Tile::Wall(0), Tile::Floor]);
     assert_eq!(ctx.array_alias(Series::new(&ctx, &[1.0, 2.0])?)?.get([1])?.t, 2.0);
-    assert_eq!(ctx.array_of_alias(ReadingsArray2::new(&ctx, ([3, 1], &[1, 2, 3][..]))?)?, 3);
+    let cells = CellArray2::new(&ctx, ([2, 1], &[7, 8][..]), ([2, 1], &[true, false][..]))?;
+    assert_eq!(cells.get([1, 0])?, Cell { age: 8, alive: false });
+    // The name of this element is left to inference: upstream loses `reading`, and the bundled compiler keeps it.
+    assert_eq!(ctx.array_of_alias(([3, 0], &[][..]))?, 3);
 
     let branch = |colour, id| Branch::new(&ctx, colour, &[Leaf { id }, Leaf { id: id + 1 }], Point { x: 1.0, y: 2.0 });
     let forest = Forest::new(&ctx, &[branch(Colour::Red, 1)?, branch(Colour::Blue, 3)?], 1999)?;
