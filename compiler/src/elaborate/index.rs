@@ -9,7 +9,7 @@ use crate::ir::ScalarOp::{
 };
 use crate::ir::{self, Atom, Constant};
 use crate::scalar::Scalar;
-use crate::typed::{Expr, Index, RangeKind, Step};
+use crate::typed::{Expr, ExprKind, Index, RangeKind, Step};
 
 /// What is left of an array's structure after `indices`, each of which takes an axis and keeps it only if it is a range.
 fn structure_at(array: &Value, indices: &[ir::Index]) -> Value {
@@ -18,6 +18,10 @@ fn structure_at(array: &Value, indices: &[ir::Index]) -> Value {
         Some((ir::Index::At(_), rest)) => structure_at(array.element(), rest),
         Some((ir::Index::Range { .. }, rest)) => Value::array(structure_at(array.element(), rest)),
     }
+}
+
+fn is_update_of_variable(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Update { target, .. } if matches!(target.kind, ExprKind::Var(..)) || is_update_of_variable(target))
 }
 
 impl Elaborator<'_> {
@@ -136,13 +140,15 @@ impl Elaborator<'_> {
         value: &Expr,
         frame: FrameId,
     ) -> Result<Value> {
-        let target = self.expr(target, frame)?;
+        // In the swap `a with [i] = a[j] with [j] = a[i]`, reading `a` after the first update would make that one a copy.
+        let early = (!is_update_of_variable(target)).then(|| self.expr(target, frame)).transpose()?;
         let step = |step: &Step<Expr>| match step {
             Step::Field(name) => Ok(Step::Field(name.clone())),
             Step::Index(indices) => self.indices(indices, frame).map(Step::Index),
         };
         let steps = steps.iter().map(step).collect::<Result<Vec<_>>>()?;
         let value = self.expr(value, frame)?;
+        let target = early.map_or_else(|| self.expr(target, frame), Ok)?;
         Ok(self.update(&target, &[], &steps, &value))
     }
 

@@ -33,3 +33,10 @@ def bump (counts: *[]i64) (at: i64) : *[]i64 = if at % 3 == 0 then counts else c
 -- entry: in_place
 -- input { 1000000i64 } output { 333332666667i64 }
 entry in_place (n: i64) = i64.sum (loop counts = replicate n 0 for i < n do bump counts i)
+
+-- ==
+-- entry: swaps
+-- input { 1000000i64 } output { 999999i64 0i64 }
+entry swaps (n: i64) =
+  let xs = loop xs = iota n for i < n / 2 do xs with [i] = xs[n - 1 - i] with [n - 1 - i] = xs[i]
+  in (head xs, last xs)
