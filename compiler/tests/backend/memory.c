@@ -19,6 +19,12 @@ static void a_replicated_row_does_not_make_its_array_shared(void) {
   assert(last == 1 && allocated - before < 200 * 1000);
 }
 
+static void an_array_that_is_read_later_is_not_overwritten(void) {
+  double slope;
+  OK(futhark_entry_slope(ctx, &slope, 2));
+  assert(slope == 12);
+}
+
 static void views_allocate_nothing(void) {
   struct futhark_i64_2d *rows = futhark_new_i64_2d(ctx, (int64_t[]){1, 2, 3, 4, 5, 6}, 2, 3), *flipped;
   int64_t sum, elements[6];
@@ -88,6 +94,7 @@ int main(void) {
   a_loop_keeps_two_generations();
   updates_allocate_once();
   a_replicated_row_does_not_make_its_array_shared();
+  an_array_that_is_read_later_is_not_overwritten();
   views_allocate_nothing();
   consumption_changes_nothing_else();
   a_record_is_consumed_in_place();

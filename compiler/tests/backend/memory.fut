@@ -21,6 +21,16 @@ entry echoes (n: i64) : i64 =
   let rows = loop rows = tabulate_2d n 2 (+) for i < n - 1 do rows with [i:i + 2] = replicate 2 rows[i]
   in rows[n - 1, 1]
 
+-- The gradient needs `xs` as it was before the updates.
+entry slope (x: f64) : f64 =
+  let f x =
+    let xs = map (* x) [1, 2]
+    let squares = xs[0] * xs[0] + f64.product xs
+    let xs[0] = 0
+    let xs[1] = squares
+    in f64.sum xs
+  in vjp f x 1
+
 entry views (n: i64) (rows: [][]i64) : i64 =
   reduce (+) 0 (iota n) + reduce (+) 0 (replicate n 1)
   + loop sum = 0 for i < n do sum + rows[i % 2][::-1][0] + corner (transpose rows[:, 1:])

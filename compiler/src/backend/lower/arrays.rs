@@ -4,7 +4,7 @@ use super::view::View;
 use super::{Lowering, Reference};
 use crate::backend::code::{Fragment, Value};
 use crate::backend::layout::Storage;
-use crate::backend::ownership::Step;
+use crate::backend::ownership::{Step, Transfer};
 use crate::ir::{Atom, Index, ScalarOp, Var};
 
 impl Lowering<'_, '_> {
@@ -13,6 +13,7 @@ impl Lowering<'_, '_> {
         let holder = self.holder_of(owner);
         let view = self.allocate(holder, self.ty(owner).element, dims);
         self.bind(owner, view.clone());
+        self.sole.insert(owner);
         view
     }
 
@@ -31,10 +32,14 @@ impl Lowering<'_, '_> {
 
     /// Binds owners to the taken arrays, each in memory that may be written.
     pub(super) fn bind_writable(&mut self, owners: &[Var], arrays: &[Atom], step: &Step) -> Vec<View> {
+        let needs_no_test = |transfer: &Transfer| matches!(transfer, Transfer::Move(from) if self.sole.contains(from));
+        // An array that is given twice is cloned the first time, so it is then tested.
+        let are_sole = step.transfers.iter().all(needs_no_test);
+        self.sole.extend(owners);
         let holders: Vec<_> = owners.iter().map(|&owner| self.holder_of(owner)).collect();
         self.hand_over(step).zip(&holders).for_each(|(block, &holder)| self.code.hold(holder, block));
         let bind = |((&owner, &array), holder)| {
-            let view = self.make_writable(holder, &self.view(array));
+            let view = if are_sole { self.view(array) } else { self.make_writable(holder, &self.view(array)) };
             self.bind(owner, view.clone());
             view
         };

@@ -8,7 +8,7 @@ mod program;
 mod view;
 
 pub use program::{EntryRoutines, Lowered, lower};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::program::Shared;
 use self::view::View;
@@ -35,6 +35,8 @@ struct Lowering<'a, 'p> {
     layout: Option<&'p Layout>,
     views: Vec<Option<View>>,
     references: FxHashMap<Var, Reference>,
+    /// The owners known to have the only reference to their block.
+    sole: FxHashSet<Var>,
     /// The elements of each table that is not yet a row of another.
     tables: FxHashMap<Var, Vec<Constant>>,
     /// That of the statement being lowered.
@@ -43,8 +45,8 @@ struct Lowering<'a, 'p> {
 
 impl<'a, 'p> Lowering<'a, 'p> {
     fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, references, tables) = Default::default();
-        Self { code, shared, types: &[], layout: None, views, references, tables, span: None }
+        let (views, references, sole, tables) = Default::default();
+        Self { code, shared, types: &[], layout: None, views, references, sole, tables, span: None }
     }
 
     fn ty(&self, var: Var) -> Type {
@@ -103,6 +105,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
                 self.code.hold(holder, Value::Null);
             } else if block != Value::Null {
                 self.code.builtin(Builtin::Retain, &[block]);
+                self.sole.remove(&owner);
             }
             block
         };
