@@ -274,12 +274,20 @@ fn long_programs_are_accepted() {
 fn what_doubles_on_every_line_comes_to_an_end() {
     accepts(&[
         &repeated("def f (xs: []i32) =", 80, |_| "let xs = xs ++ xs".into(), "in xs"),
+        &repeated("def f (xs: []i64) =", 80, |_| "let xs = iota (length xs)".into(), "in zip xs (copy xs)"),
         &repeated("def f (n: i64) =", 80, |_| "let n = n + n".into(), "in iota n"),
         &repeated("def f0 (xs: []i32) = xs ++ xs", 80, |at| format!("def f{} xs = f{at} (f{at} xs)", at + 1), ""),
     ]);
     for program in [
         repeated("def f (x: i32) =", 80, |_| "let x = (x, x)".into(), "in x"),
         repeated("def f0 x = (x, x)", 80, |at| format!("def f{} x = f{at} (f{at} x)", at + 1), ""),
+        repeated("type t0 [n] = [n]i32", 80, |at| format!("type t{} [n] = t{at} [n + n]", at + 1), ""),
+        repeated(
+            "module m0 = {}",
+            80,
+            |at| format!("module m{} = {{module a = m{at} module b = m{at}}}", at + 1),
+            "module f (P: {}) = m80 open f {}",
+        ),
         repeated("type t0 = i32", 80, |at| format!("type t{} = (t{at}, t{at})", at + 1), ""),
         repeated("type t0 'a = (a, a)", 80, |at| format!("type t{} 'a = t{at} (t{at} a)", at + 1), ""),
         repeated(

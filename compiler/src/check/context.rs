@@ -69,6 +69,8 @@ pub struct Context {
     pub abstract_types: Vec<TypeId>,
     /// Size parameters that only a `_` has. Their functions never look at them, so they may even vary from call to call.
     pub ignored_sizes: FxHashSet<VarId>,
+    /// Where a size has grown too large. Sizes are wrong from then on, and the declaration is refused.
+    pub overgrown: Option<Span>,
     roles: Vec<Role>,
     clock: Time,
     made_up_names: Vec<Name>,

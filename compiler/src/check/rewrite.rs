@@ -6,11 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::context::{Context, Role};
 use super::env::TypeBinding;
-use super::query::{simple_size, to_expr};
+use super::query::{count_parts, each_own_size, simple_size, to_expr};
+use crate::source::Span;
 use crate::typed::{
     Expr, ExprKind, FunctionType, FunctorId, Lifting, ResultType, Size, Type, TypeArg, TypeDefinition, TypeId,
     TypeParam, VarId,
 };
+
+/// The most expressions that any size may be made of.
+pub const LARGEST_SIZE: usize = 1 << 12;
 
 /// What to put in place of ids, all at once.
 #[derive(Debug, Default)]
@@ -111,6 +115,8 @@ pub struct Rewriter<'r> {
     /// Whether this is inside an argument of an abstract type that is not lifted. All its values have one type, so a
     /// replacement's existential sizes stay there, bound nowhere.
     is_sealed: bool,
+    /// How many compound sizes have this inside their own types.
+    depth: u8,
 }
 
 impl<'r> Rewriter<'r> {
@@ -123,17 +129,62 @@ impl<'r> Rewriter<'r> {
             in_params: Vec::new(),
             flexible: None,
             is_sealed: false,
+            depth: 0,
         }
     }
 
     pub fn ty(&mut self, ty: &Type) -> Type {
+        if self.touches(ty, self.depth) { self.rebuild(ty) } else { ty.clone() }
+    }
+
+    /// Whether there may be anything to do. Most types need nothing, and are better shared than copied.
+    fn touches(&self, ty: &Type, depth: u8) -> bool {
+        let mut found = match ty {
+            Type::Scalar(_) => return false,
+            Type::Variable(_) => return true,
+            Type::Named(id, _) => self.substitution.types.contains_key(id),
+            _ => false,
+        };
+        each_own_size(ty, &mut |size| found = found || self.touches_size(size, depth));
+        found || ty.parts().any(|part| self.touches(part, depth))
+    }
+
+    fn touches_size(&self, size: &Size, depth: u8) -> bool {
+        match size {
+            Size::Constant(_) | Size::Variable(_) => false,
+            Size::Var(id) => {
+                self.substitution.sizes.contains_key(id)
+                    || matches!(self.cx.role(*id), Role::Solved(_) | Role::Flexible { .. })
+            }
+            Size::Expr(expr) => is_left_out(size, depth) || self.touches_expr(expr, depth + 1),
+        }
+    }
+
+    fn touches_expr(&self, expr: &Expr, depth: u8) -> bool {
+        let mut found = self.touches(&expr.ty, depth);
+        if let ExprKind::Var(id, args) = &expr.kind {
+            found = found
+                || self.touches_size(&Size::Var(*id), depth)
+                || args.iter().any(|arg| match arg {
+                    TypeArg::Size(size) => self.touches_size(size, depth),
+                    TypeArg::Type(ty) => self.touches(ty, depth),
+                });
+        }
+        expr.each_child(&mut |child| found = found || self.touches_expr(child, depth));
+        found
+    }
+
+    fn rebuild(&mut self, ty: &Type) -> Type {
         match ty {
             Type::Scalar(_) => ty.clone(),
-            Type::Array(size, row) => Type::Array(self.size(size), Rc::new(self.ty(row))),
-            Type::Record(fields) => Type::Record(fields.iter().map(|(name, ty)| (name.clone(), self.ty(ty))).collect()),
+            Type::Array(size, row) => Type::Array(self.size(size), Rc::new(self.rebuild(row))),
+            Type::Record(fields) => {
+                Type::Record(fields.iter().map(|(name, ty)| (name.clone(), self.rebuild(ty))).collect())
+            }
             Type::Sum(constructors) => {
-                let constructor =
-                    |(name, payload): &(_, Vec<_>)| (Rc::clone(name), payload.iter().map(|ty| self.ty(ty)).collect());
+                let constructor = |(name, payload): &(_, Vec<_>)| {
+                    (Rc::clone(name), payload.iter().map(|ty| self.rebuild(ty)).collect())
+                };
                 Type::Sum(constructors.iter().map(constructor).collect())
             }
             Type::Function(function) => Type::Function(Rc::new(self.function(function))),
@@ -168,7 +219,7 @@ impl<'r> Rewriter<'r> {
                     let mut renaming = Substitution::default();
                     self.outermost.extend(renaming.refresh(self.cx, &solution.exists, &Role::Binder));
                     let renamed = self.cx.substitute(&renaming, &solution.ty);
-                    self.ty(&renamed)
+                    self.rebuild(&renamed)
                 }
             },
         }
@@ -176,7 +227,7 @@ impl<'r> Rewriter<'r> {
 
     fn function(&mut self, function: &FunctionType) -> FunctionType {
         let (outermost, kept) = (self.outermost.len(), self.kept.len());
-        let param = self.ty(&function.param);
+        let param = self.rebuild(&function.param);
         self.in_params.extend(self.outermost.drain(outermost..));
         self.kept.extend(function.name);
         let result = self.result(&function.result);
@@ -202,8 +253,15 @@ impl<'r> Rewriter<'r> {
 
     pub fn size(&mut self, size: &Size) -> Size {
         match size {
+            _ if !self.touches_size(size, self.depth) => size.clone(),
             Size::Constant(_) | Size::Variable(_) => size.clone(),
-            Size::Var(id) => self.var(*id).unwrap_or(Size::Var(*id)),
+            Size::Var(id) => match self.var(*id) {
+                Some(replacement) if is_left_out(&replacement, self.depth) => self.unstated(self.cx.span(*id)),
+                replacement => replacement.unwrap_or(Size::Var(*id)),
+            },
+            Size::Expr(expr) if is_left_out(size, self.depth) || self.cx.overgrown.is_some() => {
+                self.unstated(expr.span)
+            }
             Size::Expr(expr) => {
                 let (outermost, in_params) = (self.outermost.len(), self.in_params.len());
                 let mut expr = Expr::clone(expr);
@@ -211,9 +269,19 @@ impl<'r> Rewriter<'r> {
                 // The types inside a size are no part of the type around it.
                 self.outermost.truncate(outermost);
                 self.in_params.truncate(in_params);
-                simple_size(&expr).unwrap_or_else(|| Size::Expr(Rc::new(expr)))
+                let span = expr.span;
+                let size = simple_size(&expr).unwrap_or_else(|| Size::Expr(Rc::new(expr)));
+                if count_parts(&size) > LARGEST_SIZE {
+                    self.cx.overgrown = Some(span);
+                }
+                size
             }
         }
+    }
+
+    /// A size that is bound nowhere, and so is read off the value.
+    fn unstated(&mut self, span: Span) -> Size {
+        Size::Var(self.cx.new_var("_".into(), span, Role::Binder))
     }
 
     fn var(&mut self, id: VarId) -> Option<Size> {
@@ -234,15 +302,30 @@ impl<'r> Rewriter<'r> {
     }
 
     fn expr(&mut self, expr: &mut Expr) {
+        self.depth += 1;
         expr.ty = self.ty(&expr.ty);
-        let ExprKind::Var(id, args) = &mut expr.kind else {
+        if let ExprKind::Var(_, args) = &mut expr.kind {
+            args.iter_mut().for_each(|arg| *arg = self.arg(arg));
+        }
+        self.depth -= 1;
+        let ExprKind::Var(id, _) = &mut expr.kind else {
             return expr.each_child_mut(&mut |child| self.expr(child));
         };
-        args.iter_mut().for_each(|arg| *arg = self.arg(arg));
         match self.var(*id) {
             None => {}
             Some(Size::Var(new)) => *id = new,
             Some(size) => *expr = to_expr(&size, expr.span),
         }
+    }
+}
+
+/// The types inside a size such as `length xs` have sizes of their own, several times over, and so on. Of those, only
+/// the short and shallow ones are kept.
+fn is_left_out(size: &Size, depth: u8) -> bool {
+    const LONGEST_INNER_SIZE: usize = 24;
+    match depth {
+        0 => false,
+        1 => count_parts(size) > LONGEST_INNER_SIZE,
+        _ => matches!(size, Size::Expr(_)),
     }
 }

@@ -83,7 +83,9 @@ impl<'p> Checker<'p> {
         check_duplicates(declarations)?;
         let (mark, mut exported, mut private) = (self.cx.scope.mark(), Env::default(), Env::default());
         for declaration in declarations {
-            self.declaration(declaration, level, if declaration.local { &mut private } else { &mut exported })?;
+            let outcome =
+                self.declaration(declaration, level, if declaration.local { &mut private } else { &mut exported });
+            self.check_growth(declaration.span).and(outcome)?;
         }
         self.cx.scope.leave(mark);
         Ok(Rc::new(exported))

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use super::Checker;
 use crate::check::context::Role;
 use crate::check::env::{Abstract, Env, Functor, Ids, Module, Scheme, Signature, Term, TypeBinding, Value};
-use crate::check::rewrite::{Replacement, Rewriter, Substitution};
+use crate::check::rewrite::{LARGEST_SIZE, Replacement, Rewriter, Substitution};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
 use crate::typed::{Link, Size, TypeDefinition, TypeId, VarId};
 
 /// Each use of a module type or a parametric module copies it, so a few lines can describe an enormous module.
-const MOST_COPIED_MEMBERS: usize = 1 << 21;
+const MOST_COPIED_MEMBERS: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
@@ -58,13 +58,23 @@ impl Substitution {
 }
 
 impl Checker<'_> {
-    /// Adds to `renaming` a new id for each of `ids`, and returns the links to the new from the old.
-    pub(super) fn rename(&mut self, ids: &Ids, renaming: &mut Substitution, span: Span) -> Result<Vec<Link>> {
-        self.copied_members += 1 + ids.vars.len() + ids.types.len() + ids.functors.len();
+    /// Refuses to go on once substitution has given up on a size or a module.
+    pub(super) fn check_growth(&self, span: Span) -> Result<()> {
+        if let Some(span) = self.cx.overgrown {
+            return Err(Diagnostic::new(span, "this size grows too large")
+                .note(format!("written out, it has more than {LARGEST_SIZE} parts")));
+        }
         if self.copied_members > MOST_COPIED_MEMBERS {
             return Err(Diagnostic::new(span, "the program's modules are too large")
                 .note(format!("written out, they have more than {MOST_COPIED_MEMBERS} members")));
         }
+        Ok(())
+    }
+
+    /// Adds to `renaming` a new id for each of `ids`, and returns the links to the new from the old.
+    pub(super) fn rename(&mut self, ids: &Ids, renaming: &mut Substitution, span: Span) -> Result<Vec<Link>> {
+        self.copied_members += 1 + ids.vars.len() + ids.types.len() + ids.functors.len();
+        self.check_growth(span)?;
         let vars = renaming.refresh(&mut self.cx, &ids.vars, &Role::GLOBAL);
         let mut links: Vec<_> = vars.into_iter().zip(&ids.vars).map(|(to, &from)| Link::Value { to, from }).collect();
         for &from in &ids.types {
@@ -89,6 +99,7 @@ impl Checker<'_> {
 
     pub(super) fn substitute_module(&mut self, substitution: &Substitution, module: &Module) -> Module {
         match module {
+            _ if self.copied_members > MOST_COPIED_MEMBERS => module.clone(),
             Module::Plain(env) => Module::Plain(Rc::new(self.substitute_env(substitution, env))),
             Module::Functor(functor) => Module::Functor(Rc::new(self.substitute_functor(substitution, functor))),
         }
@@ -111,7 +122,7 @@ impl Checker<'_> {
 
     fn substitute_env(&mut self, substitution: &Substitution, env: &Env) -> Env {
         let mut new = env.clone();
-        self.copied_members += 1;
+        self.copied_members += 1 + env.terms.len() + env.types.len();
         for term in new.terms.values_mut() {
             match term {
                 Term::Value(value) => {

@@ -1,5 +1,7 @@
 //! Unification of the sizes of types that are otherwise known to be the same.
 
+use std::rc::Rc;
+
 use super::Sizing;
 use super::same::{corresponding_parts, same_size};
 use crate::check::context::{FOREVER, Role, Time};
@@ -202,11 +204,12 @@ impl Sizing<'_, '_> {
     }
 
     pub(super) fn unify_sizes(&mut self, expected: &Size, found: &Size) -> Outcome {
-        let (a, b) = (self.size_head(expected), self.size_head(found));
+        let (a, b) = (self.cx.resolve_size(expected), self.cx.resolve_size(found));
         let flexible =
             |size: &Size| if let Size::Var(id) = *size { self.cx.level(id).map(|level| (level, id)) } else { None };
         match (flexible(&a), flexible(&b)) {
             (None, None) => match (&a, &b) {
+                (Size::Expr(x), Size::Expr(y)) if Rc::ptr_eq(x, y) => Ok(()),
                 (Size::Expr(x), Size::Expr(y)) => self.unify_exprs(x, y).map_err(|clash| match clash {
                     Clash::Sizes(..) => Clash::Sizes(a.clone(), b.clone()),
                     clash => clash,
@@ -233,20 +236,12 @@ impl Sizing<'_, '_> {
 
     fn solve_size(&mut self, id: VarId, level: Time, size: &Size) -> Outcome {
         let mut vars = Vec::new();
-        self.gather_vars(size, &mut vars);
+        each_var(size, &mut |id| vars.push(id));
         if vars.contains(&id) {
             return Err(Clash::Infinite(id, size.clone()));
         }
         self.admit(&vars, level)?;
         self.cx.set_role(id, Role::Solved(size.clone()));
         Ok(())
-    }
-
-    /// Adds the variables that a size would have if it were resolved.
-    fn gather_vars(&self, size: &Size, vars: &mut Vec<VarId>) {
-        each_var(size, &mut |id| match self.cx.role(id) {
-            Role::Solved(solution) => self.gather_vars(solution, vars),
-            _ => vars.push(id),
-        });
     }
 }
