@@ -163,7 +163,7 @@ fn inferred_results() {
         entry joined [n] [m] (xs: [n]i32) (ys: [m]i32) = xs ++ ys
         entry folded [n] [m] (xs: [n * m]i32) (_: [n][m]bool) = transpose (unflatten xs)
         entry sliced [n] (xs: [n]i32) (i: i64) (j: i64) = (xs[i:j], xs[:j], xs[1:], xs[::-1], xs[::2])
-        entry ranges (n: i64) = (0..<n, 2..<n, 0...n)
+        entry ranges (n: i64) = (0..<n, 2..<n, 2...n, 0..2..<n)
         entry inlined (n: i64) = let m = n + 1 in iota (m * 2)
         entry hidden (n: i64) = let (m, _) = (n, n) in (iota m, iota (m + 1))
         entry kept (xs: []i32) = filter (> 0) xs ++ [1]

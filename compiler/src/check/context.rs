@@ -59,7 +59,8 @@ pub struct Context {
     pub in_prelude: bool,
     /// The type parameters of the overloaded operators.
     pub classes: FxHashMap<TypeId, Class>,
-    /// The built-in `-`, for the sizes of slices and ranges.
+    /// The built-in `+` and `-`, for the sizes of slices and ranges.
+    pub plus: Option<VarId>,
     pub minus: Option<VarId>,
     /// The built-in `&&` and `||`.
     pub short_circuits: Vec<VarId>,

@@ -32,6 +32,7 @@ impl Checker<'_> {
                 self.cx.scope.bind_term(name, Term::Value(value.clone()));
             }
             match &**name {
+                "+" => self.cx.plus = Some(value.id),
                 "-" => self.cx.minus = Some(value.id),
                 "&&" | "||" => self.cx.short_circuits.push(value.id),
                 _ => {}

@@ -162,6 +162,7 @@ impl Sizing<'_, '_> {
                 Some(to_size(&end))
             }
             (RangeKind::UpTo, _, None) => self.difference(&end, &start),
+            (RangeKind::Through, _, None) => self.inclusive_difference(&end, &start),
             (RangeKind::DownTo, _, None) => self.difference(&start, &end),
             _ => None,
         };
@@ -180,6 +181,16 @@ impl Sizing<'_, '_> {
 
     /// The size `a - b`.
     fn difference(&self, a: &Expr, b: &Expr) -> Option<Size> {
+        Some(Self::arithmetic(self.cx.minus?, a, b))
+    }
+
+    /// The size `a - b + 1`.
+    fn inclusive_difference(&self, a: &Expr, b: &Expr) -> Option<Size> {
+        let [difference, one] = [self.difference(a, b)?, Size::Constant(1)].map(|size| to_expr(&size, a.span));
+        Some(Self::arithmetic(self.cx.plus?, &difference, &one))
+    }
+
+    fn arithmetic(operator: VarId, a: &Expr, b: &Expr) -> Size {
         let arrow = |result: Type| {
             Type::Function(Rc::new(FunctionType {
                 name: None,
@@ -188,10 +199,9 @@ impl Sizing<'_, '_> {
                 result: result.into(),
             }))
         };
-        let function =
-            Box::new(node(ExprKind::Var(self.cx.minus?, vec![TypeArg::Type(I64)]), arrow(arrow(I64)), a.span));
+        let function = Box::new(node(ExprKind::Var(operator, vec![TypeArg::Type(I64)]), arrow(arrow(I64)), a.span));
         let arguments = [a, b].map(|value| Argument { value: value.clone(), size: None }).into();
-        Some(Size::Expr(Rc::new(node(ExprKind::Apply { function, arguments, infix: true }, I64, a.span))))
+        Size::Expr(Rc::new(node(ExprKind::Apply { function, arguments, infix: true }, I64, a.span)))
     }
 
     fn indices(&mut self, indices: &[Index<ast::Expr>]) -> Result<Vec<Index<Expr>>> {
