@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use bindgen_fut_tests::{Upstream, succeeds, tool, write};
+use bindgen_fut_tests::{Compiler, succeeds, tool, write};
 use fastrand::Rng;
 
 const INTEGERS: [&str; 5] = ["i8", "u16", "i32", "i64", "u64"];
@@ -256,7 +256,12 @@ fn results_equal_upstreams() {
     write(&input, "[4i64, 0i64, 1i64, 5i64] [2i64, 3i64, 0i64, 5i64] [17i64, -5i64, 123456789012i64, 0i64]");
     for seed in 0..std::env::var("RANDOM_PROGRAMS").map_or(4, |count| count.parse().unwrap()) {
         write(&source, &program(seed));
-        succeeds(Command::new(Upstream::Current.program()).args(["c", "-w"]).arg(&source).env("CFLAGS", "-O0 -fwrapv"));
+        succeeds(
+            Command::new(Compiler::Upstream.options().compiler.unwrap())
+                .args(["c", "-w"])
+                .arg(&source)
+                .env("CFLAGS", "-O0 -fwrapv"),
+        );
         let expected = succeeds(Command::new(&theirs).stdin(File::open(&input).unwrap()));
         let found = succeeds(tool().arg("run").arg(&source).env("CFLAGS", "-O1").stdin(File::open(&input).unwrap()));
         assert!(
