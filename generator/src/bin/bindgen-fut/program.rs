@@ -126,7 +126,10 @@ fn restart_with(library: &Path) -> Result<()> {
     if env::var_os(VARIABLE).is_some_and(|loaded| loaded == library) {
         return Ok(());
     }
-    let cause = Command::new(env::current_exe()?).args(env::args_os().skip(1)).env(VARIABLE, library).exec();
+    // A program may ask for too much memory, which is an error of its own and no fault. The user's options come last.
+    let options = format!("allocator_may_return_null=1:{}", env::var("ASAN_OPTIONS").unwrap_or_default());
+    let mut command = Command::new(env::current_exe()?);
+    let cause = command.args(env::args_os().skip(1)).env(VARIABLE, library).env("ASAN_OPTIONS", options).exec();
     Err(format!("can't start again with {}: {cause}", library.display()).into())
 }
 
