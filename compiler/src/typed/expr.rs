@@ -100,6 +100,7 @@ pub struct Param {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every binding is of a value")]
 pub enum Binding {
     /// `sizes` are read off the value, by the pattern's type.
     Value {

@@ -57,7 +57,7 @@ impl Sizing<'_, '_> {
             }
             Written::Ascribe(inner, annotation) => {
                 let annotation = self.annotation(annotation)?;
-                let ty = self.to_be_inferred(&annotation);
+                let ty = self.leave_open(&annotation);
                 if let Some(given) = given {
                     self.expect(&ty, given, span, || "the value doesn't fit this pattern's annotation".into())?;
                 }
@@ -166,7 +166,7 @@ impl Sizing<'_, '_> {
         if let Some(header) = header.filter(|header| header.is_recursive) {
             self.bind_recursive(header, &params, annotation.as_ref(), written_body.span);
         }
-        let declared = annotation.as_ref().map(|annotation| self.to_be_inferred(annotation));
+        let declared = annotation.as_ref().map(|annotation| self.leave_open(annotation));
         let body = self.expr(written_body)?;
         let span = tail(written_body).span;
         if let Some(declared) = &declared {

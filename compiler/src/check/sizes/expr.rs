@@ -60,7 +60,7 @@ impl Sizing<'_, '_> {
             }
             Written::Ascribe(inner, written) => {
                 let (typed, annotation) = (self.expr(inner)?, self.annotation(written)?);
-                let ty = self.to_be_inferred(&annotation);
+                let ty = self.leave_open(&annotation);
                 self.expect(&ty, &typed.ty, tail(inner).span, || "this doesn't have its annotated type".into())?;
                 // Only a function can have a type that is less precise than its own.
                 return Ok(if typed.binds.is_empty() { Expr { ty, ..typed } } else { typed });
@@ -286,7 +286,7 @@ impl Sizing<'_, '_> {
 
     fn coerce(&mut self, inner: &ast::Expr, written: &ast::Type) -> Result<(ExprKind, Type)> {
         let (inner, annotation) = (self.expr(inner)?, self.annotation(written)?);
-        let (source, target) = (self.force_all(&inner.ty), self.to_be_inferred(&annotation));
+        let (source, target) = (self.force_all(&inner.ty), self.leave_open(&annotation));
         // A size that is left open stays what it was, and the others may be anything.
         let (mut sources, mut open) = (witnessed_sizes(&source).into_iter(), annotation.exists);
         let relaxed = map_witnesses(&target, &mut |size| {

@@ -172,7 +172,7 @@ impl<'c, 'a> Sizing<'c, 'a> {
     }
 
     /// Leaves the existential sizes of an annotation to be inferred.
-    fn to_be_inferred(&mut self, annotation: &ResultType) -> Type {
+    fn leave_open(&mut self, annotation: &ResultType) -> Type {
         annotation.exists.iter().for_each(|&id| self.cx.set_role(id, Role::Flexible { level: self.cx.now() }));
         annotation.ty.clone()
     }
