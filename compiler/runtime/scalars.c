@@ -107,6 +107,12 @@ static inline uint64_t fut_truncate(double a) {
   return a > 0 && a < 0x1p64 ? (uint64_t)a : 0;
 }
 
+// A finite float that is out of range gives the type's lowest value, as it does in upstream's code on x86-64.
+static inline int64_t fut_truncate_signed(double a, double lowest) {
+  if (a >= lowest && a < -lowest) return (int64_t)a;
+  return a - a == 0 ? (int64_t)lowest : 0;
+}
+
 static inline double fut_float_sign(double a) {
   return a != a ? a : (a > 0) - (a < 0);
 }

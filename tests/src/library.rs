@@ -133,6 +133,7 @@ macro_rules! scenario_tests {
             sim_on_opencl: "sim", OpenCl, Upstream, Unchanged;
             sim_from_an_unknown_version: "sim", Multicore, Upstream, UnknownVersion;
             awkward_from_upstream: "awkward", C, Upstream, Unchanged;
+            awkward_from_the_oldest_compiler: "awkward", C, OldestUpstream, Unchanged;
             values_from_upstream: "values", C, Upstream, Unchanged;
         }
     };

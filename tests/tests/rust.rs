@@ -17,7 +17,6 @@ scenario_tests!(run_drivers);
 #[cfg(feature = "upstream")]
 scenario_tests! { run_drivers;
     sim_on_upstreams_c: "sim", C, Upstream, Unchanged;
-    awkward_from_the_oldest_compiler: "awkward", C, OldestUpstream, Unchanged;
     awkward_through_the_public_api_alone: "awkward", C, Upstream, UnknownVersion;
     values_on_opencl: "values", OpenCl, Upstream, Unchanged;
     upstreams_opaques_in_the_earliest_form: "opaque", C, Upstream, Earliest;

@@ -7,9 +7,10 @@ use crate::ir::ScalarOp::{self, *};
 use crate::ir::{self, Atom, Op, Operator};
 use crate::scalar::Scalar;
 
+type Test = fn(Scalar) -> bool;
+
 /// The operation behind an intrinsic, how many operands it has, and which types the first may have.
-pub(super) fn scalar_op(name: &str) -> Option<(ScalarOp, usize, fn(Scalar) -> bool)> {
-    type Test = fn(Scalar) -> bool;
+pub(super) fn scalar_op(name: &str) -> Option<(ScalarOp, usize, Test)> {
     let (any, number, bits): (Test, Test, Test) = (|_| true, |it| it != Scalar::Bool, |it| !it.is_float());
     let (integer, float): (Test, Test) = (Scalar::is_integer, Scalar::is_float);
     Some(match name {

@@ -229,7 +229,8 @@ pub enum ScalarOp {
     LessEqual,
     /// Takes a bool and two scalars.
     Select,
-    /// To the result's type. Integers wrap; a float is truncated, and gives 0 for NaN and infinity; non-zero is true.
+    /// To the result's type. Integers wrap, and non-zero is true. A float is truncated; NaN and infinity give 0, and
+    /// any other that `i32` or `i64` can't hold gives their lowest value.
     Convert,
     /// The same bits, as the result's type of equal size.
     Reinterpret,

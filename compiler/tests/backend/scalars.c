@@ -59,8 +59,8 @@ static void halves(void) {
 int main(void) {
   start();
   integers();
-  assert(truncates(NAN, 0, 0) && truncates(-INFINITY, 0, 0) && truncates(1e300, 0, 0));
-  assert(truncates(-1.9, -1, UINT64_MAX) && truncates(0x1p63, 0, UINT64_C(1) << 63));
+  assert(truncates(NAN, 0, 0) && truncates(-INFINITY, 0, 0) && truncates(1e300, INT32_MIN, 0));
+  assert(truncates(-1.9, -1, UINT64_MAX) && truncates(0x1p63, INT32_MIN, UINT64_C(1) << 63));
   halves();
   futhark_context_free(ctx);
 }
