@@ -77,7 +77,7 @@ impl Elaborator<'_> {
                 let message =
                     format!("{WRONG_SIZES}: `{}` has an array of size {{}} where its type needs {{}}", param.name);
                 let shape = this.shape(param.ty, frame, true);
-                this.require_shape(argument, &shape, 0, &message);
+                this.require_shape(argument, &shape, &message);
             }
             Ok(Value::UNIT)
         })?;

@@ -144,7 +144,7 @@ impl Elaborator<'_> {
             }
             ExprKind::Coerce(inner) => {
                 let (value, shape) = (self.expr(inner, frame)?, self.shape(&expr.ty, frame, true));
-                self.require_shape(&value, &shape, 0, "an array of size {} can't be coerced to size {}");
+                self.require_shape(&value, &shape, "an array of size {} can't be coerced to size {}");
                 value
             }
             ExprKind::Attribute(attribute, inner) => self.attributed(attribute, inner, frame)?,

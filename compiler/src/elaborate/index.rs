@@ -5,7 +5,7 @@ use super::frame::FrameId;
 use super::value::Value;
 use crate::diagnostic::Result;
 use crate::ir::ScalarOp::{
-    Add, And, Equal, Less, LessEqual, Multiply, Negate, NotEqual, Or, Quotient, Select, Sign, Subtract,
+    Add, And, Equal, Less, LessEqual, Multiply, Negate, Not, NotEqual, Or, Quotient, Select, Sign, Subtract,
 };
 use crate::ir::{self, Atom, Constant};
 use crate::scalar::Scalar;
@@ -217,7 +217,14 @@ impl Elaborator<'_> {
         let moves = self.code.scalar(NotEqual, &[step, zero]);
         let count = self.steps(start, beyond, step, moves);
         let fits = self.code.scalar(LessEqual, &[zero, count]);
-        let is_valid = self.all(&[is_valid, fits]);
+        // A step or a distance of 2^63 or more wraps, and then points the wrong way.
+        let distance = self.code.scalar(Subtract, &[end, start]);
+        let mut tests = vec![is_valid, fits];
+        for (difference, is_negative) in [(step, goes_down), (distance, self.code.scalar(Not, &[end_is_above]))] {
+            let looks_negative = self.code.scalar(Less, &[difference, zero]);
+            tests.push(self.code.scalar(Equal, &[looks_negative, is_negative]));
+        }
+        let is_valid = self.all(&tests);
         self.require(
             is_valid,
             &format!("the range {{}}{}{dots}{{}} is invalid", if second.is_some() { "..{}" } else { "" }),

@@ -135,10 +135,15 @@ impl Elaborator<'_> {
     pub(super) fn blank(&mut self, shape: &Shape, frame: FrameId) -> Value {
         let (value, leaves) = shape.layout(frame);
         let zeros = |(element, sizes): &(Scalar, Vec<Atom>)| {
-            sizes.iter().for_each(|&size| self.require_count(size));
-            self.code.zeros(*element, sizes)
+            let sizes: Vec<Atom> = sizes.iter().map(|&size| self.at_least_zero(size)).collect();
+            self.code.zeros(*element, &sizes)
         };
         value.with_leaves(&leaves.iter().map(zeros).collect::<Vec<_>>())
+    }
+
+    /// An array that holds nothing may have any size in its type, as `#none` has in `option ([n - 1]t)` when `n` is 0.
+    fn at_least_zero(&mut self, size: Atom) -> Atom {
+        if self.code.is_size(size) { size } else { self.code.scalar(ScalarOp::Max, &[size, Atom::size(0)]) }
     }
 
     /// Requires what an array's size must be.
@@ -150,26 +155,31 @@ impl Elaborator<'_> {
     }
 
     /// Requires a value to have the sizes that are known in `shape`. `message` takes the size found and that wanted.
-    pub(super) fn require_shape(&mut self, value: &Value, shape: &Shape, depth: usize, message: &str) {
+    pub(super) fn require_shape(&mut self, value: &Value, shape: &Shape, message: &str) {
+        self.require_sizes(value, shape, 0, false, message);
+    }
+
+    fn require_sizes(&mut self, value: &Value, shape: &Shape, depth: usize, in_sum: bool, message: &str) {
         match (value, shape) {
             (Value::Array(element), Shape::Array(size, inner)) => {
                 if let Some(wanted) = *size {
+                    let wanted = if in_sum { self.at_least_zero(wanted) } else { wanted };
                     let found = self.code.size(element.first_leaf(), depth);
                     let equal = self.code.scalar(ScalarOp::Equal, &[found, wanted]);
                     self.require(equal, message, &[found, wanted]);
                 }
-                self.require_shape(element, inner, depth + 1, message);
+                self.require_sizes(element, inner, depth + 1, in_sum, message);
             }
             (Value::Record(fields), Shape::Record(shapes)) => {
                 fields
                     .iter()
                     .zip(&**shapes)
-                    .for_each(|((_, it), (_, shape))| self.require_shape(it, shape, depth, message));
+                    .for_each(|((_, it), (_, shape))| self.require_sizes(it, shape, depth, in_sum, message));
             }
             (Value::Sum(_, variants), Shape::Sum(shapes)) => {
                 let payloads =
                     variants.iter().zip(&**shapes).flat_map(|((_, payload), (_, shapes))| payload.iter().zip(shapes));
-                payloads.for_each(|(it, shape)| self.require_shape(it, shape, depth, message));
+                payloads.for_each(|(it, shape)| self.require_sizes(it, shape, depth, true, message));
             }
             _ => {}
         }

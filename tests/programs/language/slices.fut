@@ -27,3 +27,10 @@ entry element (xs: [][]i32) (i: i8) (j: i8) = xs[i, j]
 -- input { 1 1 7 } error: range
 -- input { 1 3 0 } error: range
 entry ranges (a: i32) (b: i32) (c: i32) = (a..b...c, a..b..<c, c..>a, c..b...a)
+
+-- ==
+-- entry: wide
+-- input { 0i64 9223372036854775806i64 9223372036854775807i64 } output { [0i64, 9223372036854775806i64] }
+-- input { -9223372036854775807i64 0i64 9223372036854775807i64 } error: range
+-- input { -9223372036854775808i64 -9223372036854775807i64 9223372036854775807i64 } error: range
+entry wide (a: i64) (b: i64) (c: i64) = a..b...c

@@ -41,3 +41,15 @@ def size_of [n] (_: option ([n]i32)) = n
 -- entry: unused_size
 -- input { 7i64 } output { 7i64 }
 entry unused_size (n: i64) = size_of (#none : option ([n]i32))
+
+def rest [n] (xs: [n]i32) : option ([n - 1]i32) = if n == 0 then #none else #some (tail xs)
+
+-- An unused variant's size may be negative.
+-- ==
+-- entry: safe_tail
+-- input { [1, 2, 3] } output { 5 }
+-- input { empty([0]i32) } output { -1 }
+entry safe_tail [n] (xs: [n]i32) =
+  match rest xs :> option ([n - 1]i32)
+  case #some others -> i32.sum others
+  case #none -> -1
