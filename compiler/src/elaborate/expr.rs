@@ -59,7 +59,8 @@ impl Elaborator<'_> {
             ExprKind::Var(id, arguments) => self.variable(*id, arguments, frame)?,
             ExprKind::Hole => {
                 self.code.check(Atom::FALSE, vec![Piece::Text("the program reached a hole".into())]);
-                self.blank_of(&expr.ty, frame)
+                let shape = self.shape(&expr.ty, frame, false);
+                self.blank(&shape, frame)
             }
             ExprKind::Record(fields) if fields.is_empty() => Value::UNIT,
             ExprKind::Record(fields) => {
@@ -68,7 +69,12 @@ impl Elaborator<'_> {
                 fields.sort_by(|(a, _), (b, _)| compare_fields(a, b));
                 Value::Record(fields.into())
             }
-            ExprKind::Array(rows) if rows.is_empty() => self.blank_of(&expr.ty, frame),
+            ExprKind::Array(rows) if rows.is_empty() => {
+                let shape = self.shape(&expr.ty, frame, true);
+                let empty = self.blank(&shape, frame);
+                self.require_shape(&empty, &shape, "an empty array has size {} in place of the negative size {}");
+                empty
+            }
             ExprKind::Array(rows) => {
                 let rows = self.exprs(rows, frame)?;
                 self.stack(&rows)
@@ -188,11 +194,6 @@ impl Elaborator<'_> {
             ))
             .hint("bind the array that has this size with `let` first")
         })
-    }
-
-    fn blank_of(&mut self, ty: &Type, frame: FrameId) -> Value {
-        let shape = self.shape(ty, frame, true);
-        self.blank(&shape, frame)
     }
 
     fn stack_leaves(&mut self, rows: Vec<Atom>) -> Atom {

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::Elaborator;
 use super::frame::{Bound, BoundType, FrameId};
 use super::shape::Shape;
@@ -20,6 +22,8 @@ pub(super) enum Token {
     Code(*const (), FrameId),
     Var(VarId),
     Type(TypeId),
+    /// The closure that was met at this position among the closures.
+    Again(usize),
 }
 
 pub(super) struct Parts {
@@ -29,10 +33,14 @@ pub(super) struct Parts {
     pub(super) structure: Vec<Token>,
 }
 
+#[derive(Default)]
 struct Walk<'a> {
     leaves: Vec<Atom>,
     structure: Vec<Token>,
     replacements: Option<&'a [Atom]>,
+    /// The closures met so far, each with its position and what it became. Combinators capture one closure many times,
+    /// so walking it each time would take exponential time. The original is kept so that its address isn't reused.
+    closures: FxHashMap<*const Closure, (Rc<Closure>, usize, Value)>,
 }
 
 impl Walk<'_> {
@@ -83,14 +91,14 @@ impl Walk<'_> {
 
 impl Elaborator<'_> {
     pub(super) fn take_apart(&mut self, value: &Value) -> Parts {
-        let mut walk = Walk { leaves: Vec::new(), structure: Vec::new(), replacements: None };
+        let mut walk = Walk::default();
         let value = self.walk(value, &mut walk);
         Parts { value, leaves: walk.leaves, structure: walk.structure }
     }
 
     /// A value that has been taken apart, with other leaves.
     pub(super) fn put_together(&mut self, value: &Value, leaves: &[Atom]) -> Value {
-        self.walk(value, &mut Walk { leaves: Vec::new(), structure: Vec::new(), replacements: Some(leaves) })
+        self.walk(value, &mut Walk { replacements: Some(leaves), ..Walk::default() })
     }
 
     fn walk(&mut self, value: &Value, walk: &mut Walk<'_>) -> Value {
@@ -118,7 +126,15 @@ impl Elaborator<'_> {
                 walk.mark('<');
                 Value::Stream(self.walk(array, walk).into(), operator.as_ref().map(|it| self.walk(it, walk).into()))
             }
-            Value::Function(closure) => self.walk_closure(closure, walk),
+            Value::Function(closure) if let Some((_, position, walked)) = walk.closures.get(&Rc::as_ptr(closure)) => {
+                walk.structure.push(Token::Again(*position));
+                walked.clone()
+            }
+            Value::Function(closure) => {
+                let walked = self.walk_closure(closure, walk);
+                walk.closures.insert(Rc::as_ptr(closure), (closure.clone(), walk.closures.len(), walked.clone()));
+                walked
+            }
         };
         walk.mark(')');
         walked

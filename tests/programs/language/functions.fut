@@ -40,3 +40,19 @@ entry hole (x: i32) = if x == 0 then ??? x else x
 -- input { 1 } output { 2 }
 -- input { -1 } error: functions.fut:42:.*x > 0
 entry asserted (x: i32) = assert (x > 0) (x + 1)
+
+type^ stage = {forward: i32 -> i32, backward: i32 -> i32, size: i32 -> i32}
+
+def shift (by: i32) : stage = {forward = (+ by), backward = (+ (-by)), size = (+ 1)}
+
+def (a: stage) <> (b: stage) : stage =
+  {forward = \x -> b.forward (a.forward x), backward = \x -> a.backward (b.backward x), size = \x -> a.size (b.size x)}
+
+-- Every closure of a stage captures all those of the stages before it, which must not multiply.
+-- ==
+-- entry: stages
+-- input { 2 } output { 32 -32 16 }
+entry stages (by: i32) =
+  let s = shift by
+  let all = s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s <> s
+  in (all.forward 0, all.backward 0, all.size 0)

@@ -47,3 +47,8 @@ def odds = filter (\x -> x % 2 == 1) (iota 6)
 -- entry: constant_size
 -- input { 0i64 } output { empty([0][3]i64) }
 entry constant_size (n: i64) = tabulate n (\i -> map (+ i) odds)
+
+-- ==
+-- entry: negative_rows
+-- input { -1i64 } error: negative size -1
+entry negative_rows (m: i64) = shape_of ([] : [0][m]bool)
