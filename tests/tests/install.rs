@@ -19,8 +19,7 @@ fn fresh_checkout(name: &str) -> PathBuf {
     fs::remove_dir_all(scratch(name)).unwrap();
     let folder = scratch(name);
     let script = r#"mkdir checkout && cd checkout
-        git -C "$REPOSITORY" ls-files -z --cached --others --exclude-standard |
-          tar -C "$REPOSITORY" --null --ignore-failed-read -T - -c | tar -x
+        tar -C "$REPOSITORY" --exclude ./.git --exclude ./target --exclude ./node_modules -c . | tar -x --no-same-owner
         git init --quiet && git add . && git -c user.name=test -c user.email=test@example.org commit --quiet -m test"#;
     succeeds(&mut shell(&folder, script));
     folder
