@@ -82,11 +82,6 @@ pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Lib
     })
 }
 
-/// The tree IR that [`compile`] would make C of.
-pub fn tree_ir(main: &Path, files: &dyn Files, options: &Options) -> Outcome<String> {
-    run(main, files, options, |program, sources| Ok(to_ir(program, sources, options)?.to_string()))
-}
-
 fn to_ir(program: &typed::Program, sources: &Sources, options: &Options) -> Result<ir::Program> {
     // A debug build, which is what the tests run, notices damage right after the pass that did it.
     let verify = |program: &ir::Program, pass: &str| debug_assert_eq!(ir::verify(program), Ok(()), "after {pass}");
