@@ -1,7 +1,7 @@
 //! Contexts: the lock around a C context, and its lifetime.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use crate::description::CTypeId;
@@ -19,7 +19,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) closed: AtomicBool,
     /// The [`fork::generation`] of the last thread to lock `engines`.
-    locked_in: AtomicUsize,
+    pub(crate) locked_in: AtomicUsize,
     /// Held across each call, its sync and the fetch of its error.
     pub(crate) engines: Mutex<Engines>,
     /// Objects whose last handle went while the lock was held. A drop never waits for a call, so that a garbage
@@ -154,9 +154,21 @@ impl Context {
         self.tidy();
     }
 
-    /// Frees what waits to be freed, unless another holder of the lock will: each calls this after unlocking.
+    /// Unlocks the context, and frees what was dropped while it was locked.
     #[inline]
-    pub(crate) fn tidy(&self) {
+    pub(crate) fn unlock(&self, engines: MutexGuard<'_, Engines>) {
+        drop(engines);
+        // Pairs with `release`: either it gets the lock, or we see its flag. On x86, unlocking is a fence.
+        if cfg!(not(target_arch = "x86_64")) {
+            fence(Ordering::SeqCst);
+        }
+        if self.0.any_dropped.load(Ordering::SeqCst) {
+            self.tidy();
+        }
+    }
+
+    /// Frees what waits to be freed, unless another holder of the lock will: each calls this after unlocking.
+    fn tidy(&self) {
         while self.0.any_dropped.load(Ordering::SeqCst) {
             let mut engines = match self.0.engines.try_lock() {
                 Ok(engines) => engines,

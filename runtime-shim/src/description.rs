@@ -287,6 +287,14 @@ pub struct Entry {
     pub tuning_params: Vec<String>,
 }
 
+impl Entry {
+    /// Whether C takes and gives only scalars, so that [`Context::call_scalars`](crate::Context::call_scalars) will do.
+    pub fn is_scalar(&self) -> bool {
+        let mut passings = self.params.iter().map(|it| it.passing).chain(self.outputs.iter().map(|it| it.passing));
+        passings.all(|passing| matches!(passing, Passing::Scalar(_)))
+    }
+}
+
 /// A parameter of an entry.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Param {

@@ -28,6 +28,8 @@ pub(crate) struct Engine {
     process: u32,
     /// Whether freeing it could block for good: see `bf_drop_wake_ups`, which needs a version that we know.
     may_hang: bool,
+    /// Whether a call that succeeds needs nothing around it: no device to attach or wait for, and no log to flush.
+    pub(crate) is_direct: bool,
     /// How many objects of this context are held by handles.
     pub(crate) objects: usize,
 }
@@ -48,6 +50,7 @@ impl Engine {
             strings: Vec::new(),
             process: std::process::id(),
             may_hang: library.description().backend.is_threaded() && api.recover.is_none(),
+            is_direct: false,
             objects: 0,
         };
         if engine.config.is_null() {
@@ -59,6 +62,7 @@ impl Engine {
             // SAFETY: the context is live, and the file is closed only after it.
             unsafe { set_log_file(engine.context, engine.log) };
         }
+        engine.is_direct = engine.log.is_null() && !library.description().backend.is_gpu();
         Ok(engine)
     }
 

@@ -31,6 +31,7 @@ mod pack;
 mod packed;
 mod raise;
 mod scalar;
+mod scalar_call;
 mod session;
 mod stored;
 pub mod typed;

@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::MutexGuard;
-use std::sync::atomic::{Ordering, fence};
+use std::sync::atomic::Ordering;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -79,6 +79,15 @@ impl<'c> Session<'c> {
         }
         (self.engine, self.log) = (engine.context, engine.log);
         Ok(())
+    }
+
+    /// Takes over the lock from a direct call that returned `status` in the current C context, and finishes that call.
+    #[cold]
+    pub(crate) fn take_over(context: &'c Context, engines: MutexGuard<'c, Engines>, status: c_int) -> Result<()> {
+        let engine = engines.current.as_ref().expect("the call ran in the current C context").context;
+        let mut session = Self::new(context, engines);
+        session.engine = engine;
+        session.check(status)
     }
 
     #[inline]
@@ -318,11 +327,8 @@ impl Drop for Session<'_> {
             let engines = self.engines();
             engines.retired.extend(engines.current.take().filter(|engine| engine.objects > 0));
         }
-        self.engines = None;
-        // Pairs with `Context::release`: either it gets the lock, or we see its flag. On x86, unlocking is a fence.
-        if cfg!(not(target_arch = "x86_64")) {
-            fence(Ordering::SeqCst);
+        if let Some(engines) = self.engines.take() {
+            self.context.unlock(engines);
         }
-        self.context.tidy();
     }
 }
