@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::description::TypeId;
-use crate::lower::wrong_context;
+use crate::description::{Kind, Param, TypeId};
+use crate::lower::{check_columns, wrong_context};
 use crate::{Context, Error, Handle, Library, Result, Value};
 
 /// A handle as a garbage-collected object holds it: it may be consumed or freed while references to it remain.
@@ -96,12 +96,55 @@ impl<'l> Arguments<'l> {
     /// Settles on an open context, with `default` for a call that names none, and consumes the handles.
     #[inline]
     pub fn finish(self, default: impl FnOnce() -> Result<Context>) -> Result<Context> {
+        self.finish_call(&[], &[], default)
+    }
+
+    /// As [`Self::finish`], for a call with these `values`. It consumes nothing if the call would refuse them for
+    /// ragged rows or unequal columns.
+    #[inline]
+    pub fn finish_call(
+        self,
+        params: &[Param],
+        values: &[Value<'_>],
+        default: impl FnOnce() -> Result<Context>,
+    ) -> Result<Context> {
         let context = self.context.map_or_else(default, Ok)?;
         context.check_open()?;
+        if !self.consumed.is_empty() {
+            for (param, value) in params.iter().zip(values) {
+                check_regular(&context, param.ty, value).map_err(|error| error.in_parameter(&param.name))?;
+            }
+        }
         for handle in self.consumed {
             // It is already gone if it was given twice, and then the call sees that its memory is shared.
             _ = handle.take();
         }
         Ok(context)
     }
+}
+
+/// Checks that the rows, and the columns, of each array that the host describes in `value` agree in shape.
+fn check_regular(context: &Context, ty: TypeId, value: &Value<'_>) -> Result<()> {
+    let library = context.library();
+    let kind = &library.ty(ty).kind;
+    let (types, parts) = match (kind, value) {
+        _ if library.ty(ty).plain => return Ok(()),
+        (Kind::Sum(variants), Value::Variant(tag, payload)) if *tag < variants.len() => {
+            (variants[*tag].payload.clone(), payload)
+        }
+        (Kind::Array { rank, .. }, Value::Parts(columns)) => {
+            check_columns(library, library.c_type_of(ty)?, *rank, columns)?;
+            (kind.parts(), columns)
+        }
+        (_, Value::Parts(parts)) => (kind.parts(), parts),
+        (_, Value::Rows(..)) if !library.ty(ty).foreign => {
+            return match context.pack(ty, value) {
+                // The call has another way to build these.
+                Ok(_) | Err(Error::Unsupported(_)) => Ok(()),
+                Err(error) => Err(error),
+            };
+        }
+        _ => return Ok(()),
+    };
+    types.into_iter().zip(parts).try_for_each(|(ty, part)| check_regular(context, ty, part))
 }

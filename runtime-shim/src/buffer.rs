@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use crate::convert::convert_all;
 use crate::value::{check_count, element_count, index_at};
 use crate::{Array, Element, Error, Result, Scalar, ScalarType, Shape};
 
@@ -166,13 +167,9 @@ impl<'a> HostArray<'a> {
             return Ok(self);
         }
         let (source, mut target) = (self.bytes(), Buffer::for_array(element, &self.shape)?);
-        for at in 0..source.len() / self.element.size() {
-            let number = Scalar::read(self.element, source, at).number();
-            let Some(scalar) = Scalar::convert(number, element) else {
-                let index = index_at(&self.shape, at);
-                return Err(Error::Argument(format!("{number} at index {index:?} is not a value of type {element}")));
-            };
-            scalar.write(&mut target, at);
+        if let Err(at) = convert_all(self.element, source, element, &mut target) {
+            let (number, index) = (Scalar::read(self.element, source, at).number(), index_at(&self.shape, at));
+            return Err(Error::Argument(format!("{number} at index {index:?} is not a value of type {element}")));
         }
         Self::from_buffer(element, &self.shape, target)
     }

@@ -1,7 +1,7 @@
 //! Contexts: the lock around a C context, and its lifetime.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering, fence};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 use crate::description::CTypeId;
@@ -26,6 +26,8 @@ pub(crate) struct Shared {
     /// collector can't stall behind one.
     pub(crate) dropped: Mutex<Vec<Dropped>>,
     pub(crate) any_dropped: AtomicBool,
+    /// The reference count that C sees for every buffer that the holder of the lock has lent it.
+    pub(crate) loan_count: AtomicI32,
 }
 
 /// The C contexts behind a context. There is more than one only after a failure that we could not recover from.
@@ -51,10 +53,11 @@ impl Context {
             library: Arc::clone(library),
             config: config.clone(),
             closed: AtomicBool::new(false),
-            locked_in: AtomicUsize::new(fork::watch()),
+            locked_in: AtomicUsize::new(fork::generation()),
             engines: Mutex::new(engines),
             dropped: Mutex::default(),
             any_dropped: AtomicBool::new(false),
+            loan_count: AtomicI32::new(0),
         })))
     }
 
@@ -149,6 +152,11 @@ impl Context {
 
     /// Frees an object now if the context is idle, and otherwise when it next is.
     pub(crate) fn release(&self, object: Dropped) {
+        if let Ok(mut engines) = self.0.engines.try_lock() {
+            self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
+            self.free(&mut engines, [object]);
+            return self.unlock(engines);
+        }
         self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner).push(object);
         self.0.any_dropped.store(true, Ordering::SeqCst);
         self.tidy();
@@ -180,10 +188,16 @@ impl Context {
         }
     }
 
-    /// Frees the dropped objects, and then the C contexts that nothing needs.
+    /// Frees the objects that were dropped while the context was locked.
+    #[cold]
     pub(crate) fn free_dropped(&self, engines: &mut Engines) {
         self.0.any_dropped.store(false, Ordering::SeqCst);
         let dropped = std::mem::take(&mut *self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner));
+        self.free(engines, dropped);
+    }
+
+    /// Frees objects, and then the C contexts that nothing needs.
+    fn free(&self, engines: &mut Engines, dropped: impl IntoIterator<Item = Dropped>) {
         let library = self.library();
         for Dropped { engine, c_type, mut address } in dropped {
             let Some(engine) = engines.find(engine) else { continue };

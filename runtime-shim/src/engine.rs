@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::ffi::{self, Api, Pointer};
-use crate::{Config, Error, Library, Result};
+use crate::{Config, Error, Library, Result, fork};
 
 /// Upstream exits the process if it can't start a thread.
 const MOST_THREADS: usize = 4096;
@@ -25,7 +25,8 @@ pub(crate) struct Engine {
     pub(crate) log: Pointer,
     /// Before 0.25.6 a configuration borrows its strings.
     strings: Vec<CString>,
-    process: u32,
+    /// The [`fork::generation`] of the process that made it.
+    generation: usize,
     /// Whether freeing it could block for good: see `bf_drop_wake_ups`, which needs a version that we know.
     may_hang: bool,
     /// Whether a call that succeeds needs nothing around it: no device to attach or wait for, and no log to flush.
@@ -48,7 +49,7 @@ impl Engine {
             device: null_mut(),
             log: null_mut(),
             strings: Vec::new(),
-            process: std::process::id(),
+            generation: fork::watch(),
             may_hang: library.description().backend.is_threaded() && api.recover.is_none(),
             is_direct: false,
             objects: 0,
@@ -160,7 +161,7 @@ fn path_bytes(path: &Path) -> &[u8] {
 impl Drop for Engine {
     fn drop(&mut self) {
         // The threads that freeing would join don't exist in a forked child.
-        if self.process != std::process::id() {
+        if self.generation != fork::generation() {
             return;
         }
         if self.may_hang {

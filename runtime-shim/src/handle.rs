@@ -71,6 +71,11 @@ impl Handle {
         self.value
     }
 
+    /// As [`Value::byte_len`].
+    pub fn byte_len(&self) -> usize {
+        self.value.byte_len()
+    }
+
     fn mismatch(&self) -> Error {
         self.context.library().mismatch(self.ty)
     }

@@ -17,6 +17,7 @@ mod call;
 mod components;
 mod config;
 mod context;
+mod convert;
 pub mod description;
 mod engine;
 mod error;

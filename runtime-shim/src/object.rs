@@ -25,6 +25,8 @@ struct Owned {
     address: Slot,
     /// Empty, unless it is an array.
     shape: Shape,
+    /// The size of an opaque's contents, and 0 for an array of scalars.
+    opaque_bytes: usize,
     /// Whether no other C object can share its memory, by what the public API promises. This is what we go by when the
     /// shim can't read reference counts.
     fresh: AtomicBool,
@@ -48,9 +50,15 @@ impl Object {
             // SAFETY: the function takes one object of this type.
             unsafe { session.invoke(mend, &mut [address])? };
         }
+        let opaque_bytes = match *session.library.ops(c_type) {
+            // SAFETY: as the caller promises.
+            Ops::Opaque { store, .. } => unsafe { session.stored_len(store, address)? },
+            Ops::Array(_) => 0,
+        };
         session.claim(address);
         let (context, engine) = (session.context.clone(), slot_of(session.engine()));
-        Ok(Self(Arc::new(Owned { context, engine, c_type, address, shape, fresh: AtomicBool::new(fresh) })))
+        let fresh = AtomicBool::new(fresh);
+        Ok(Self(Arc::new(Owned { context, engine, c_type, address, shape, opaque_bytes, fresh })))
     }
 
     /// The context that it belongs to.
@@ -76,6 +84,10 @@ impl Object {
 
     pub(crate) fn shape(&self) -> &[usize] {
         &self.0.shape
+    }
+
+    pub(crate) fn opaque_bytes(&self) -> usize {
+        self.0.opaque_bytes
     }
 
     /// Locks its context, closed or not, to work in the C context that holds it.

@@ -1,6 +1,5 @@
 //! The lock on a context, and the only place from which a library's functions are called.
 
-use std::cell::UnsafeCell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::MutexGuard;
@@ -17,9 +16,6 @@ use crate::{Buffer, Context, Error, HostArray, Library, Result};
 /// The arguments and results of one C function.
 pub(crate) type Slots = SmallVec<[Slot; 8]>;
 
-/// The reference count that we give a caller's buffer. It starts above 1, so that C never frees the buffer.
-type LoanCount = Box<UnsafeCell<c_int>>;
-
 const OUT_OF_MEMORY: c_int = 3;
 
 /// Exclusive use of one C context. It frees every C object made under it that no handle has claimed.
@@ -33,7 +29,8 @@ pub(crate) struct Session<'c> {
     engine: Pointer,
     log: Pointer,
     temporaries: SmallVec<[(CTypeId, Slot); 8]>,
-    loans: Vec<LoanCount>,
+    /// Whether any buffer has been lent with a count.
+    has_lent: bool,
     /// The objects that consumed arguments were built from. Each is here once, as nothing else refers to it.
     pub(crate) consumed_parts: Vec<Slot>,
     /// Whether the C context may be broken for good.
@@ -50,7 +47,7 @@ impl<'c> Session<'c> {
             engine: null_mut(),
             log: null_mut(),
             temporaries: SmallVec::new(),
-            loans: Vec::new(),
+            has_lent: false,
             consumed_parts: Vec::new(),
             suspect: false,
         }
@@ -175,7 +172,7 @@ impl<'c> Session<'c> {
     pub(crate) fn free_temporaries(&mut self) {
         while let Some((c_type, object)) = self.temporaries.pop() {
             let free = self.library.functions[self.library.description().c_types[c_type].free];
-            // SAFETY: a temporary is a live object that nothing else refers to. See `Context::free_dropped`.
+            // SAFETY: a temporary is a live object that nothing else refers to. See `Context::free`.
             unsafe {
                 if free(self.engine, &mut { object }) != 0 {
                     ffi::take_string((self.library.api.take_error)(self.engine));
@@ -205,9 +202,12 @@ impl<'c> Session<'c> {
         let Some(new_raw) = new_raw.filter(|_| !counted || lend.is_some()) else { return Ok(None) };
         let object = self.array_from(new_raw, c_type, array)?;
         if let (true, Some(lend)) = (counted, lend) {
-            self.loans.push(Box::new(UnsafeCell::new(2)));
-            // SAFETY: the object is an array, and the count is freed only after every temporary.
-            unsafe { lend(pointer_in(object), self.loans[self.loans.len() - 1].get(), array.bytes().len() as i64) };
+            // It has one reference for each buffer and one of ours, so that C never frees a buffer.
+            let count = &self.context.0.loan_count;
+            count.store(if self.has_lent { count.load(Ordering::Relaxed) + 1 } else { 2 }, Ordering::Relaxed);
+            self.has_lent = true;
+            // SAFETY: the object is an array, the count outlives it, and both are used only under the lock.
+            unsafe { lend(pointer_in(object), count.as_ptr(), array.bytes().len() as i64) };
         }
         Ok(Some(object))
     }
@@ -230,14 +230,23 @@ impl<'c> Session<'c> {
     /// `object` is a live object of `c_type` in the C context at `engine`, which belongs to this session's context.
     pub(crate) unsafe fn store(&mut self, engine: Slot, c_type: CTypeId, object: Slot) -> Result<Buffer> {
         let Ops::Opaque { store, .. } = *self.library.ops(c_type) else { return Err(Error::mismatch("opaque")) };
-        // SAFETY: with no destination `store` only gives the size, and then it gets that much room.
+        // SAFETY: as the caller promises, and `store` gets as much room as it asked for.
         self.within(engine, |session| unsafe {
-            let mut slots = [0, object, 0];
-            session.invoke(store, &mut slots)?;
-            let mut bytes = Buffer::zeroed(slots[0] as usize)?;
+            let mut bytes = Buffer::zeroed(session.stored_len(store, object)?)?;
             session.invoke(store, &mut [0, object, slot_of(bytes.as_mut_ptr())])?;
             Ok(bytes)
         })
+    }
+
+    /// How many bytes [`Self::store`] would give, which takes no copy to find.
+    ///
+    /// # Safety
+    /// `object` is an object of the C type that `store` belongs to.
+    pub(crate) unsafe fn stored_len(&mut self, store: FunctionId, object: Slot) -> Result<usize> {
+        let mut slots = [0, object, 0];
+        // SAFETY: as the caller promises, and with no destination `store` only gives the size.
+        unsafe { self.invoke(store, &mut slots)? };
+        Ok(slots[0] as usize)
     }
 
     /// Makes a temporary opaque from the library's own bytes.
@@ -290,12 +299,12 @@ impl<'c> Session<'c> {
     /// # Safety
     /// `object` is an object of `c_type`.
     pub(crate) unsafe fn is_on_loan(&mut self, c_type: CTypeId, object: Slot) -> bool {
-        if self.loans.is_empty() {
+        if !self.has_lent {
             return false;
         }
         // SAFETY: as the caller promises.
         let counts = unsafe { self.counts(c_type, object) };
-        counts.is_none_or(|counts| self.loans.iter().any(|loan| counts.contains(&slot_of(loan.get()))))
+        counts.is_none_or(|counts| counts.contains(&slot_of(self.context.0.loan_count.as_ptr())))
     }
 }
 

@@ -47,6 +47,18 @@ impl Value<'_> {
         })
     }
 
+    /// The bytes that it keeps alive in a context, for a garbage collector to weigh. Shared memory counts each time.
+    pub fn byte_len(&self) -> usize {
+        match self {
+            Self::Array(array) => array.byte_len(),
+            Self::Object(object) => object.opaque_bytes(),
+            Self::Parts(values) | Self::Variant(_, values) | Self::Rows(_, values) => {
+                values.iter().map(Self::byte_len).fold(0, usize::saturating_add)
+            }
+            Self::Scalar(_) | Self::Units(_) | Self::Host(_) => 0,
+        }
+    }
+
     /// The shape of an array. That of an array of records runs on into the inner dimensions of its first column.
     pub(crate) fn shape(&self) -> &[usize] {
         match self {
