@@ -29,6 +29,7 @@ typedef pthread_mutex_t fut_mutex;
 // The status of a function of the API that was given a bad shape, index or variant.
 #define FUT_MISUSE 1
 #define FUT_MAX_EVENTS 4096
+#define FUT_MAX_SPARES 16
 
 // Room for any one value that compiled code takes or gives.
 union fut_cell {
@@ -74,6 +75,10 @@ struct futhark_context {
   char *error;
   FILE *log;
   size_t bytes, peak_bytes;
+  // Large blocks that are kept for reuse, oldest first. They are freed before they would raise the peak.
+  struct fut_block *spares[FUT_MAX_SPARES];
+  int spare_count;
+  size_t spare_bytes;
   // Where the running call's stack began, and how far it is known to reach.
   uintptr_t stack_start, stack_room;
   // Handles that the next entry point consumes along with its arguments, which were built from them.
@@ -86,6 +91,8 @@ struct futhark_context {
 static int fut_start(struct futhark_context *ctx);
 
 static void fut_stop(struct futhark_context *ctx);
+
+static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes);
 
 // Records a failure, and returns its status.
 static int fut_fail(struct futhark_context *ctx, int status, const char *format, ...) {
@@ -191,6 +198,7 @@ struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) 
 void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
   fut_stop(ctx);
+  fut_trim_spares(ctx, 0);
   futhark_context_config_free(ctx->cfg);
   FUT_MUTEX_DESTROY(&ctx->mutex);
   free(ctx->events);
@@ -253,8 +261,9 @@ char *futhark_context_report(struct futhark_context *ctx) {
   return report;
 }
 
-// A block goes back to the system's allocator as soon as it is unused, so there is no cache.
 int futhark_context_clear_caches(struct futhark_context *ctx) {
-  (void)ctx;
+  FUT_LOCK(&ctx->mutex);
+  fut_trim_spares(ctx, 0);
+  FUT_UNLOCK(&ctx->mutex);
   return 0;
 }

@@ -70,12 +70,10 @@ static int fut_detach(struct futhark_context *ctx, const struct fut_part *result
   return 0;
 }
 
-static int fut_run(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
-                   const struct fut_part *results, const struct fut_part *arguments) {
+static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
+                                         const struct fut_part *results, const struct fut_part *arguments) {
   struct fut_value *values, *forfeit = ctx->forfeits;
   ctx->forfeits = NULL;
-  ctx->stack_start = ctx->stack_room = 0;
-  if (!ctx->has_started) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the context failed to start");
   if (entry->validate) {
     fut_write_cells(cells, arguments);
     if (entry->validate(ctx, cells, cells)) return ctx->status;
@@ -97,10 +95,17 @@ static int fut_run(struct futhark_context *ctx, const struct fut_entry *entry, u
   return 0;
 }
 
-// `cells` has room for the arguments, and for the results.
-static int fut_enter(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
-                     const struct fut_part *results, const struct fut_part *arguments) {
-  FUT_LOCK(&ctx->mutex);
+static inline int fut_run(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
+                          const struct fut_part *results, const struct fut_part *arguments) {
+  ctx->stack_start = ctx->stack_room = 0;
+  if (!ctx->has_started) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the context failed to start");
+  if (results) return fut_run_parts(ctx, entry, cells, results, arguments);
+  return entry->run(ctx, cells, cells) ? ctx->status : 0;
+}
+
+static FUT_OUT_OF_LINE int fut_run_observed(struct futhark_context *ctx, const struct fut_entry *entry,
+                                            union fut_cell *cells, const struct fut_part *results,
+                                            const struct fut_part *arguments) {
   bool is_logged = ctx->cfg->logging || ctx->cfg->debugging;
   bool is_timed = (ctx->cfg->profiling || ctx->cfg->debugging) && !ctx->is_profiling_paused;
   if (is_logged) fprintf(ctx->log, "calling %s\n", entry->name);
@@ -111,5 +116,14 @@ static int fut_enter(struct futhark_context *ctx, const struct fut_entry *entry,
     ctx->events[ctx->event_count++] = (struct fut_event){entry->name, start, clock()};
   }
   if (is_logged) fprintf(ctx->log, "%s returned %d, with %zu bytes in use\n", entry->name, status, ctx->bytes);
-  return fut_leave(ctx, status);
+  return status;
+}
+
+// `cells` has room for the arguments, and for the results. With no lists of parts, the caller fills and reads them.
+static inline int fut_enter(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
+                            const struct fut_part *results, const struct fut_part *arguments) {
+  FUT_LOCK(&ctx->mutex);
+  bool is_observed = ctx->cfg->logging | ctx->cfg->debugging | ctx->cfg->profiling;
+  return fut_leave(ctx, is_observed ? fut_run_observed(ctx, entry, cells, results, arguments)
+                                    : fut_run(ctx, entry, cells, results, arguments));
 }

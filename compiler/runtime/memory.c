@@ -13,19 +13,48 @@ static inline int64_t fut_times(int64_t a, int64_t b) {
   return (a | b) >> 31 == 0 || a <= INT64_MAX / b ? a * b : -1;
 }
 
+// The system takes a block of this size back when it is freed, and faulting in a new one costs more than filling it.
+#define FUT_SPARE_BYTES ((size_t)1 << 20)
+
+static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
+  struct fut_block *block = ctx->spares[at];
+  memmove(&ctx->spares[at], &ctx->spares[at + 1], (size_t)(--ctx->spare_count - at) * sizeof block);
+  ctx->spare_bytes -= block->bytes;
+  return block;
+}
+
+static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
+  while (ctx->spare_bytes > most_bytes) free(fut_take_spare(ctx, 0));
+}
+
+// The newest spare block with room for `bytes` and little more, or else a new block.
+static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t bytes) {
+  if (bytes >= FUT_SPARE_BYTES) {
+    for (int at = ctx->spare_count; at-- > 0;) {
+      size_t room = ctx->spares[at]->bytes;
+      if (room >= bytes && room - bytes <= bytes / 8) return fut_take_spare(ctx, at);
+    }
+  }
+  // Small blocks may add a little, so that one of them doesn't cost a large one.
+  size_t needed = ctx->bytes + bytes, allowed = ctx->peak_bytes + (bytes < FUT_SPARE_BYTES ? FUT_SPARE_BYTES : 0);
+  fut_trim_spares(ctx, allowed > needed ? allowed - needed : 0);
+  struct fut_block *block = malloc(FUT_BLOCK_HEADER + bytes);
+  if (block) block->bytes = bytes;
+  return block;
+}
+
 static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
   int64_t bytes = fut_times(count, size);
   if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER) {
     fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: the size of an array overflows", place);
     return NULL;
   }
-  struct fut_block *block = malloc(FUT_BLOCK_HEADER + (size_t)bytes);
+  struct fut_block *block = fut_find_block(ctx, (size_t)bytes);
   if (!block) {
     fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
     return NULL;
   }
   block->count = 1;
-  block->bytes = (size_t)bytes;
   ctx->bytes += block->bytes;
   if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
   if (ctx->cfg->debugging) fprintf(ctx->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
@@ -53,9 +82,16 @@ static inline bool fut_is_sole(const int *block) {
   return block && *block == 1;
 }
 
-static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *block) {
-  ctx->bytes -= ((struct fut_block *)(void *)block)->bytes;
-  free(block);
+static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *count) {
+  struct fut_block *block = (void *)count;
+  ctx->bytes -= block->bytes;
+  if (block->bytes < FUT_SPARE_BYTES) {
+    free(block);
+    return;
+  }
+  if (ctx->spare_count == FUT_MAX_SPARES) free(fut_take_spare(ctx, 0));
+  ctx->spares[ctx->spare_count++] = block;
+  ctx->spare_bytes += block->bytes;
 }
 
 static inline void fut_release(struct futhark_context *ctx, int **holder) {

@@ -43,6 +43,17 @@ static void a_loop_keeps_two_generations(void) {
   assert(sum == 499500 + 100000 && peak_bytes() <= 2 * 8000 + 100);
 }
 
+static void large_blocks_are_reused_until_the_caches_are_cleared(void) {
+  int64_t sum, length = 1 << 18;
+  OK(futhark_entry_generations(ctx, &sum, length, 3));
+  long before = allocations;
+  OK(futhark_entry_generations(ctx, &sum, length - 100, 3));
+  assert(sum == (length - 100) * (length - 101) / 2 + 3 * (length - 100) && allocations == before);
+  OK(futhark_context_clear_caches(ctx));
+  OK(futhark_entry_generations(ctx, &sum, length, 3));
+  assert(allocations == before + 2);
+}
+
 // Consumes an array, and frees its handle.
 static struct futhark_i64_1d *touch(struct futhark_i64_1d *array) {
   struct futhark_i64_1d *result;
@@ -98,5 +109,6 @@ int main(void) {
   views_allocate_nothing();
   consumption_changes_nothing_else();
   a_record_is_consumed_in_place();
+  large_blocks_are_reused_until_the_caches_are_cleared();
   futhark_context_free(ctx);
 }

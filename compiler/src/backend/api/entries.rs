@@ -2,8 +2,8 @@
 
 use bindgen_fut_manifest::{EntryPoint, Input, Output};
 
-use super::types::is_tuple;
-use super::{Writer, names};
+use super::types::{TypeId, is_tuple};
+use super::{Writer, argument_param, names, result_param};
 use crate::CApi;
 use crate::backend::c::{CBuilder, string};
 use crate::backend::calls::Calls;
@@ -31,6 +31,26 @@ fn outputs(entry: &Entry, c_api: CApi) -> Vec<(&ApiType, bool)> {
 }
 
 impl Writer {
+    /// The parameters of an entry's function, and the statements that run it.
+    fn call(&mut self, outputs: &[TypeId], inputs: &[(TypeId, bool)]) -> (Vec<String>, String) {
+        let (results, arguments) = (self.results(outputs), self.arguments(inputs.iter().copied()));
+        let call = format!("return fut_enter(ctx, &entry, cells, {}, {})", results.list, arguments.list);
+        ([results.params, arguments.params].concat(), call)
+    }
+
+    /// The same for scalars alone, which go to and from the cells with no list of parts to walk.
+    fn direct_call(&self, outputs: &[TypeId], inputs: &[(TypeId, bool)]) -> (Vec<String>, String) {
+        let results = outputs.iter().enumerate().map(|(at, &id)| result_param(&self.types.list[id], at));
+        let arguments = inputs.iter().enumerate().map(|(at, &(id, _))| argument_param(&self.types.list[id], at));
+        let writes = (0..inputs.len()).map(|at| format!("memcpy(&cells[{at}], &in{at}, sizeof in{at});\n  "));
+        let call = "int status = fut_enter(ctx, &entry, cells, NULL, NULL);\n  if (status) return status;\n  ";
+        let reads = (0..outputs.len()).map(|at| format!("memcpy(out{at}, &cells[{at}], sizeof *out{at});\n  "));
+        (
+            results.chain(arguments).collect(),
+            writes.chain([call.to_owned()]).chain(reads).collect::<String>() + "return 0",
+        )
+    }
+
     pub(super) fn entry(
         &mut self,
         entry: &Entry,
@@ -42,22 +62,22 @@ impl Writer {
         let inputs: Vec<_> = entry.params.iter().map(|it| (self.types.add(&it.ty), it.is_consumed)).collect();
         let (outputs, fresh): (Vec<_>, Vec<_>) =
             outputs(entry, c_api).into_iter().map(|(ty, is_fresh)| (self.types.add(ty), is_fresh)).unzip();
-        let (results, arguments) = (self.results(&outputs), self.arguments(inputs.iter().copied()));
+        let is_scalar = |id: &TypeId| self.types.list[*id].is_scalar();
+        let is_direct =
+            routines.validate.is_none() && outputs.iter().chain(inputs.iter().map(|it| &it.0)).all(is_scalar);
+        let (params, call) = if is_direct { self.direct_call(&outputs, &inputs) } else { self.call(&outputs, &inputs) };
         let marks = items(entry).into_iter().map(|(ty, fresh)| if fresh { "1" } else { "0" }.repeat(ty.leaves().len()));
         let json_name = serde_json::Value::from(&*entry.name).to_string();
         let body = format!(
-            "static const struct fut_entry entry = {{{}, {}, {}, \"{}\"}};\n  union fut_cell cells[{}];\n  \
-             return fut_enter(ctx, &entry, cells, {}, {})",
+            "static const struct fut_entry entry = {{{}, {}, {}, \"{}\"}};\n  union fut_cell cells[{}];\n  {call}",
             string(&json_name[1..json_name.len() - 1]),
             routines.validate.map_or("NULL", |routine| code.name(routine)),
             code.name(routines.run),
             marks.collect::<String>(),
             routines.cells.max(1),
-            results.list,
-            arguments.list
         );
         let name = format!("entry_{}", names::mangle(&entry.name));
-        let cfun = self.function("int ", name, &[results.params, arguments.params].concat(), &body);
+        let cfun = self.function("int ", name, &params, &body);
 
         let key = |id: usize| self.types.list[id].key.clone();
         let inputs = entry.params.iter().zip(inputs).map(|(param, (id, is_consumed))| Input {

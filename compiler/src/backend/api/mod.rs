@@ -109,13 +109,13 @@ impl Writer {
     fn arguments(&mut self, arguments: impl IntoIterator<Item = (TypeId, bool)>) -> Parts {
         self.parts(arguments, |ty, at| {
             let address = if ty.is_scalar() { "&" } else { "" };
-            (format!("const {}in{at}", ty.declarator()), format!("{address}in{at}"))
+            (argument_param(ty, at), format!("{address}in{at}"))
         })
     }
 
     fn results(&mut self, results: &[TypeId]) -> Parts {
         let results = results.iter().map(|&id| (id, false));
-        self.parts(results, |ty, at| (format!("{}*out{at}", ty.declarator()), format!("out{at}")))
+        self.parts(results, |ty, at| (result_param(ty, at), format!("out{at}")))
     }
 
     /// `spell` gives the parameter at a position, and the expression for its part.
@@ -132,4 +132,12 @@ impl Writer {
         }
         Parts { params, list: list + "{NULL, NULL, false}}" }
     }
+}
+
+fn argument_param(ty: &types::Type, at: usize) -> String {
+    format!("const {}in{at}", ty.declarator())
+}
+
+fn result_param(ty: &types::Type, at: usize) -> String {
+    format!("{}*out{at}", ty.declarator())
 }
