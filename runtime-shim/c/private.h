@@ -73,7 +73,8 @@ static void bf_trim_cache(bf_context *context) {
   const size_t always_allowed = (size_t)32 << 20;
   size_t cached = 0;
   bf_drop_wake_ups(context);
-  if (cache->used == 0) return;
+  // No block is larger than the peak.
+  if (cache->used <= 2) return;
   for (int i = 0; i < cache->capacity; i++) {
     if (cache->entries[i].valid) cached += cache->entries[i].size;
   }

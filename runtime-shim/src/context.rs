@@ -1,14 +1,15 @@
 //! Contexts: the lock around a C context, and its lifetime.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering, fence};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use crate::description::CTypeId;
 use crate::engine::Engine;
 use crate::ffi::{self, Slot};
+use crate::lock::{Guard, Lock};
 use crate::session::Session;
-use crate::{Config, Error, Library, Result, fork};
+use crate::{Config, Error, Library, Result};
 
 /// A place where entries run and arrays live. Clones are the same context, and any thread may use one.
 #[derive(Clone)]
@@ -18,13 +19,11 @@ pub(crate) struct Shared {
     pub(crate) library: Arc<Library>,
     pub(crate) config: Config,
     pub(crate) closed: AtomicBool,
-    /// The [`fork::generation`] of the last thread to lock `engines`.
-    pub(crate) locked_in: AtomicUsize,
     /// Held across each call, its sync and the fetch of its error.
-    pub(crate) engines: Mutex<Engines>,
+    pub(crate) engines: Lock<Engines>,
     /// Objects whose last handle went while the lock was held. A drop never waits for a call, so that a garbage
     /// collector can't stall behind one.
-    pub(crate) dropped: Mutex<Vec<Dropped>>,
+    dropped: Lock<Vec<Dropped>>,
     pub(crate) any_dropped: AtomicBool,
     /// The reference count that C sees for every buffer that the holder of the lock has lent it.
     pub(crate) loan_count: AtomicI32,
@@ -53,9 +52,8 @@ impl Context {
             library: Arc::clone(library),
             config: config.clone(),
             closed: AtomicBool::new(false),
-            locked_in: AtomicUsize::new(fork::generation()),
-            engines: Mutex::new(engines),
-            dropped: Mutex::default(),
+            engines: Lock::new(engines),
+            dropped: Lock::new(Vec::new()),
             any_dropped: AtomicBool::new(false),
             loan_count: AtomicI32::new(0),
         })))
@@ -71,7 +69,7 @@ impl Context {
     pub fn close(&self) {
         self.0.closed.store(true, Ordering::SeqCst);
         self.0.any_dropped.store(true, Ordering::SeqCst);
-        self.tidy();
+        self.0.tidy();
     }
 
     /// Whether it has been closed.
@@ -132,58 +130,41 @@ impl Context {
     /// Locks the context to work in the C context at `engine`, or else in the current one.
     #[inline]
     pub(crate) fn session(&self, engine: Option<Slot>) -> Result<Session<'_>> {
-        let mut session = Session::new(self, self.0.engines.try_lock().or_else(|_| self.wait_for_engines())?);
-        self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
+        let inherited = || Error::Context("the context was in use when the process forked; make a new one".into());
+        let mut session = Session::new(self, self.0.engines.lock().ok_or_else(inherited)?);
         session.enter(engine)?;
         Ok(session)
     }
+}
 
-    /// In a forked child, the thread that holds the lock may not exist.
-    #[cold]
-    fn wait_for_engines(&self) -> Result<MutexGuard<'_, Engines>> {
-        let is_inherited = || self.0.locked_in.load(Ordering::Relaxed) != fork::generation();
-        // A live holder says so right after locking, so it gets a moment to.
-        let pause = || std::thread::sleep(std::time::Duration::from_millis(1));
-        if (0..200).all(|_| is_inherited().then(pause).is_some()) {
-            return Err(Error::Context("the context was in use when the process forked; make a new one".into()));
-        }
-        Ok(self.0.engines.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
+impl Shared {
     /// Frees an object now if the context is idle, and otherwise when it next is.
     pub(crate) fn release(&self, object: Dropped) {
-        if let Ok(mut engines) = self.0.engines.try_lock() {
-            self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
+        if let Some(mut engines) = self.engines.try_lock() {
             self.free(&mut engines, [object]);
             return self.unlock(engines);
         }
-        self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner).push(object);
-        self.0.any_dropped.store(true, Ordering::SeqCst);
+        if let Some(mut dropped) = self.dropped.lock() {
+            dropped.push(object);
+        }
+        self.any_dropped.store(true, Ordering::SeqCst);
         self.tidy();
     }
 
-    /// Unlocks the context, and frees what was dropped while it was locked.
+    /// Unlocks the context, and frees what was dropped while it was locked. What is dropped in this very instant may
+    /// wait for the next holder, or for the context's own end.
     #[inline]
-    pub(crate) fn unlock(&self, engines: MutexGuard<'_, Engines>) {
+    pub(crate) fn unlock(&self, engines: Guard<'_, Engines>) {
         drop(engines);
-        // Pairs with `release`: either it gets the lock, or we see its flag. On x86, unlocking is a fence.
-        if cfg!(not(target_arch = "x86_64")) {
-            fence(Ordering::SeqCst);
-        }
-        if self.0.any_dropped.load(Ordering::SeqCst) {
+        if self.any_dropped.load(Ordering::Relaxed) {
             self.tidy();
         }
     }
 
-    /// Frees what waits to be freed, unless another holder of the lock will: each calls this after unlocking.
+    /// Frees what waits to be freed, unless another holder of the lock will.
     fn tidy(&self) {
-        while self.0.any_dropped.load(Ordering::SeqCst) {
-            let mut engines = match self.0.engines.try_lock() {
-                Ok(engines) => engines,
-                Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-                Err(TryLockError::WouldBlock) => return,
-            };
-            self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
+        while self.any_dropped.load(Ordering::SeqCst) {
+            let Some(mut engines) = self.engines.try_lock() else { return };
             self.free_dropped(&mut engines);
         }
     }
@@ -191,14 +172,14 @@ impl Context {
     /// Frees the objects that were dropped while the context was locked.
     #[cold]
     pub(crate) fn free_dropped(&self, engines: &mut Engines) {
-        self.0.any_dropped.store(false, Ordering::SeqCst);
-        let dropped = std::mem::take(&mut *self.0.dropped.lock().unwrap_or_else(PoisonError::into_inner));
-        self.free(engines, dropped);
+        self.any_dropped.store(false, Ordering::SeqCst);
+        let dropped = self.dropped.lock().map(|mut dropped| std::mem::take(&mut *dropped));
+        self.free(engines, dropped.unwrap_or_default());
     }
 
     /// Frees objects, and then the C contexts that nothing needs.
     fn free(&self, engines: &mut Engines, dropped: impl IntoIterator<Item = Dropped>) {
-        let library = self.library();
+        let library = &self.library;
         for Dropped { engine, c_type, mut address } in dropped {
             let Some(engine) = engines.find(engine) else { continue };
             let free = library.functions[library.description().c_types[c_type].free];
@@ -215,9 +196,15 @@ impl Context {
             engine.objects -= 1;
         }
         engines.retired.retain(|engine| engine.objects > 0);
-        if self.is_closed() {
+        if self.closed.load(Ordering::SeqCst) {
             engines.current.take_if(|engine| engine.objects == 0);
         }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.tidy();
     }
 }
 

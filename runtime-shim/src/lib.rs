@@ -26,6 +26,7 @@ mod fork;
 mod handle;
 mod layout;
 mod library;
+mod lock;
 mod lower;
 mod object;
 mod pack;

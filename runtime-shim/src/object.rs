@@ -34,7 +34,7 @@ struct Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        self.context.release(Dropped { engine: self.engine, c_type: self.c_type, address: self.address });
+        self.context.0.release(Dropped { engine: self.engine, c_type: self.c_type, address: self.address });
     }
 }
 

@@ -1,11 +1,9 @@
 //! Calling an entry that takes and gives only scalars, where the binding's own cost would otherwise be most of it.
 
-use std::sync::atomic::Ordering;
-
 use crate::description::FunctionId;
 use crate::ffi::Slot;
 use crate::session::Session;
-use crate::{Context, Result, fork};
+use crate::{Context, Result};
 
 impl Context {
     /// As [`Self::call`], with no values to build. Read a result with [`Scalar::from_word`](crate::Scalar::from_word).
@@ -15,8 +13,7 @@ impl Context {
     /// has a place for each of its outputs, and then the [word](crate::Scalar::word) of each argument.
     #[inline]
     pub unsafe fn call_scalars(&self, function: FunctionId, slots: &mut [Slot]) -> Result<()> {
-        if let Ok(engines) = self.0.engines.try_lock() {
-            self.0.locked_in.store(fork::generation(), Ordering::Relaxed);
+        if let Some(engines) = self.0.engines.try_lock() {
             if let Some(engine) = engines.current.as_ref().filter(|engine| engine.is_direct && !self.is_closed()) {
                 let library = self.library();
                 // SAFETY: as the caller promises, and the C context is live and locked.
@@ -28,10 +25,10 @@ impl Context {
                     // SAFETY: the C context is still live and locked.
                     unsafe { trim_cache(engine.context) };
                 }
-                self.unlock(engines);
+                self.0.unlock(engines);
                 return Ok(());
             }
-            self.unlock(engines);
+            self.0.unlock(engines);
         }
         // SAFETY: as the caller promises.
         unsafe { self.call_scalars_in_session(function, slots) }

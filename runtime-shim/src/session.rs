@@ -2,7 +2,6 @@
 
 use std::ffi::c_int;
 use std::ptr::null_mut;
-use std::sync::MutexGuard;
 use std::sync::atomic::Ordering;
 
 use smallvec::{SmallVec, smallvec};
@@ -11,6 +10,7 @@ use crate::context::Engines;
 use crate::description::{CTypeId, FunctionId, Ops};
 use crate::engine::Engine;
 use crate::ffi::{self, Pointer, Slot, pointer_in, slot_of};
+use crate::lock::Guard;
 use crate::{Buffer, Context, Error, HostArray, Library, Result};
 
 /// The arguments and results of one C function.
@@ -25,7 +25,7 @@ pub(crate) struct Session<'c> {
     pub(crate) context: &'c Context,
     pub(crate) library: &'c Library,
     /// `None` only while dropping.
-    engines: Option<MutexGuard<'c, Engines>>,
+    engines: Option<Guard<'c, Engines>>,
     engine: Pointer,
     log: Pointer,
     temporaries: SmallVec<[(CTypeId, Slot); 8]>,
@@ -39,7 +39,7 @@ pub(crate) struct Session<'c> {
 
 impl<'c> Session<'c> {
     #[inline]
-    pub(crate) fn new(context: &'c Context, engines: MutexGuard<'c, Engines>) -> Self {
+    pub(crate) fn new(context: &'c Context, engines: Guard<'c, Engines>) -> Self {
         Self {
             context,
             library: context.library(),
@@ -59,7 +59,7 @@ impl<'c> Session<'c> {
         let (context, api) = (self.context, &self.library.api);
         let engines = self.engines();
         if context.0.any_dropped.load(Ordering::SeqCst) {
-            context.free_dropped(engines);
+            context.0.free_dropped(engines);
         }
         if wanted.is_none() && engines.current.is_none() {
             context.check_open()?;
@@ -80,7 +80,7 @@ impl<'c> Session<'c> {
 
     /// Takes over the lock from a direct call that returned `status` in the current C context, and finishes that call.
     #[cold]
-    pub(crate) fn take_over(context: &'c Context, engines: MutexGuard<'c, Engines>, status: c_int) -> Result<()> {
+    pub(crate) fn take_over(context: &'c Context, engines: Guard<'c, Engines>, status: c_int) -> Result<()> {
         let engine = engines.current.as_ref().expect("the call ran in the current C context").context;
         let mut session = Self::new(context, engines);
         session.engine = engine;
@@ -172,7 +172,7 @@ impl<'c> Session<'c> {
     pub(crate) fn free_temporaries(&mut self) {
         while let Some((c_type, object)) = self.temporaries.pop() {
             let free = self.library.functions[self.library.description().c_types[c_type].free];
-            // SAFETY: a temporary is a live object that nothing else refers to. See `Context::free`.
+            // SAFETY: a temporary is a live object that nothing else refers to. See `Shared::free`.
             unsafe {
                 if free(self.engine, &mut { object }) != 0 {
                     ffi::take_string((self.library.api.take_error)(self.engine));
@@ -337,7 +337,7 @@ impl Drop for Session<'_> {
             engines.retired.extend(engines.current.take().filter(|engine| engine.objects > 0));
         }
         if let Some(engines) = self.engines.take() {
-            self.context.unlock(engines);
+            self.context.0.unlock(engines);
         }
     }
 }
