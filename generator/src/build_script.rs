@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::lang::rust;
+use crate::lang::rust::{self, Serde};
 use crate::model::Model;
 use crate::{Backend, CApi, Error, Result, Source, SourceOptions, native_build, output};
 
@@ -20,12 +20,13 @@ pub struct Build {
     path: PathBuf,
     name: Option<String>,
     options: SourceOptions,
+    serde: Serde,
 }
 
 impl Build {
     /// Starts from a `.fut` file or a manifest.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: path.as_ref().to_owned(), name: None, options: SourceOptions::default() }
+        Self { path: path.as_ref().to_owned(), name: None, options: SourceOptions::default(), serde: Serde::Never }
     }
 
     /// Names the module, which otherwise takes the file's name.
@@ -57,6 +58,11 @@ impl Build {
         self
     }
 
+    /// Gives plain records and sums serde's `Serialize` and `Deserialize`.
+    pub fn serde(self, wanted: bool) -> Self {
+        Self { serde: if wanted { Serde::Always } else { Serde::Never }, ..self }
+    }
+
     /// Does the work, and fails the build with a message if it can't.
     pub fn run(self) {
         if let Err(error) = self.try_run() {
@@ -75,7 +81,7 @@ impl Build {
         }
         let model = Model::new(&source, &rust::CONVENTION, self.name.as_deref())?;
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
-        output::write(&folder, &rust::module_files(&model)?)?;
+        output::write(&folder, &rust::module_files(&model, self.serde)?)?;
         native_build::compile(&folder.join("c"), &model.prefix, source.backend.name()).map_err(Error::new)
     }
 }

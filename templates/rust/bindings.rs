@@ -7,7 +7,7 @@ pub use ::bindgen_fut_runtime::{Config, Error, Result};
 /// Facts about the library, and the traits in its signatures.
 pub mod futhark {
     pub use ::bindgen_fut_runtime::f16;
-    pub use ::bindgen_fut_runtime::typed::{Arg, Consumable, Data};
+    pub use ::bindgen_fut_runtime::typed::{Arg, Columns, Consumable, Data};
 
     /// The back end that the library was compiled for.
     pub const BACKEND: &str = "{{ backend }}";

@@ -69,8 +69,15 @@ impl Context {
         self.inner.is_closed()
     }
 {% for entry in entries %}
-{% call print::docs(entry.docs, "    ") %}{% endcall %}    pub fn {{ entry.name }}(&self{% call print::params(entry.params) %}{% endcall %}) -> Result<{{ entry.result }}> {
+{% call print::docs(entry.docs, "    ") %}{% endcall %}
+{%- if entry.scalar_call.is_some() %}    #[inline]
+{% endif %}    pub fn {{ entry.name }}(&self{% call print::params(entry.params) %}{% endcall %}) -> Result<{{ entry.result }}> {
+        {%- if let Some(call) = entry.scalar_call %}
+        // SAFETY: the slots are the outputs of this entry's C function, and then its arguments.
+        unsafe { typed::call_scalars(&self.inner, {{ call.function }}, [{{ call.slots|join(", ") }}]) }
+        {%- else %}
         typed::call(&self.inner, {{ loop.index0 }}, [{% call print::values(entry.params) %}{% endcall %}])
+        {%- endif %}
     }
 {% endfor -%}
 }

@@ -1,7 +1,7 @@
-#[derive({{ class.derives }})]
+{% call print::derives(class) %}{% endcall -%}
 pub enum {{ sum.name }} {
     {%- for variant in sum.variants %}
-    /// The variant `#{{ variant.futhark }}`.
+    /// The variant `#{{ variant.futhark }}`.{% call print::serde_name(class, variant) %}{% endcall %}
     {{ variant.name }}{% if !variant.payload.is_empty() %}({{ variant.payload|join(", ") }}){% endif %},
     {%- endfor %}
 }

@@ -14,3 +14,16 @@
 {% if !loop.last %}, {% endif -%}
 {% endfor -%}
 {% endmacro %}
+
+{% macro derives(class) -%}
+#[derive({{ class.derives }})]
+{% if let Some(condition) = class.serde -%}
+#[cfg_attr({{ condition }}, derive(typed::serde::Serialize, typed::serde::Deserialize), serde(crate = "typed::serde"))]
+{% endif -%}
+{% endmacro %}
+
+{% macro serde_name(class, member) -%}
+{% if let Some(condition) = class.serde %}{% if member.name != member.futhark %}
+    #[cfg_attr({{ condition }}, serde(rename = {{ member.futhark|fmt("{:?}") }}))]
+{%- endif %}{% endif -%}
+{% endmacro %}

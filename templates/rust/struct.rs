@@ -1,7 +1,7 @@
-#[derive({{ class.derives }})]
+{% call print::derives(class) %}{% endcall -%}
 pub struct {{ class.name }} {
     {%- for field in fields %}
-    /// The field `{{ field.futhark }}`.
+    /// The field `{{ field.futhark }}`.{% call print::serde_name(class, field) %}{% endcall %}
     pub {{ field.name }}: {{ field.ty }},
     {%- endfor %}
 }

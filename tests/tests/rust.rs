@@ -49,9 +49,11 @@ fn several_libraries_live_in_one_binary() {
 }
 
 #[test]
-fn ndarray_views_go_in_and_out() {
-    let more = "sim.features = ['ndarray']\nndarray = '0.17'";
-    succeeds(&mut UserCrate::new("with-ndarray", &[("sim", SIM)], more).test("ndarray.rs"));
+fn the_features_work_with_ndarray_and_serde() {
+    let more = "sim.features = ['ndarray', 'serde']\nndarray = '0.17'\nserde_json = '1'";
+    let user = UserCrate::new("with-features", &[("sim", SIM)], more);
+    user.add("tests", &repository("tests/rust/serde.rs"));
+    succeeds(&mut user.test("ndarray.rs"));
 }
 
 #[cfg(feature = "upstream")]
@@ -83,7 +85,7 @@ fn generated_code_passes_clippy_and_its_docs_hold_no_tests() {
     let earliest = Library::bundled("opaque").as_form(Form::Earliest);
     let libraries =
         [("sim", SIM), ("awkward", Library::bundled("awkward")), ("values", Library::DOCUMENTED), ("opaque", earliest)];
-    let user = UserCrate::new("lints", &libraries, "awkward_27.path = 'awkward_27'");
+    let user = UserCrate::new("lints", &libraries, "awkward.features = ['serde']\nawkward_27.path = 'awkward_27'");
     let renamed = user.folder.join("awkward_27.json");
     write(&renamed, &fs::read_to_string(sample_manifest("awkward")).unwrap());
     interface(&renamed, Language::Rust).write(&user.folder.join("awkward_27")).unwrap();

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use askama::Template;
+pub(crate) use bindings::Serde;
 
 use super::common::{CARGO_REMEDY, cargo_files, library_files, render};
 use crate::model::Model;
@@ -34,7 +35,8 @@ pub(crate) static CONVENTION: Convention = Convention {
     plain_fields: &[],
     handle_fields: &["clone", "from_bytes", "into", "new", "to_bytes", "try_into"],
     columns: &[
-        "clone", "from_bytes", "from_slice", "get", "into", "new", "set", "shape", "to_bytes", "to_vec", "try_into",
+        "clone", "from_bytes", "from_columns", "from_slice", "get", "into", "new", "set", "shape", "to_bytes", "to_vec",
+        "try_into",
     ],
     variants: &[],
 };
@@ -66,14 +68,17 @@ pub(super) fn files(model: &Model<'_>) -> Result<Files> {
     let (name, backend) = (&model.description.name, model.description.backend.name());
     let mut files = cargo_files(model, &runtime)?;
     files.insert("Cargo.toml".into(), render(&CrateManifest { package: &model.package, runtime: &runtime })?);
-    files.insert("src/lib.rs".into(), render(&CrateRoot { name, backend, bindings: &bindings::render(model)? })?);
+    files.insert(
+        "src/lib.rs".into(),
+        render(&CrateRoot { name, backend, bindings: &bindings::render(model, Serde::AsFeature)? })?,
+    );
     Ok(files)
 }
 
 /// What a build script writes: `module.rs`, which declares the module, and all that it needs but the runtime.
-pub(crate) fn module_files(model: &Model<'_>) -> Result<Files> {
+pub(crate) fn module_files(model: &Model<'_>, serde: Serde) -> Result<Files> {
     let mut files = library_files(model, "")?;
-    files.insert("bindings.rs".into(), bindings::render(model)?);
+    files.insert("bindings.rs".into(), bindings::render(model, serde)?);
     files.insert("module.rs".into(), render(&Module { name: &model.description.name })?);
     Ok(files)
 }

@@ -1,5 +1,7 @@
 //! The ways to give an argument.
 
+use std::marker::PhantomData;
+
 use super::data::for_each_tuple;
 use super::{Data, Named};
 use crate::{Result, Value};
@@ -7,8 +9,8 @@ use crate::{Result, Value};
 /// Anything that can be given for a parameter of type `T`.
 ///
 /// That is a `T` or a reference to one. An array of rank 1 may also be a slice, an array or a `Vec`, and one of any
-/// rank may be `(shape, &elements[..])`. A tuple's items each go in by
-/// these same rules.
+/// rank may be `(shape, &elements[..])`. An array of records may be its [`Columns`]. A tuple's items each go in by these
+/// same rules.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can't be given for a Futhark parameter of type `{T}`",
     note = "an array of rank 2 or more can be given as `(shape, &elements[..])`"
@@ -51,6 +53,29 @@ impl<T: Data> Arg<T> for &T {
         Ok(self.clone().into_value())
     }
 }
+
+/// The columns of an array of records `A`, where they lie. It is an argument that takes no copy to make.
+#[derive(Clone, Debug)]
+pub struct Columns<'a, A>(Value<'a>, PhantomData<A>);
+
+impl<'a, A> Columns<'a, A> {
+    #[doc(hidden)]
+    pub fn new(columns: Vec<Value<'a>>) -> Self {
+        Self(Value::Parts(columns), PhantomData)
+    }
+}
+
+impl<A: Named> Arg<A> for Columns<'_, A> {
+    fn into_arg<'a>(self) -> Result<Value<'a>>
+    where
+        Self: 'a,
+    {
+        Ok(self.0)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Named> Consumable<A> for Columns<'_, A> {}
 
 macro_rules! host_arrays {
     ($([$($generics:tt)*] $rank:tt, $source:ty, |$it:ident| $value:expr;)*) => {$(

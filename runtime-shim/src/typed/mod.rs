@@ -5,10 +5,14 @@ mod array;
 mod data;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod slots;
 
-pub use arg::{Arg, ArrayOf, Consumable};
+pub use arg::{Arg, ArrayOf, Columns, Consumable};
 pub use array::Array;
 pub use data::{Data, Named, Parts};
+#[doc(hidden)]
+pub use serde;
+pub use slots::{call_scalars, slot};
 
 use std::sync::{Arc, LazyLock};
 

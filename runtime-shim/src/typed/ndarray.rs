@@ -1,9 +1,9 @@
-//! ndarray's views as arguments and of results.
+//! ndarray's arrays and views, as arguments and of results.
 
-use ndarray::{ArrayView, Dim, Dimension, IntoDimension};
+use ndarray::{ArrayBase, ArrayView, Dim, Dimension, IntoDimension};
 
 use super::{Arg, Array, ArrayOf, Consumable, Data};
-use crate::{Element, Result, Value};
+use crate::{Element, Error, Result, Value};
 
 impl<A: ArrayOf<RANK>, const RANK: usize> Arg<A> for ArrayView<'_, A::Element, Dim<[usize; RANK]>>
 where
@@ -25,6 +25,26 @@ impl<A: ArrayOf<RANK>, const RANK: usize> Consumable<A> for ArrayView<'_, A::Ele
 {
 }
 
+impl<A: ArrayOf<RANK>, S, const RANK: usize> Arg<A> for &ArrayBase<S, Dim<[usize; RANK]>, A::Element>
+where
+    S: ndarray::Data<Elem = A::Element>,
+    Dim<[usize; RANK]>: Dimension,
+{
+    fn into_arg<'a>(self) -> Result<Value<'a>>
+    where
+        Self: 'a,
+    {
+        Arg::<A>::into_arg(self.view())
+    }
+}
+
+impl<A: ArrayOf<RANK>, S, const RANK: usize> Consumable<A> for &ArrayBase<S, Dim<[usize; RANK]>, A::Element>
+where
+    S: ndarray::Data<Elem = A::Element>,
+    Dim<[usize; RANK]>: Dimension,
+{
+}
+
 impl<T: Element, const RANK: usize> Array<T, RANK>
 where
     [usize; RANK]: IntoDimension,
@@ -32,5 +52,10 @@ where
     /// The elements as an ndarray view, with no copy. There is no view of an array on a GPU.
     pub fn view(&self) -> Option<ArrayView<'_, T, <[usize; RANK] as IntoDimension>::Dim>> {
         ArrayView::from_shape(self.shape(), self.as_slice()?).ok()
+    }
+
+    /// A copy of the elements as an ndarray array, on any back end.
+    pub fn to_ndarray(&self) -> Result<ndarray::Array<T, <[usize; RANK] as IntoDimension>::Dim>> {
+        ndarray::Array::from_shape_vec(self.shape(), self.to_vec()?).map_err(|cause| Error::Argument(cause.to_string()))
     }
 }

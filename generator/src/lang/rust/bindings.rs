@@ -2,7 +2,7 @@
 
 use askama::Template;
 use bindgen_fut_runtime::ScalarType;
-use bindgen_fut_runtime::description::{Entry, Field, Kind, TypeId, Variant};
+use bindgen_fut_runtime::description::{Entry, Field, FunctionId, Kind, TypeId, Variant};
 
 use super::{CONVENTION, docs};
 use crate::lang::common;
@@ -30,6 +30,21 @@ struct Function<'m> {
     params: Vec<Member<'m>>,
     result: String,
     tuning_params: &'m [String],
+    scalar_call: Option<ScalarCall>,
+}
+
+/// How to call an entry that takes and gives only scalars.
+struct ScalarCall {
+    function: FunctionId,
+    slots: Vec<String>,
+}
+
+impl ScalarCall {
+    fn of(entry: &Entry) -> Option<Self> {
+        let arguments = entry.params.iter().map(|param| format!("typed::slot({})", param.name));
+        let slots = entry.outputs.iter().map(|_| "0".to_owned()).chain(arguments);
+        entry.is_scalar().then(|| Self { function: entry.function, slots: slots.collect() })
+    }
 }
 
 /// A parameter, field or column.
@@ -49,6 +64,8 @@ struct Class<'m> {
     aliases: &'m [String],
     docs: Vec<String>,
     derives: String,
+    /// The condition, for `cfg_attr`, on which it has serde's traits.
+    serde: Option<&'static str>,
     body: Body<'m>,
 }
 
@@ -117,18 +134,28 @@ enum Derivable {
 struct Builder<'m> {
     model: &'m Model<'m>,
     classes: Scope,
+    serde: Serde,
     /// By type.
     derivable: Vec<Derivable>,
 }
 
-pub(super) fn render(model: &Model<'_>) -> Result<String> {
+/// When plain types have serde's traits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Serde {
+    Never,
+    Always,
+    /// With the crate's feature `serde`.
+    AsFeature,
+}
+
+pub(super) fn render(model: &Model<'_>, serde: Serde) -> Result<String> {
     let description = &model.description;
     if let Some(long) = description.types.iter().find(|ty| matches!(&ty.kind, Kind::Tuple(it) if it.len() > MAX_TUPLE))
     {
         let name = &long.futhark;
         return Err(Error::new(format!("Rust bindings take tuples of up to {MAX_TUPLE} items; make {name} a record")));
     }
-    let mut builder = Builder { model, classes: model.class_scope(), derivable: Vec::new() };
+    let mut builder = Builder { model, classes: model.class_scope(), serde, derivable: Vec::new() };
     for ty in &description.types {
         builder.derivable.push(if ty.plain || ty.class.is_none() {
             builder.derivable(&ty.kind)
@@ -186,6 +213,7 @@ impl<'m> Builder<'m> {
             params: entry.params.iter().map(|it| self.member(&it.name, &it.name, it.ty, it.consumed)).collect(),
             result: self.spell(entry.result),
             tuning_params: &entry.tuning_params,
+            scalar_call: ScalarCall::of(entry),
         }
     }
 
@@ -225,7 +253,13 @@ impl<'m> Builder<'m> {
             (true, Derivable::PartialEq) => "Clone, Copy, Debug, PartialEq",
             (true, Derivable::Eq) => "Clone, Copy, Debug, PartialEq, Eq, Hash",
         };
+        let serde = match self.serde {
+            _ if !ty.plain || self.derivable(&ty.kind) == Derivable::Nothing => None,
+            Serde::Never => None,
+            Serde::Always => Some("true"),
+            Serde::AsFeature => Some(r#"feature = "serde""#),
+        };
         let docs = docs::lines(&ty.doc, if ty.doc.is_empty() { summary } else { "" }, &ty.futhark);
-        Class { id, name, aliases: &ty.aliases, docs, derives: derives.to_owned(), body }
+        Class { id, name, aliases: &ty.aliases, docs, derives: derives.to_owned(), serde, body }
     }
 }
