@@ -48,7 +48,7 @@ impl Handle {
 
     /// The value in our stored format.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(stored::encode(self.context.library(), self.ty, &self.context.pack(self.ty, &self.value)?))
+        stored::encode(self.context.library(), self.ty, &self.context.pack(self.ty, &self.value)?)
     }
 
     /// The context that it belongs to.

@@ -10,6 +10,9 @@ use crate::{Error, Library, Result, ScalarType, Shape};
 const MAGIC: &[u8; 8] = b"\x89FUTVAL\n";
 const VERSION: u32 = 1;
 const CHECKSUM_LEN: usize = 4;
+/// Unused variants, units and empty rows take no bytes here, but memory or time once they are open. A value with much
+/// of those is padded, so that a few bytes can never ask for a great deal.
+const MOST_WEIGHT_PER_BYTE: usize = 1024;
 
 /// Spells out a type's structure, with no name that could change while the structure doesn't.
 fn write_structure(library: &Library, ty: TypeId, text: &mut String) {
@@ -52,12 +55,47 @@ fn structure(library: &Library, ty: TypeId) -> String {
     text
 }
 
-pub(crate) fn encode(library: &Library, ty: TypeId, packed: &Packed) -> Vec<u8> {
+/// What `packed` costs a context, which has room for every variant in every row. `outer` are the dimensions above it.
+fn weight(library: &Library, ty: TypeId, packed: &Packed, outer: &[usize]) -> Result<usize> {
+    let rows = element_count(outer)?;
+    let fields = |types: &[TypeId], fields: &Packed| match fields {
+        Packed::Fields(parts) if !parts.is_empty() => types
+            .iter()
+            .zip(parts)
+            .try_fold(0usize, |sum, (&ty, part)| Ok(sum.saturating_add(weight(library, ty, part, outer)?))),
+        _ => Ok(rows),
+    };
+    match (&library.ty(ty).kind, packed) {
+        (_, Packed::Foreign(_)) => Ok(0),
+        (Kind::Scalar(element), _) => Ok(rows * element.size()),
+        (Kind::Sum(variants), Packed::Variants { payloads, .. }) => variants
+            .iter()
+            .zip(payloads)
+            .try_fold(rows, |sum, (variant, payload)| Ok(sum.saturating_add(fields(&variant.payload, payload)?))),
+        (Kind::Array { element, .. }, Packed::Arrays { shape, elements, .. }) => {
+            let all = [outer, shape].concat();
+            let inner = weight(library, *element, elements, &all)?;
+            (outer.len()..all.len()).try_fold(inner, |sum, rank| Ok(sum.saturating_add(element_count(&all[..rank])?)))
+        }
+        (kind, _) => fields(&kind.parts(), packed),
+    }
+}
+
+/// How many zeros follow a value that ends at the offset `end`.
+fn padding(library: &Library, ty: TypeId, packed: &Packed, end: usize) -> Result<usize> {
+    Ok((weight(library, ty, packed, &[])? / MOST_WEIGHT_PER_BYTE).saturating_sub(end))
+}
+
+pub(crate) fn encode(library: &Library, ty: TypeId, packed: &Packed) -> Result<Vec<u8>> {
     let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
     write_counted(structure(library, ty).as_bytes(), &mut bytes);
     write_rows(packed, &mut bytes);
+    let padding = padding(library, ty, packed, bytes.len())?;
+    let no_room = |_| Error::OutOfMemory(format!("there is no memory to store a value that needs {padding} bytes"));
+    bytes.try_reserve_exact(padding + CHECKSUM_LEN).map_err(no_room)?;
+    bytes.resize(bytes.len() + padding, 0);
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    bytes
+    Ok(bytes)
 }
 
 fn write_counted(data: &[u8], bytes: &mut Vec<u8>) {
@@ -90,6 +128,10 @@ fn open<'a>(library: &'a Library, bytes: &'a [u8]) -> Result<(&'a [u8], Reader<'
     let Some(rest) = bytes.strip_prefix(MAGIC) else {
         return Err(Error::Stored("these bytes are not a stored Futhark value".into()));
     };
+    let (rest, checksum) = rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
+    if crc32fast::hash(&bytes[..bytes.len() - CHECKSUM_LEN]) != u32::from_le_bytes(*checksum) {
+        return Err(damaged("its checksum is wrong, so it was cut short or changed"));
+    }
     let mut reader = Reader { library, rest };
     let version = u32::from_le_bytes(reader.fixed()?);
     if version != VERSION {
@@ -97,11 +139,6 @@ fn open<'a>(library: &'a Library, bytes: &'a [u8]) -> Result<(&'a [u8], Reader<'
             "the value is stored in format {version}, but this package reads {VERSION}; generate it with a newer bindgen-fut"
         )));
     }
-    let (rest, checksum) = reader.rest.split_last_chunk().ok_or_else(|| damaged("it is cut short"))?;
-    if crc32fast::hash(&bytes[..bytes.len() - CHECKSUM_LEN]) != u32::from_le_bytes(*checksum) {
-        return Err(damaged("its checksum is wrong, so it was cut short or changed"));
-    }
-    reader.rest = rest;
     Ok((reader.counted()?, reader))
 }
 
@@ -111,7 +148,7 @@ impl Library {
         let (found, _) = open(self, bytes)?;
         let is_it = |&ty: &TypeId| self.scalar_array(ty).is_some() && structure(self, ty).as_bytes() == found;
         (0..self.description().types.len()).find(is_it).ok_or_else(|| {
-            let (found, name) = (String::from_utf8_lossy(found), &self.description().name);
+            let (found, name) = (shown(found), &self.description().name);
             Error::Stored(format!("the stored value has type {found}, which is no array of scalars that `{name}` uses"))
         })
     }
@@ -120,12 +157,25 @@ impl Library {
 pub(crate) fn decode(library: &Library, ty: TypeId, bytes: &[u8]) -> Result<Packed> {
     let ((found, mut reader), expected) = (open(library, bytes)?, structure(library, ty));
     if found != expected.as_bytes() {
-        let found = String::from_utf8_lossy(found);
+        let found = shown(found);
         let hint = if library.ty(ty).foreign { "; an opaque opens only in the build that stored it" } else { "" };
         return Err(Error::Stored(format!("the stored value has type {found}, not {expected}{hint}")));
     }
     let packed = reader.rows(ty, 1)?;
-    if reader.rest.is_empty() { Ok(packed) } else { Err(damaged("there are bytes after its end")) }
+    let end = bytes.len() - CHECKSUM_LEN - reader.rest.len();
+    let padding = padding(library, ty, &packed, end).map_err(|_| damaged("a shape is too large"))?;
+    match reader.rest.split_at_checked(padding) {
+        None => Err(damaged("its shapes are too large for its length")),
+        Some((zeros, [])) if zeros.iter().all(|&byte| byte == 0) => Ok(packed),
+        Some(_) => Err(damaged("there are bytes after its end")),
+    }
+}
+
+/// A structure from outside, made fit for a message.
+fn shown(structure: &[u8]) -> String {
+    const MOST_SHOWN: usize = 1000;
+    let more = if structure.len() > MOST_SHOWN { "..." } else { "" };
+    String::from_utf8_lossy(&structure[..structure.len().min(MOST_SHOWN)]).replace(char::is_control, "?") + more
 }
 
 fn damaged(cause: &str) -> Error {
