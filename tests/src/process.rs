@@ -9,6 +9,8 @@ use crate::{repository, scratch};
 fn finish(command: &mut Command, should_succeed: bool) -> Output {
     // PoCL 3.1 miscompiles some of Futhark's barriers when it optimises.
     command.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+    // Drivers run as copies, far from this file.
+    command.env("STORED_SAMPLES", repository("tests/scenarios/stored-samples.txt"));
     let output = command.output().unwrap_or_else(|cause| panic!("can't run {command:?}: {cause}"));
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let as_expected = output.status.code().is_some() && output.status.success() == should_succeed;

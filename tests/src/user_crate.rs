@@ -30,11 +30,18 @@ impl UserCrate {
         Self { folder, _in_use: in_use }
     }
 
-    /// A crate whose tests are the drivers of the library's scenario.
+    /// A crate whose tests are the drivers of the library's scenario: its Rust files, and its folders with a `main.rs`.
     pub fn of_drivers(library: Library) -> Self {
-        let user = Self::new(&library.label(), &[(library.scenario, library)], "");
-        let files = fs::read_dir(scenario(library.scenario)).unwrap().map(|file| file.unwrap().path());
-        files.filter(|path| path.extension().is_some_and(|it| it == "rs")).for_each(|path| user.add("tests", &path));
+        let user = Self::new(&library.label(), &[(library.scenario, library)], "crc32fast = '1.4'\nfastrand = '2.3'");
+        let inside = |folder: &Path| fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
+        for path in inside(&scenario(library.scenario)) {
+            if path.extension().is_some_and(|it| it == "rs") {
+                user.add("tests", &path);
+            } else if path.join("main.rs").exists() {
+                let folder = format!("tests/{}", path.file_name().unwrap().display());
+                inside(&path).for_each(|file| user.add(&folder, &file));
+            }
+        }
         user
     }
 

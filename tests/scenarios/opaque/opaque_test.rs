@@ -27,3 +27,12 @@ fn an_opaque_is_stored_and_opens_only_as_its_own_type() -> Outcome {
     assert!(matches!(Tally::from_bytes(&ctx, &stored), Err(Error::Stored(it)) if it.contains("ticket")));
     Ok(())
 }
+
+#[test]
+fn the_kept_sample_is_refused_as_that_of_another_build() -> Outcome {
+    let hex = include_str!(env!("STORED_SAMPLES")).lines().find_map(|line| line.strip_prefix("ticket ")).unwrap();
+    let bytes: Vec<u8> = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..][..2], 16).unwrap()).collect();
+    let refusal = Ticket::from_bytes(&Context::new()?, &bytes);
+    assert!(matches!(refusal, Err(Error::Stored(it)) if it.contains("only in the build that stored it")));
+    Ok(())
+}

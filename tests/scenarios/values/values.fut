@@ -48,3 +48,20 @@ entry or_zeros [k] [n] (ms: [k]maybe [n]) : [k][n]i32 = map (\m -> or_else' m (r
 
 entry marks (n: i64) : counted [n] = {marks = replicate n (), total = n}
 entry count_marks [n] (c: counted [n]) : i64 = length c.marks + c.total
+
+-- Each kind of type inside each other, and names whose order is easy to get wrong.
+type mixed = {0: i8, 10: bool, 2: f16, Z: u16, a': i64, a_b: u8, ab: ()}
+type cell [n] = #Wide ([2][n]f32) | #empty | #inner (maybe [n]) figure | #path ([2]point) (i16, bool)
+type board [n] [m] = {cells: [m]cell [n], extras: [m]mixed, title: maybe [n]}
+
+def cell_sum [n] (c: cell [n]) : f32 =
+  match c
+  case #Wide rows -> f32.sum (flatten rows)
+  case #empty -> 0
+  case #inner m f -> f32.i32 (i32.sum (or_else' m (replicate n 0))) + weight f
+  case #path ps (k, flag) -> ps[0].x + ps[1].y + f32.i16 k + [0, 1][i64.bool flag]
+
+entry board_sum [n] [m] (b: board [n] [m]) : f32 =
+  f32.sum (map cell_sum b.cells)
+  + f32.sum (map (\e -> f32.i64 e.a' + [0, 1][i64.bool e.10]) b.extras)
+  + cell_sum (#inner b.title #blank)
