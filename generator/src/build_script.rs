@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::lang::rust::{self, Serde};
 use crate::model::Model;
-use crate::{Backend, CApi, Error, Result, Source, SourceOptions, native_build, output};
+use crate::{Backend, CApi, Error, Language, PackageOptions, Result, Source, SourceOptions, native_build, output};
 
 /// Compiles a `.fut` file or a manifest's library, generates its bindings, and links them into this crate.
 ///
@@ -79,10 +79,11 @@ impl Build {
         for line in source.warnings().iter().flat_map(|warning| warning.lines()) {
             println!("cargo::warning={line}");
         }
-        let model = Model::new(&source, &rust::CONVENTION, self.name.as_deref())?;
+        let options = PackageOptions { name: self.name, ..PackageOptions::default() };
+        let model = Model::new(&source, Language::Rust, &options)?;
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
         output::write(&folder, &rust::module_files(&model, self.serde)?)?;
-        native_build::compile(&folder.join("c"), &model.prefix, source.backend.name()).map_err(Error::new)
+        native_build::compile(&folder.join("c/shim.c"), &model.prefix, source.backend.name()).map_err(Error::new)
     }
 }
 

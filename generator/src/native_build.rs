@@ -1,6 +1,7 @@
 //! Compiles and links a Futhark library from a build script. Every generated package carries a copy of this file.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -39,31 +40,88 @@ pub fn fail(message: &str) {
     message.lines().for_each(|line| println!("cargo::error={line}"));
 }
 
-/// Compiles the shim in `folder` to the archive `name`, and tells Cargo what to link.
-pub fn compile(folder: &Path, name: &str, backend: &str) -> Result<(), String> {
+/// How to compile a library and link it.
+pub struct Recipe {
+    pub build: cc::Build,
+    /// As Cargo spells them.
+    pub libraries: Vec<&'static str>,
+    /// Where those are.
+    pub folders: Vec<PathBuf>,
+    /// The environment variables that the recipe depends on.
+    pub variables: Vec<&'static str>,
+}
+
+/// Compiles `file`, which is or includes a shim, to the archive `name`, and tells Cargo what to link.
+pub fn compile(file: &Path, name: &str, backend: &str) -> Result<(), String> {
     let scratch = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?).join(name);
     std::fs::create_dir_all(&scratch).map_err(|cause| format!("can't make {}: {cause}", scratch.display()))?;
-    let mut build = cc::Build::new();
-    // Kernels are optimised in every profile: unoptimised, they are too slow to be of use even for debugging.
-    build.std("c99").opt_level(3).debug(false).warnings(false).flag("-w").flag("-pthread").out_dir(&scratch);
-    // Fusing a multiplication with an addition would change results.
-    build.flag("-ffp-contract=off");
-    check_compiler(&build)?;
-
-    let on_mac = env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple");
-    let mut libraries = vec!["m", "pthread"];
-    match backend {
-        "opencl" if on_mac => libraries.push("framework=OpenCL"),
-        "opencl" => libraries.extend(OPENCL.find(&mut build, &scratch, backend)?),
-        "cuda" => libraries.extend(CUDA.find(&mut build, &scratch, backend)?),
-        "hip" => libraries.extend(HIP.find(&mut build, &scratch, backend)?),
-        "ispc" => _ = build.object(compile_ispc(folder, &scratch)?),
-        _ => {}
+    let Recipe { mut build, libraries, folders, variables } =
+        Recipe::new(cc::Build::new(), &env::var("TARGET").unwrap_or_default(), &scratch, backend)?;
+    if backend == "ispc" {
+        let flags = env::var("ISPCFLAGS").unwrap_or_default();
+        build.object(compile_ispc(&file.with_file_name("kernels.ispc"), &scratch, flags.split_whitespace())?);
     }
     let failed = |cause| format!("the C compiler could not compile the Futhark library: {cause}");
-    build.file(folder.join("shim.c")).try_compile(name).map_err(failed)?;
+    build.file(file).try_compile(name).map_err(failed)?;
+    variables.iter().for_each(|variable| println!("cargo::rerun-if-env-changed={variable}"));
+    folders.iter().for_each(|folder| println!("cargo::rustc-link-search=native={}", folder.display()));
     libraries.iter().for_each(|library| println!("cargo::rustc-link-lib={library}"));
     Ok(())
+}
+
+impl Recipe {
+    /// Fails with advice if the C compiler or the back end's toolkit is missing.
+    pub fn new(mut build: cc::Build, target: &str, scratch: &Path, backend: &str) -> Result<Self, String> {
+        // Kernels are optimised in every profile: unoptimised, they are too slow to be of use even for debugging.
+        build.std("c99").opt_level(3).debug(false).warnings(false).flag("-w").flag("-pthread").out_dir(scratch);
+        // Fusing a multiplication with an addition would change results.
+        build.flag("-ffp-contract=off");
+        check_compiler(&build)?;
+
+        let mut recipe = Self { build, libraries: vec!["m", "pthread"], folders: Vec::new(), variables: Vec::new() };
+        match backend {
+            "opencl" if target.contains("-apple-") => recipe.libraries.push("framework=OpenCL"),
+            "opencl" => recipe.add(&OPENCL, scratch, backend)?,
+            "cuda" => recipe.add(&CUDA, scratch, backend)?,
+            "hip" => recipe.add(&HIP, scratch, backend)?,
+            "ispc" => recipe.variables.extend(["ISPC", "ISPCFLAGS"]),
+            _ => {}
+        }
+        Ok(recipe)
+    }
+
+    /// Adds a toolkit, and links a tiny program with it, so that its absence gets a plain message.
+    fn add(&mut self, toolkit: &Toolkit, scratch: &Path, backend: &str) -> Result<(), String> {
+        let (variables, default) = toolkit.homes;
+        self.variables.extend(variables);
+        self.libraries.extend(toolkit.libraries);
+        let home = variables.iter().find_map(env::var_os).map(PathBuf::from).or(default.map(PathBuf::from));
+        if let Some(home) = home.filter(|home| home.is_dir()) {
+            self.build.include(home.join("include"));
+            // CUDA's stubs stand in for the driver when linking.
+            self.folders.extend(["lib64", "lib", "lib64/stubs", "lib/stubs"].map(|folder| home.join(folder)));
+            self.folders.retain(|folder| folder.is_dir());
+        }
+
+        let probe = scratch.join("probe.c");
+        let text =
+            format!("#define __HIP_PLATFORM_AMD__\n#include <{}>\nint main(void) {{ return 0; }}\n", toolkit.header);
+        std::fs::write(&probe, text).map_err(|cause| format!("can't write {}: {cause}", probe.display()))?;
+        let mut command = self.build.get_compiler().to_command();
+        command.arg(&probe).arg("-o").arg(scratch.join("probe")).args(self.link_arguments());
+        run(&mut command)
+            .map_err(|cause| format!("can't build for the {backend} back end; {}\n{cause}", toolkit.remedy))
+    }
+
+    /// The libraries and their folders, as a C compiler takes them.
+    pub fn link_arguments(&self) -> Vec<OsString> {
+        let folders = self.folders.iter().flat_map(|folder| ["-L".into(), folder.into()]);
+        let libraries = self.libraries.iter().flat_map(|library| match library.strip_prefix("framework=") {
+            Some(framework) => vec!["-framework".into(), framework.into()],
+            None => vec![format!("-l{library}").into()],
+        });
+        folders.chain(libraries).collect()
+    }
 }
 
 fn check_compiler(build: &cc::Build) -> Result<(), String> {
@@ -75,42 +133,11 @@ fn check_compiler(build: &cc::Build) -> Result<(), String> {
     compiler.to_command().arg("--version").output().map(drop).map_err(cannot_run)
 }
 
-impl Toolkit {
-    /// Adds the toolkit to `build`, after linking a tiny program with it, so that its absence gets a plain message.
-    fn find(&self, build: &mut cc::Build, scratch: &Path, backend: &str) -> Result<&[&'static str], String> {
-        let (variables, default) = self.homes;
-        variables.iter().for_each(|variable| println!("cargo::rerun-if-env-changed={variable}"));
-        let home = variables.iter().find_map(env::var_os).map(PathBuf::from).or(default.map(PathBuf::from));
-        let mut folders = Vec::new();
-        if let Some(home) = home.filter(|home| home.is_dir()) {
-            build.include(home.join("include"));
-            // CUDA's stubs stand in for the driver when linking.
-            folders.extend(["lib64", "lib", "lib64/stubs", "lib/stubs"].map(|folder| home.join(folder)));
-            folders.retain(|folder| folder.is_dir());
-        }
-
-        let probe = scratch.join("probe.c");
-        let text =
-            format!("#define __HIP_PLATFORM_AMD__\n#include <{}>\nint main(void) {{ return 0; }}\n", self.header);
-        std::fs::write(&probe, text).map_err(|cause| format!("can't write {}: {cause}", probe.display()))?;
-        let mut command = build.get_compiler().to_command();
-        command.arg(&probe).arg("-o").arg(scratch.join("probe"));
-        for folder in &folders {
-            command.arg("-L").arg(folder);
-            println!("cargo::rustc-link-search=native={}", folder.display());
-        }
-        command.args(self.libraries.iter().map(|library| format!("-l{library}")));
-        let missing = |cause| format!("can't build for the {backend} back end; {}\n{cause}", self.remedy);
-        run(&mut command).map(|()| self.libraries).map_err(missing)
-    }
-}
-
-fn compile_ispc(folder: &Path, scratch: &Path) -> Result<PathBuf, String> {
-    ["ISPC", "ISPCFLAGS"].iter().for_each(|variable| println!("cargo::rerun-if-env-changed={variable}"));
+/// Gives the object file.
+pub fn compile_ispc<'f>(file: &Path, scratch: &Path, flags: impl Iterator<Item = &'f str>) -> Result<PathBuf, String> {
     let object = scratch.join("kernels.o");
     let mut command = Command::new(env::var_os("ISPC").unwrap_or_else(|| "ispc".into()));
-    command.arg(folder.join("kernels.ispc")).arg("-o").arg(&object).args(["--addressing=64", "--pic", "-O3", "--woff"]);
-    command.args(env::var("ISPCFLAGS").unwrap_or_default().split_whitespace());
+    command.arg(file).arg("-o").arg(&object).args(["--addressing=64", "--pic", "-O3", "--woff"]).args(flags);
     let remedy = "install a recent ISPC from https://ispc.github.io, or name it with ISPC";
     run(&mut command).map(|()| object).map_err(|cause| format!("can't build for the ispc back end; {remedy}\n{cause}"))
 }

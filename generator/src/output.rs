@@ -28,7 +28,7 @@ pub(crate) fn write(folder: &Path, files: &Files) -> Result<()> {
     // The ledger first covers both sets, so that a run which is cut short leaves no file of ours unlisted.
     write_ledger(folder, old.iter().chain(files.keys()).collect())?;
     for (name, text) in files {
-        replace(&folder.join(name), text)?;
+        replace(&folder.join(name), text.as_bytes())?;
     }
     for name in old.iter().filter(|&name| !files.contains_key(name) && !is_taken(folder, name, &old)) {
         let path = folder.join(name);
@@ -74,19 +74,19 @@ fn is_taken(folder: &Path, name: &str, ours: &BTreeSet<String>) -> bool {
 
 fn write_ledger(folder: &Path, names: BTreeSet<&String>) -> Result<()> {
     let lines = std::iter::once(LEDGER_HEADING).chain(names.into_iter().map(String::as_str));
-    replace(&folder.join(LEDGER), &lines.flat_map(|line| [line, "\n"]).collect::<String>())
+    replace(&folder.join(LEDGER), lines.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())
 }
 
 /// Replaces a file at once. One that is already right keeps its date, so that build tools see no change.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     let write = || {
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|cause| Error::io("write", path, &cause))

@@ -1,29 +1,38 @@
 //! A whole generated package, in memory.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use crate::identity::Identity;
 use crate::model::Model;
 use crate::output::{self, Files};
-use crate::{Language, Result, Source};
+use crate::{Backend, BuildOptions, Language, PackageOptions, Progress, Result, Source, dist};
 
 /// A project that builds by itself, with the tools of its language.
 #[derive(Debug)]
 pub struct Package {
-    language: Language,
-    name: String,
-    files: Files,
+    pub(crate) language: Language,
+    pub(crate) identity: Identity,
+    pub(crate) prefix: String,
+    pub(crate) backend: Backend,
+    pub(crate) files: Files,
 }
 
 impl Package {
-    /// Generates a package, named `name` or else after the source's file. The same input gives the same bytes.
-    pub fn generate(source: &Source, language: Language, name: Option<&str>) -> Result<Self> {
-        let model = Model::new(source, language.convention(), name)?;
-        Ok(Self { language, files: language.files(&model)?, name: model.package })
+    /// Generates a package. The same input gives the same bytes.
+    pub fn generate(source: &Source, language: Language, options: &PackageOptions) -> Result<Self> {
+        let model = Model::new(source, language, options)?;
+        let files = language.files(&model)?;
+        Ok(Self { language, identity: model.identity, prefix: model.prefix, backend: source.backend, files })
     }
 
     /// The name that it is installed under.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.identity.name
+    }
+
+    /// That name as part of a file's: `@scope/name` gives `scope-name`.
+    pub fn file_stem(&self) -> String {
+        self.name().trim_start_matches('@').replace('/', "-")
     }
 
     /// The text of each file, by its path within the package.
@@ -36,8 +45,9 @@ impl Package {
         output::write(folder, &self.files)
     }
 
-    /// Compiles the package that was written to `folder`, leaving a wheel or tarball in its `dist`.
-    pub fn build(&self, folder: &Path) -> Result<()> {
-        self.language.build(folder)
+    /// Compiles the package that was written to `folder`, and gives the wheel or tarball that it leaves in `dist`.
+    /// A crate has neither.
+    pub fn build(&self, folder: &Path, options: &BuildOptions, progress: &dyn Progress) -> Result<Option<PathBuf>> {
+        dist::build(self, folder, options, progress)
     }
 }

@@ -8,10 +8,9 @@ use std::process::Command;
 use bindgen_fut_manifest::Manifest;
 use serde::{Deserialize, Serialize};
 
-use crate::lang::rust;
 use crate::model::Model;
 use crate::tool::{self, scratch_folder};
-use crate::{Backend, Compiled, Error, Result, Source, SourceOptions, output};
+use crate::{Backend, Compiled, Error, Language, PackageOptions, Result, Source, SourceOptions, output};
 
 const REMEDY: &str = "install gcc or clang, or name a C compiler with CC";
 const DEFAULT_FLAGS: &str = "-O3 -std=c99";
@@ -38,7 +37,7 @@ impl SharedObject {
     /// Runs the C compiler that `CC` names, with the options in `CFLAGS`.
     pub fn build(compiled: &Compiled) -> Result<Self> {
         let source = Source::from_compiled(compiled, &SourceOptions::default())?;
-        let model = Model::new(&source, &rust::CONVENTION, Some("program"))?;
+        let model = Model::new(&source, Language::Rust, &PackageOptions::named("program"))?;
         let shim = model.shim.as_ref().expect("a compiled program has its C files");
         let folder = scratch_folder()?;
         output::write(folder.path(), &shim.files(&model.prefix)?)?;

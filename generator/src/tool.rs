@@ -1,12 +1,12 @@
 //! Running other programs.
 
-use std::io::ErrorKind;
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
 /// Runs a program with its messages on our standard error, and gives its standard output. `remedy` says how to get the
 /// program if it is missing.
@@ -20,11 +20,33 @@ pub(crate) fn run_briefly(command: &mut Command, remedy: &str) -> Result<String>
     finish(command.stderr(Stdio::piped()), remedy).map(|output| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
+/// Runs a program that may take long. `progress` hears each line that it prints, and a failure's error has them all.
+pub(crate) fn run_watched(mut command: Command, remedy: &str, progress: &dyn Progress) -> Result<()> {
+    let program = PathBuf::from(command.get_program());
+    let watch = || {
+        let (reader, writer) = io::pipe()?;
+        let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        // It holds the end that is written to, so the lines would never stop.
+        drop(command);
+        let mut printed = Vec::new();
+        for line in BufReader::new(reader).split(b'\n').map_while(io::Result::ok) {
+            progress.detail(&String::from_utf8_lossy(&line));
+            printed.extend(line.into_iter().chain([b'\n']));
+        }
+        Ok(Output { status: child.wait()?, stdout: Vec::new(), stderr: printed })
+    };
+    judge(&program, watch(), remedy).map(drop)
+}
+
 fn finish(command: &mut Command, remedy: &str) -> Result<Output> {
-    let program = Path::new(command.get_program()).to_owned();
-    let output = command.stdin(Stdio::null()).output().map_err(|cause| match cause.kind() {
+    let outcome = command.stdin(Stdio::null()).output();
+    judge(Path::new(command.get_program()), outcome, remedy)
+}
+
+fn judge(program: &Path, outcome: io::Result<Output>, remedy: &str) -> Result<Output> {
+    let output = outcome.map_err(|cause| match cause.kind() {
         ErrorKind::NotFound => Error::new(format!("can't find the program `{}`; {remedy}", program.display())),
-        _ => Error::io("run", &program, &cause),
+        _ => Error::io("run", program, &cause),
     })?;
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     if !output.status.success() {

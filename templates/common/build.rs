@@ -4,7 +4,7 @@ mod native;
 
 fn main() {
     println!("cargo::rerun-if-changed=c");
-    let compiled = native::compile("c".as_ref(), "{{ prefix }}", "{{ backend }}");
+    let compiled = native::compile("c/{{ c_file }}".as_ref(), "{{ prefix }}", "{{ backend }}");
     if let Err(message) = compiled {
         native::fail(&message);
     }

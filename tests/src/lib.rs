@@ -11,11 +11,11 @@ mod user_crate;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use bindgen_fut::{Language, Package, Source, SourceOptions};
+use bindgen_fut::{Language, Package, PackageOptions, Source, SourceOptions};
 
 pub use folder::Folder;
 pub use library::{Compiler, Form, Library};
-pub use process::{assert_says, cargo, fails, reports_failure, succeeds, tool, warns};
+pub use process::{assert_says, cargo, fails, quick_build, reports_failure, succeeds, tool, warns};
 pub use user_crate::UserCrate;
 
 /// The environment of each build of the generator outside the workspace, so that they share their dependencies.
@@ -58,13 +58,14 @@ pub fn write(path: &Path, text: &str) {
 /// Generates the package for a manifest with its C files.
 pub fn generate(manifest: &Path, language: Language, name: Option<&str>, folder: &Path) {
     let source = Source::open(manifest, &SourceOptions::default()).unwrap();
-    Package::generate(&source, language, name).unwrap().write(folder).unwrap();
+    let options = name.map(PackageOptions::named).unwrap_or_default();
+    Package::generate(&source, language, &options).unwrap().write(folder).unwrap();
 }
 
 /// The package for a manifest without C files, which type-checks but can't be linked.
 pub fn interface(manifest: &Path, language: Language) -> Package {
     let source = Source::open(manifest, &SourceOptions { interface_only: true, ..SourceOptions::default() }).unwrap();
-    Package::generate(&source, language, None).unwrap()
+    Package::generate(&source, language, &PackageOptions::default()).unwrap()
 }
 
 /// A manifest in `manifests/`, in the form of Futhark 0.27.1.

@@ -53,7 +53,14 @@ pub fn cargo(folder: &Path) -> Command {
     command
 }
 
-/// The `bindgen-fut` command, freshly built. What it builds goes to the target folder of [`cargo`].
+/// Makes the Rust of a wheel or tarball quick to compile, with Rust's own checks, and keeps it in a cache of the tests'.
+pub fn quick_build(command: &mut Command) -> &mut Command {
+    let profile = [("OPT_LEVEL", "0"), ("LTO", "off"), ("DEBUG_ASSERTIONS", "true"), ("OVERFLOW_CHECKS", "true")];
+    command.envs(profile.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)));
+    command.env("CARGO_TARGET_DIR", scratch("target")).env("BINDGEN_FUT_CACHE", scratch("cache").join("private"))
+}
+
+/// The `bindgen-fut` command, freshly built, with [`quick_build`].
 pub fn tool() -> Command {
     static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
         // With the features of the whole workspace, its dependencies are those that the tests were built with.
@@ -63,6 +70,6 @@ pub fn tool() -> Command {
         messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
     });
     let mut command = Command::new(&*PROGRAM);
-    command.env("CARGO_TARGET_DIR", scratch("target"));
+    quick_build(&mut command);
     command
 }

@@ -32,7 +32,7 @@ fn assert_generates_everything(folder: &Path) {
     for language in [Language::Rust, Language::Python, Language::Node] {
         let (mut tool, out) = (Command::new(folder.join("bin/bindgen-fut")), folder.join(language.name()));
         succeeds(tool.arg(&program).args(["--lang", language.name(), "--out"]).arg(&out));
-        for (path, text) in Package::generate(&source, language, None).unwrap().files() {
+        for (path, text) in Package::generate(&source, language, &Default::default()).unwrap().files() {
             assert!(fs::read_to_string(out.join(path)).unwrap() == text, "{path} differs");
         }
     }

@@ -8,19 +8,12 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use bindgen_fut::Language;
 use bindgen_fut_tests::{
-    Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
-    scenario_tests, scratch, succeeds, tool, write,
+    Form, Library, cargo, fails, file_of, generate, interface, lock, quick_build, repository, sample_manifest,
+    scenario, scenario_tests, scratch, succeeds, tool, write,
 };
 use tempfile::TempDir;
 
 scenario_tests!(run_drivers);
-
-/// Packages build with the release profile. These make that quick, and keep Rust's own checks.
-const QUICK_BUILD: [(&str, &str); 3] = [
-    ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
-    ("CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS", "true"),
-    ("CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS", "true"),
-];
 
 /// The quickest to compile.
 const SMALL: Library = Library::bundled("opaque").as_form(Form::Earliest);
@@ -36,7 +29,7 @@ fn tarball(library: Library) -> PathBuf {
     static BUILT: LazyLock<Mutex<HashMap<String, PathBuf>>> = LazyLock::new(Mutex::default);
     let manifest = library.manifest();
     let build = |folder: &Path| {
-        succeeds(tool().arg(&manifest).args(["--lang", "node", "--build", "--out"]).arg(folder).envs(QUICK_BUILD));
+        succeeds(tool().arg(&manifest).args(["--lang", "node", "--build", "--out"]).arg(folder));
         let kept = scratch("node").join(format!("{}.tgz", library.label()));
         fs::rename(folder.join(format!("dist/{}-0.1.0.tgz", library.scenario)), &kept).unwrap();
         kept
@@ -48,7 +41,7 @@ fn tarball(library: Library) -> PathBuf {
 fn npm(folder: &Path) -> Command {
     let mut command = Command::new("npm");
     command.current_dir(folder).args(["--no-audit", "--no-fund", "--no-update-notifier"]);
-    command.env("CARGO_TARGET_DIR", scratch("target")).envs(QUICK_BUILD);
+    quick_build(&mut command);
     command
 }
 

@@ -9,8 +9,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use bindgen_fut::Language;
 use bindgen_fut_tests::{
-    Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
-    scenario_tests, scratch, succeeds, tool,
+    Form, Library, cargo, file_of, generate, interface, lock, repository, sample_manifest, scenario, scenario_tests,
+    scratch, succeeds, tool,
 };
 
 const SIM: Library = Library::bundled("sim");
@@ -53,12 +53,7 @@ fn install(manifest: &Path, name: &str) -> PathBuf {
     // Every package is written to one folder, so that the crates which they all carry are compiled once.
     let (project, _building) = (scratch("python/project"), lock("python-project"));
     _ = fs::remove_dir_all(project.join("dist"));
-    let path = env::join_paths([TOOLS.clone()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
-    let mut build = tool();
-    build.arg(manifest).args(["--lang", "python", "--build", "--name", name, "--out"]).arg(&project);
-    // pip reads this variable the wrong way round: it makes the build use the pinned maturin.
-    build.env("PATH", path.unwrap()).env("PIP_NO_BUILD_ISOLATION", "false");
-    succeeds(build.env("MATURIN_PEP517_ARGS", "--profile dev"));
+    succeeds(tool().arg(manifest).args(["--lang", "python", "--build", "--name", name, "--out"]).arg(&project));
 
     let wheels: Vec<PathBuf> = fs::read_dir(project.join("dist")).unwrap().map(|it| it.unwrap().path()).collect();
     assert!(matches!(&wheels[..], [only] if only.to_string_lossy().contains("-0.1.0-cp311-abi3-")), "{wheels:?}");
@@ -141,19 +136,6 @@ fn the_native_crate_passes_clippy() {
     let (project, _building) = (scratch("python/project"), lock("python-project"));
     generate(&SIM.manifest(), Language::Python, None, &project);
     succeeds(cargo(&project).args(["clippy", "--workspace", "--", "--deny", "warnings"]));
-}
-
-#[test]
-fn a_build_without_its_tools_says_what_to_install() {
-    let (folder, programs) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let build = || {
-        let mut build = tool();
-        build.arg(SIM.manifest()).args(["--lang", "python", "--build", "--out"]).arg(folder.path());
-        fails(build.env("PATH", programs.path()))
-    };
-    assert!(build().contains("can't find the program `cargo`; install Rust"));
-    std::os::unix::fs::symlink(env!("CARGO"), programs.path().join("cargo")).unwrap();
-    assert!(build().contains("can't find the program `python3`; install Python 3.11"));
 }
 
 #[test]

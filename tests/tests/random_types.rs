@@ -92,7 +92,8 @@ fn survives_the_host(seed: u64, compiler: Compiler) {
     write(&path, &program.text);
     write(&user.folder.join("tests/driver.rs"), &driver);
     let options = SourceOptions { compile: compiler.options(), ..Default::default() };
-    let package = Package::generate(&Source::open(&path, &options).unwrap(), Language::Rust, None).unwrap();
+    let package =
+        Package::generate(&Source::open(&path, &options).unwrap(), Language::Rust, &Default::default()).unwrap();
     package.write(&user.folder.join(name)).unwrap();
     assert!(succeeds(&mut user.cargo(&["test"])).contains("6 passed"));
 }

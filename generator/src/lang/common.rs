@@ -10,10 +10,10 @@ use crate::output::Files;
 static RUNTIME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/runtime");
 
 /// The version of bindgen-fut, and so of the crates that a package carries.
-pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// How to get Cargo, for a message.
-pub(super) const CARGO_REMEDY: &str = "install Rust from https://rustup.rs";
+pub(crate) const CARGO_REMEDY: &str = "install Rust from https://rustup.rs";
 
 #[derive(Template)]
 #[template(path = "common/runtime.toml")]
@@ -26,6 +26,7 @@ struct RuntimeManifest<'a> {
 struct BuildScript<'a> {
     /// None if there is nothing to compile.
     prefix: Option<&'a str>,
+    c_file: &'a str,
     backend: &'a str,
 }
 
@@ -47,20 +48,23 @@ pub(super) fn add_embedded(files: &mut Files, folder: &str, embedded: &Dir<'_>) 
     }
 }
 
-/// The library's own files: `c/`, and `library.json` in `folder`, which is empty or ends in `/`.
-pub(super) fn library_files(model: &Model<'_>, folder: &str) -> Result<Files> {
-    let mut files = model.shim.as_ref().map(|shim| shim.files(&model.prefix)).transpose()?.unwrap_or_default();
-    files.insert(format!("{folder}library.json"), model.description_json());
+/// `c/`, unless the package is only an interface.
+pub(super) fn c_files(model: &Model<'_>) -> Result<Files> {
+    model.shim.as_ref().map_or(Ok(Files::new()), |shim| shim.files(&model.prefix))
+}
+
+/// `runtime/`, as the crate `name`.
+pub(super) fn runtime_files(name: &str) -> Result<Files> {
+    let mut files = Files::from([("runtime/Cargo.toml".into(), render(&RuntimeManifest { name })?)]);
+    add_embedded(&mut files, "runtime/src", &RUNTIME);
     Ok(files)
 }
 
-/// `c/`, `src/library.json`, `runtime/` as the crate `runtime_name`, and `build/main.rs`, which needs the crate `cc`.
-pub(super) fn cargo_files(model: &Model<'_>, runtime_name: &str) -> Result<Files> {
-    let mut files = library_files(model, "src/")?;
-    add_embedded(&mut files, "runtime/src", &RUNTIME);
-    files.insert("runtime/Cargo.toml".into(), render(&RuntimeManifest { name: runtime_name })?);
+/// `build/`, which compiles `c_file` and needs the crate `cc`.
+pub(super) fn build_script_files(model: &Model<'_>, c_file: &str) -> Result<Files> {
     let prefix = model.shim.as_ref().map(|_| model.prefix.as_str());
-    files.insert("build/main.rs".into(), render(&BuildScript { prefix, backend: model.description.backend.name() })?);
+    let script = BuildScript { prefix, c_file, backend: model.description.backend.name() };
+    let mut files = Files::from([("build/main.rs".into(), render(&script)?)]);
     files.extend(prefix.map(|_| ("build/native.rs".into(), include_str!("../native_build.rs").into())));
     Ok(files)
 }

@@ -1,11 +1,10 @@
-//! The host languages. Each module turns the model into a package's files, and knows how to build one.
+//! The host languages. Each module turns the model into a package's files.
 
-mod common;
-mod node;
-mod python;
+pub(crate) mod common;
+pub(crate) mod extension;
+pub(crate) mod node;
+pub(crate) mod python;
 pub(crate) mod rust;
-
-use std::path::Path;
 
 use crate::Result;
 use crate::model::Model;
@@ -46,14 +45,6 @@ impl Language {
             Self::Rust => rust::files(model),
             Self::Python => python::files(model),
             Self::Node => node::files(model),
-        }
-    }
-
-    pub(crate) fn build(self, folder: &Path) -> Result<()> {
-        match self {
-            Self::Rust => rust::build(folder),
-            Self::Python => python::build(folder),
-            Self::Node => node::build(folder),
         }
     }
 }

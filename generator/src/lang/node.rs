@@ -4,17 +4,16 @@ mod declarations;
 mod docs;
 mod spelling;
 
-use std::path::Path;
-use std::process::Command;
-
 use askama::Template;
 use include_dir::{Dir, include_dir};
 
-use super::common::{VERSION, add_embedded, cargo_files, render};
+use super::common::{VERSION, add_embedded, render};
+use super::extension::Extension;
+use crate::Result;
+use crate::identity::Identity;
 use crate::model::Model;
 use crate::naming::{Case, Convention};
 use crate::output::Files;
-use crate::{Result, tool};
 
 static NODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/node");
 
@@ -50,10 +49,11 @@ pub(super) static CONVENTION: Convention = Convention {
     variants: &[],
 };
 
-#[derive(Template)]
-#[template(path = "node/crate.toml")]
-struct CrateManifest<'a> {
-    prefix: &'a str,
+/// The machines that a built package runs on, in npm's words.
+pub(crate) struct Platform {
+    pub(crate) os: &'static str,
+    pub(crate) cpu: &'static str,
+    pub(crate) libc: Option<&'static str>,
 }
 
 #[derive(Template)]
@@ -62,18 +62,14 @@ struct CarriedManifest;
 
 #[derive(Template)]
 #[template(path = "node/lib.rs")]
-struct CrateRoot<'a> {
-    name: &'a str,
-    symbol: &'a str,
-}
+struct CrateRoot;
 
 #[derive(Template)]
 #[template(path = "node/npm.json")]
 struct PackageManifest<'a> {
-    package: &'a str,
-    name: &'a str,
-    backend: &'a str,
+    identity: &'a Identity,
     prefix: &'a str,
+    built_for: Option<&'a Platform>,
 }
 
 #[derive(Template)]
@@ -99,15 +95,11 @@ struct ExtrasDeclarations<'a> {
 }
 
 pub(super) fn files(model: &Model<'_>) -> Result<Files> {
-    let Model { package, prefix, description, .. } = model;
-    let (name, backend) = (&description.name, description.backend.name());
-    let mut files = cargo_files(model, "bindgen-fut-runtime")?;
+    let (prefix, backend) = (&model.prefix, model.description.backend.name());
+    let mut files = extension()?.files(model, &format!("{prefix}_node"))?;
     add_embedded(&mut files, "node/src", &NODE);
     let rendered = [
-        ("node/Cargo.toml", render(&CarriedManifest)?),
-        ("Cargo.toml", render(&CrateManifest { prefix })?),
-        ("src/lib.rs", render(&CrateRoot { name, symbol: &model.api_symbol() })?),
-        ("package.json", render(&PackageManifest { package, name, backend, prefix })?),
+        ("package.json", package_json(&model.identity, prefix, None)?),
         ("index.js", render(&CommonJsEntry { prefix })?),
         ("index.mjs", render(&ModuleEntry { exports: exports(model) })?),
         ("index.d.ts", declarations::render(model)?),
@@ -129,9 +121,17 @@ fn exports<'m>(model: &'m Model<'_>) -> Vec<&'m str> {
     names
 }
 
-/// Runs the package's own install script, which also knows how to pack what it builds.
-pub(super) fn build(folder: &Path) -> Result<()> {
-    let mut node = Command::new("node");
-    node.args(["node/src/js/build.cjs", "--pack"]).current_dir(folder);
-    tool::run(&mut node, "install Node from https://nodejs.org").map(drop)
+pub(crate) fn extension() -> Result<Extension> {
+    let mut sources = Files::new();
+    add_embedded(&mut sources, "node/src", &NODE);
+    sources.retain(|path, _| path.ends_with(".rs"));
+    sources.insert("node/Cargo.toml".into(), render(&CarriedManifest)?);
+    sources.insert("src/lib.rs".into(), render(&CrateRoot)?);
+    let dependencies = r#"bindgen-fut-node = { path = "node" }"#.to_owned();
+    Ok(Extension { sources, dependencies, entry_symbol: "napi_register_module_v1" })
+}
+
+/// That of a package which is already built has no install script.
+pub(crate) fn package_json(identity: &Identity, prefix: &str, built_for: Option<&Platform>) -> Result<String> {
+    render(&PackageManifest { identity, prefix, built_for })
 }

@@ -3,17 +3,15 @@
 mod bindings;
 mod docs;
 
-use std::path::Path;
-use std::process::Command;
-
 use askama::Template;
 pub(crate) use bindings::Serde;
 
-use super::common::{CARGO_REMEDY, cargo_files, library_files, render};
+use super::common::{build_script_files, c_files, render, runtime_files};
+use crate::Result;
+use crate::identity::Identity;
 use crate::model::Model;
 use crate::naming::{Case, Convention};
 use crate::output::Files;
-use crate::{Result, tool};
 
 #[rustfmt::skip]
 pub(crate) static CONVENTION: Convention = Convention {
@@ -44,7 +42,7 @@ pub(crate) static CONVENTION: Convention = Convention {
 #[derive(Template)]
 #[template(path = "rust/crate.toml")]
 struct CrateManifest<'a> {
-    package: &'a str,
+    identity: &'a Identity,
     runtime: &'a str,
 }
 
@@ -64,10 +62,12 @@ struct Module<'a> {
 
 pub(super) fn files(model: &Model<'_>) -> Result<Files> {
     // Two generated crates share a lock file only if their runtimes have different names.
-    let runtime = format!("{}-futhark-runtime", model.package);
+    let runtime = format!("{}-futhark-runtime", model.identity.name);
     let (name, backend) = (&model.description.name, model.description.backend.name());
-    let mut files = cargo_files(model, &runtime)?;
-    files.insert("Cargo.toml".into(), render(&CrateManifest { package: &model.package, runtime: &runtime })?);
+    let mut files = library_files(model, "src/")?;
+    files.extend(runtime_files(&runtime)?);
+    files.extend(build_script_files(model, "shim.c")?);
+    files.insert("Cargo.toml".into(), render(&CrateManifest { identity: &model.identity, runtime: &runtime })?);
     files.insert(
         "src/lib.rs".into(),
         render(&CrateRoot { name, backend, bindings: &bindings::render(model, Serde::AsFeature)? })?,
@@ -83,7 +83,9 @@ pub(crate) fn module_files(model: &Model<'_>, serde: Serde) -> Result<Files> {
     Ok(files)
 }
 
-/// A crate is used as source, so this only shows that it compiles.
-pub(super) fn build(folder: &Path) -> Result<()> {
-    tool::run(Command::new("cargo").args(["build", "--release"]).current_dir(folder), CARGO_REMEDY).map(drop)
+/// `c/`, and `library.json` in `folder`, which is empty or ends in `/`.
+fn library_files(model: &Model<'_>, folder: &str) -> Result<Files> {
+    let mut files = c_files(model)?;
+    files.insert(format!("{folder}library.json"), model.description_json());
+    Ok(files)
 }

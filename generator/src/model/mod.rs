@@ -12,15 +12,15 @@ use sha2::{Digest, Sha256};
 pub(crate) use self::functions::{CFunction, CParam, Returns};
 use self::types::Resolver;
 use crate::c::{CLibrary, Shim};
+use crate::identity::Identity;
 use crate::naming::{Convention, Scope};
 use crate::source::invalid;
-use crate::{Backend, Language, Result, Source};
+use crate::{Backend, Language, PackageOptions, Result, Source};
 
 /// A library, as one host language will see it.
 #[derive(Debug)]
 pub(crate) struct Model<'s> {
-    /// The name that the package is installed under. Its module's is in the description.
-    pub(crate) package: String,
+    pub(crate) identity: Identity,
     pub(crate) description: Description,
     /// Begins each of the library's C symbols, and is that of no other library.
     pub(crate) prefix: String,
@@ -35,10 +35,11 @@ pub(crate) fn check(manifest: &Checked) -> Result<(), Vec<Fault>> {
 }
 
 impl<'s> Model<'s> {
-    pub(crate) fn new(source: &'s Source, convention: &'static Convention, name: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(source: &'s Source, language: Language, options: &PackageOptions) -> Result<Self> {
         let Source { path, manifest, backend, c, .. } = source;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let (package, module) = convention.package_names(name, &stem)?;
+        let (identity, convention) = (Identity::new(language, options, &stem, *backend)?, language.convention());
+        let module = identity.module.clone();
         let mut resolver =
             Resolver::resolve(manifest, *backend, c.as_ref(), convention).map_err(|it| invalid(path, &it))?;
         let entries = resolver.entries();
@@ -47,7 +48,7 @@ impl<'s> Model<'s> {
         let Resolver { types, c_types, functions, .. } = resolver;
         let mut description = Description { name: module, backend: *backend, fingerprint, types, c_types, entries };
         let shim = c.as_ref().map(|c| Shim::new(source, c, functions, &mut description)).transpose()?;
-        Ok(Self { package, description, prefix, shim, convention })
+        Ok(Self { identity, description, prefix, shim, convention })
     }
 
     pub(crate) fn ty(&self, ty: TypeId) -> &Type {

@@ -8,8 +8,6 @@ pub(crate) use classes::name_classes;
 pub(crate) use scope::Scope;
 pub(crate) use words::Case;
 
-use crate::{Error, Result};
-
 /// How one language spells things. A released list of reserved names never grows.
 #[derive(Debug)]
 pub(crate) struct Convention {
@@ -43,27 +41,14 @@ impl Convention {
         Scope::new(self.keywords, reserved)
     }
 
-    /// The names of the package and of its module: from the user's choice, or else made from the file's stem.
-    pub(crate) fn package_names(&self, chosen: Option<&str>, stem: &str) -> Result<(String, String)> {
-        let is_taken = |name: &str| self.keywords.contains(&name) || self.packages.contains(&name);
-        let Some(package) = chosen else {
-            let name = words::package_name(stem);
-            let name = if is_taken(&name) { name + "_futhark" } else { name };
-            return Ok((name.clone(), name));
-        };
-        let module = package.replace('-', "_");
-        let well_formed = module.starts_with(|c: char| c.is_ascii_lowercase())
-            && !module.ends_with('_')
-            && module.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-        if !well_formed {
-            return Err(Error::new(format!(
-                "{package:?} can't name a package: start with a letter, end with a letter or digit, and use only \
-                 lower-case letters, digits, `-` and `_`"
-            )));
-        }
-        if is_taken(&module) {
-            return Err(Error::new(format!("`{package}` can't name a package, as the language uses that name")));
-        }
-        Ok((package.to_owned(), module))
+    /// Whether the language or our own dependencies have a module of this name.
+    pub(crate) fn has_module(&self, name: &str) -> bool {
+        self.keywords.contains(&name) || self.packages.contains(&name)
+    }
+
+    /// A name for a module, made from any text.
+    pub(crate) fn module_name(&self, text: &str) -> String {
+        let name = words::package_name(text);
+        if self.has_module(&name) { name + "_futhark" } else { name }
     }
 }

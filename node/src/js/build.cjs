@@ -1,13 +1,8 @@
-// Compiles the addon of the generated package in the current folder. With --pack, also leaves a tarball in dist/.
+// Compiles the addon of the generated package in the current folder.
 "use strict";
 
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
-const { tmpdir } = require("node:os");
-const { join, resolve } = require("node:path");
-
-/** What a built package needs, besides its addon and `package.json`. */
-const SCRIPTS = ["index.js", "index.mjs", "index.d.ts", "index.d.mts", "futhark.d.ts", "node/src/js"];
 
 /**
  * Runs a program with its messages on standard error, and gives its standard output.
@@ -54,29 +49,9 @@ function install(library, addon) {
   }
 }
 
-/**
- * Packs the built package for this platform, with no sources and no install script.
- * @param {string} addon
- */
-function pack(addon) {
-  const { scripts: _scripts, files: _files, ...manifest } = JSON.parse(fs.readFileSync("package.json", "utf8"));
-  const stage = fs.mkdtempSync(join(tmpdir(), "bindgen-fut-"));
-  try {
-    for (const path of [...SCRIPTS, addon]) fs.cpSync(path, join(stage, path), { recursive: true });
-    const built = { ...manifest, os: [process.platform], cpu: [process.arch] };
-    fs.writeFileSync(join(stage, "package.json"), `${JSON.stringify(built, null, 2)}\n`);
-    fs.mkdirSync("dist", { recursive: true });
-    const args = ["pack", stage, "--pack-destination", resolve("dist"), "--loglevel", "warn"];
-    console.error(`wrote ${resolve("dist", run("npm", args, "install it from https://nodejs.org").trim())}`);
-  } finally {
-    fs.rmSync(stage, { recursive: true });
-  }
-}
-
 try {
   const { addon } = JSON.parse(fs.readFileSync("package.json", "utf8")).futhark;
   install(compile(), addon);
-  if (process.argv.includes("--pack")) pack(addon);
 } catch (error) {
   console.error(`error: ${error instanceof Error ? error.message : error}`);
   process.exitCode = 1;

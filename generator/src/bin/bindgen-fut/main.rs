@@ -4,6 +4,7 @@ mod bundle;
 mod compile;
 mod data;
 mod program;
+mod progress;
 mod run;
 mod server;
 mod settings;
@@ -13,12 +14,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use bindgen_fut::{Backend, Language, Package, Source, SourceOptions};
+use bindgen_fut::{Backend, BuildOptions, Language, Package, PackageOptions, Progress, Source, SourceOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 
 use crate::bundle::Bundle;
 use crate::compile::{Compile, CompilerArgs, show_warnings};
+use crate::progress::StatusLine;
 
 /// Every error ends as a message for people.
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
@@ -43,14 +45,26 @@ struct Generate {
     #[arg(long)]
     lang: Language,
     /// The folder to write: new, empty, or written by bindgen-fut before [default: NAME-LANG]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     out: Option<PathBuf>,
     /// The name of the package [default: that of the file]
     #[arg(long)]
     name: Option<String>,
+    /// The name that Python or Rust code imports [default: the package's, with underscores]
+    #[arg(long, value_name = "NAME")]
+    module: Option<String>,
+    /// The version of the package, as SemVer or PEP 440 spells it [default: 0.1.0]
+    #[arg(long, value_name = "VERSION")]
+    package_version: Option<String>,
+    /// What the package is for, in a line
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
     /// Also compile the package, leaving a wheel or tarball in DIR/dist
     #[arg(long)]
     build: bool,
+    /// The processor that built kernels may assume, such as native or x86-64-v3 [default: the platform's baseline]
+    #[arg(long, requires = "build")]
+    cpu: Option<String>,
     /// The back end to compile a .fut file for [default: c]
     #[arg(long, value_parser = backends(&Backend::ALL))]
     backend: Option<Backend>,
@@ -85,6 +99,8 @@ enum Command {
     Test(testing::Test),
     /// Print the JSON Schema that manifests are validated against
     Schema,
+    /// Print a script that makes a shell complete these commands and options
+    Completions { shell: clap_complete::Shell },
 }
 
 fn backends(offered: &'static [Backend]) -> impl TypedValueParser<Value = Backend> {
@@ -94,15 +110,24 @@ fn backends(offered: &'static [Backend]) -> impl TypedValueParser<Value = Backen
 
 impl Generate {
     fn run(self, compiler: &CompilerArgs) -> Result<()> {
-        let Self { file, lang, out, name, build, backend, c_file, interface_only } = self;
+        let Self { file, lang, backend, c_file, interface_only, name, module, description, .. } = self;
+        let status = StatusLine::new();
+        status.step("Reading the program");
         let source =
             Source::open(&file, &SourceOptions { backend, compile: compiler.options(), c_file, interface_only })?;
+        drop(status);
         show_warnings(source.warnings());
-        let package = Package::generate(&source, lang, name.as_deref())?;
-        let folder = out.unwrap_or_else(|| format!("{}-{}", package.name(), lang.name()).into());
+
+        let options = PackageOptions { name, module, version: self.package_version, description };
+        let package = Package::generate(&source, lang, &options)?;
+        let folder = self.out.unwrap_or_else(|| format!("{}-{}", package.file_stem(), lang.name()).into());
         package.write(&folder)?;
         eprintln!("wrote the {} package `{}` to {}", lang.name(), package.name(), folder.display());
-        if build { Ok(package.build(&folder)?) } else { Ok(()) }
+        if self.build {
+            let archive = package.build(&folder, &BuildOptions { cpu: self.cpu }, &StatusLine::new())?;
+            eprintln!("built {}", archive.unwrap_or(folder).display());
+        }
+        Ok(())
     }
 }
 
@@ -120,6 +145,12 @@ fn dispatch() -> Result<ExitCode> {
         Some(Command::Run(run)) => run.run()?,
         Some(Command::Test(test)) => return test.run(),
         Some(Command::Schema) => writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
+        Some(Command::Completions { shell }) => {
+            // It panics if it can't write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "bindgen-fut", &mut script);
+            std::io::stdout().write_all(&script)?;
+        }
         None => cli.generate.ok_or("give a file and --lang, or a command; see --help")?.run(&cli.compiler)?,
     }
     Ok(ExitCode::SUCCESS)
