@@ -2,6 +2,7 @@
 //!
 //! A scenario is a folder in `scenarios/` with a Futhark program `NAME.fut`, beside a driver for each language.
 
+mod checkout;
 mod folder;
 mod library;
 mod process;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use bindgen_fut::{Language, Package, PackageOptions, Source, SourceOptions};
 
+pub use checkout::Checkout;
 pub use folder::Folder;
 pub use library::{Compiler, Form, Library};
 pub use process::{assert_says, cargo, fails, quick_build, reports_failure, succeeds, tool, warns};

@@ -1,6 +1,6 @@
-//! The API for a crate's `build.rs`.
+//! The API for a crate's `build.rs`, as a dependency by git URL.
 
-use bindgen_fut_tests::{Library, QUICK_GENERATOR, UserCrate, fails, repository, succeeds, warns, write};
+use bindgen_fut_tests::{Checkout, Library, QUICK_GENERATOR, UserCrate, fails, succeeds, warns, write};
 
 const MAIN: &str = r#"
 bindgen_fut_runtime::bindings!("kernels");
@@ -15,9 +15,9 @@ fn main() -> kernels::Result<()> {
 
 #[test]
 fn one_statement_compiles_links_and_follows_imports() {
-    let (runtime, generator) = (repository("runtime-shim"), repository("generator"));
-    let dependencies =
-        format!("bindgen-fut-runtime.path = {runtime:?}\n[build-dependencies]\nbindgen-fut.path = {generator:?}");
+    let checkout = Checkout::new("build-script-git");
+    let from_git = format!("{{ git = {:?}, rev = {:?} }}", checkout.url(), checkout.revision);
+    let dependencies = format!("bindgen-fut-runtime = {from_git}\n[build-dependencies]\nbindgen-fut = {from_git}");
     let user = UserCrate::new("with-build-script", &[], &dependencies);
     let put = |path: &str, text: &str| write(&user.folder.join(path), text);
     let from_manifest =
@@ -26,6 +26,8 @@ fn one_statement_compiles_links_and_follows_imports() {
     put("src/main.rs", MAIN);
     put("my code/kernels.fut", "import \"../lib/step\"\nentry shift (xs: []i32) = map (+ step) xs");
     put("lib/step.fut", "module amounts = import \"amounts\"\ndef step = amounts.one");
+    succeeds(&mut user.cargo(&["fetch"]));
+    checkout.remove();
     let run = || {
         let mut command = user.cargo(&["run"]);
         command.envs(QUICK_GENERATOR);

@@ -1,29 +1,11 @@
 //! The tool, installed as users install it, with the checkout gone.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use bindgen_fut::{Language, Package, Source, SourceOptions};
-use bindgen_fut_tests::{QUICK_GENERATOR, cargo, repository, scenario, scratch, succeeds};
-
-fn shell(folder: &Path, script: &str) -> Command {
-    let mut command = Command::new("bash");
-    command.args(["-euo", "pipefail", "-c", script]).current_dir(folder);
-    command.env("REPOSITORY", repository("")).env("CARGO_TARGET_DIR", scratch("target")).envs(QUICK_GENERATOR);
-    command
-}
-
-/// An empty folder with the working tree committed in `checkout`.
-fn fresh_checkout(name: &str) -> PathBuf {
-    fs::remove_dir_all(scratch(name)).unwrap();
-    let folder = scratch(name);
-    let script = r#"mkdir checkout && cd checkout
-        tar -C "$REPOSITORY" --exclude ./.git --exclude ./target --exclude ./node_modules -c . | tar -x --no-same-owner
-        git init --quiet && git add . && git -c user.name=test -c user.email=test@example.org commit --quiet -m test"#;
-    succeeds(&mut shell(&folder, script));
-    folder
-}
+use bindgen_fut_tests::{Checkout, QUICK_GENERATOR, cargo, quick_build, scenario, scratch, succeeds, tool, write};
 
 /// The installed tool must write the very files that the other tests build and run.
 fn assert_generates_everything(folder: &Path) {
@@ -38,23 +20,43 @@ fn assert_generates_everything(folder: &Path) {
     }
 }
 
+/// And it must build the very archive that they would, though in another folder.
+fn assert_builds(folder: &Path, language: &str) {
+    write(&folder.join("small.fut"), "entry next (x: i32) = x + 1");
+    let mut installed = Command::new(folder.join("bin/bindgen-fut"));
+    quick_build(&mut installed);
+    let [theirs, ours] = [(installed, "installed"), (tool(), "workspace")].map(|(mut tool, out)| {
+        tool.args(["small.fut", "--lang", language, "--build", "--out", out]);
+        succeeds(tool.current_dir(folder).env("CFLAGS", "-O0"));
+        fs::read(fs::read_dir(folder.join(out).join("dist")).unwrap().next().unwrap().unwrap().path()).unwrap()
+    });
+    assert!(theirs == ours, "the archives differ");
+}
+
 #[test]
 fn from_git() {
-    let folder = fresh_checkout("install-git");
-    let url = format!("file://{}", folder.join("checkout").display());
-    let mut install = cargo(&folder);
-    install.args(["install", "--debug", "--locked", "--root", ".", "--git", &url, "bindgen-fut"]).envs(QUICK_GENERATOR);
-    succeeds(install.args(["--config", "profile.dev.package.bindgen-fut-compiler.opt-level = 0"]));
-    fs::remove_dir_all(folder.join("checkout")).unwrap();
+    let checkout = Checkout::new("install-git");
+    let mut install = cargo(&checkout.parent);
+    install.args(["install", "--debug", "--locked", "--root", ".", "--git", &checkout.url(), "bindgen-fut"]);
+    for package in ["bindgen-fut-compiler", "miniz_oxide", "sha2"] {
+        install.args(["--config", &format!("profile.dev.package.{package}.opt-level = 0")]);
+    }
+    succeeds(install.envs(QUICK_GENERATOR));
+    let folder = checkout.remove();
     assert_generates_everything(&folder);
+    assert_builds(&folder, "python");
 }
 
 #[test]
 fn from_packaged_crates() {
-    let folder = fresh_checkout("install-crates");
-    let script = r#"(cd checkout && cargo package --workspace --no-verify --target-dir ../packaged)
-        cp checkout/scripts/install-crates . && rm -rf checkout
-        ./install-crates packaged/package --debug --root ."#;
-    succeeds(&mut shell(&folder, script));
+    let checkout = Checkout::new("install-crates");
+    let source = checkout.parent.join("checkout");
+    succeeds(cargo(&source).args(["package", "--workspace", "--no-verify", "--target-dir", "../packaged"]));
+    fs::copy(source.join("scripts/install-crates"), checkout.parent.join("install-crates")).unwrap();
+    let folder = checkout.remove();
+    let mut install = Command::new("bash");
+    install.args(["install-crates", "packaged/package", "--debug", "--root", "."]).current_dir(&folder);
+    succeeds(install.env("CARGO_TARGET_DIR", scratch("target")).envs(QUICK_GENERATOR));
     assert_generates_everything(&folder);
+    assert_builds(&folder, "node");
 }

@@ -131,6 +131,13 @@ impl Generate {
     }
 }
 
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "bindgen-fut", &mut script);
+    // For bash, clap_complete 4.6 spells the hyphen of our name in two ways, so that no command's options would match.
+    String::from_utf8_lossy(&script).replace("bindgen__subcmd__fut", "bindgen__fut")
+}
+
 fn dispatch() -> Result<ExitCode> {
     if let Some(bundle) = Bundle::of_this_executable()? {
         return bundle.start().map(|()| ExitCode::SUCCESS);
@@ -145,12 +152,7 @@ fn dispatch() -> Result<ExitCode> {
         Some(Command::Run(run)) => run.run()?,
         Some(Command::Test(test)) => return test.run(),
         Some(Command::Schema) => writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
-        Some(Command::Completions { shell }) => {
-            // It panics if it can't write.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "bindgen-fut", &mut script);
-            std::io::stdout().write_all(&script)?;
-        }
+        Some(Command::Completions { shell }) => std::io::stdout().write_all(completions(shell).as_bytes())?,
         None => cli.generate.ok_or("give a file and --lang, or a command; see --help")?.run(&cli.compiler)?,
     }
     Ok(ExitCode::SUCCESS)
