@@ -17,7 +17,7 @@ use bindgen_fut::{Language, Package, PackageOptions, Source, SourceOptions};
 pub use checkout::Checkout;
 pub use folder::Folder;
 pub use library::{Compiler, Form, Library};
-pub use process::{assert_says, cargo, fails, quick_build, reports_failure, succeeds, tool, warns};
+pub use process::{assert_says, cargo, fails, first_on_path, quick_build, reports_failure, succeeds, tool, warns};
 pub use user_crate::UserCrate;
 
 /// The environment of each build of the generator outside the workspace, so that they share their dependencies.

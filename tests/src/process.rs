@@ -1,5 +1,7 @@
 //! Running programs, and failing a test with all that they printed.
 
+use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
@@ -44,6 +46,11 @@ pub fn fails(command: &mut Command) -> String {
 #[track_caller]
 pub fn assert_says(message: &str, phrases: &[&str]) {
     assert!(phrases.iter().all(|phrase| message.contains(phrase)), "expected {phrases:?} in:\n{message}");
+}
+
+/// The PATH, with `folder` in front.
+pub fn first_on_path(folder: &Path) -> OsString {
+    env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap()
 }
 
 /// Cargo in `folder`, with a target folder that all tests share, so that each dependency is built once.

@@ -1,11 +1,10 @@
 //! `--build`: what its wheels and tarballs say, what they need, and what making them needs.
 
-use std::env;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use bindgen_fut_tests::{Folder, assert_says, fails, repository, succeeds, warns, write};
+use bindgen_fut_tests::{Folder, assert_says, fails, first_on_path, repository, succeeds, warns, write};
 use serde_json::{Value, json};
 
 const DESCRIPTION: &str = "-\"Fast\" \\n '' {{ x }} $(x) `x` %s\r\nRequires-Dist: evil\n\n  é\u{2028}🦀 \\";
@@ -107,8 +106,7 @@ fn only_the_first_build_runs_cargo() {
     let (first, second) = (program(), program());
     write(&second.path("sums.fut"), "entry next (x: i32) = x + 2");
     link(&second, "cargo", "/bin/false");
-    let usual = env::var_os("PATH").unwrap();
-    let path = env::join_paths([second.path("bin")].into_iter().chain(env::split_paths(&usual))).unwrap();
+    let path = first_on_path(&second.path("bin"));
     succeeds(&mut build(&first, "--lang node"));
     let messages = warns(build(&second, "--lang node --name other").env("PATH", &path));
     assert_eq!(messages, "wrote the node package `other` to out\nbuilt out/dist/other-0.1.0.tgz\n");

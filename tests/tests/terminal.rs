@@ -1,8 +1,9 @@
 //! What the command does for someone at a terminal: progress, and completions.
 
+use std::path::Path;
 use std::process::Command;
 
-use bindgen_fut_tests::{Folder, assert_says, fails, succeeds};
+use bindgen_fut_tests::{Folder, assert_says, fails, first_on_path, succeeds, tool};
 
 /// Stands in for a Cargo that takes a while over each line, and then fails.
 const SLOW_CARGO: &str = "#!/bin/sh
@@ -46,8 +47,7 @@ fn a_failure_shows_all_that_the_tool_printed() {
     let folder = Folder::with(&[("sums.fut", "entry next (x: i32) = x + 1"), ("script", SLOW_CARGO)]);
     succeeds(Command::new("install").args(["script", "cargo"]).current_dir(folder.path("")));
     let mut build = folder.tool("sums.fut --lang python --build --out out");
-    let path = format!("{}:{}", folder.path("").display(), std::env::var("PATH").unwrap());
-    build.env("PATH", path).env("BINDGEN_FUT_CACHE", "cache");
+    build.env("PATH", first_on_path(&folder.path(""))).env("BINDGEN_FUT_CACHE", "cache");
     let plain = "wrote the python package `sums` to out\n\
         error: `cargo` failed (exit status: 3)\n   Compiling first\non standard output\nerror: last\n";
     let shown = shown(&folder, &build, 1);
@@ -58,7 +58,8 @@ fn a_failure_shows_all_that_the_tool_printed() {
 
 #[test]
 fn bash_completes_commands_options_and_values() {
-    let folder = Folder::with(&[]);
+    let folder = Folder::with(&[("sums.fut", "")]);
+    let programs = Path::new(tool().get_program()).parent().unwrap().to_owned();
     let script = succeeds(&mut folder.tool("completions bash"));
     let complete = |line: &str| {
         let call = r#"
@@ -66,8 +67,11 @@ fn bash_completes_commands_options_and_values() {
             [[ $(complete -p bindgen-fut) =~ -F\ ([^ ]+) ]]
             "${BASH_REMATCH[1]}" bindgen-fut "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
             echo -n "${COMPREPLY[*]}""#;
-        succeeds(Command::new("bash").args(["-c", &(script.clone() + call), "bash"]).args(line.split(' ')))
+        let mut bash = Command::new("bash");
+        bash.args(["-c", &(script.clone() + call), "bash"]).args(line.split(' ')).current_dir(folder.path(""));
+        succeeds(bash.env("PATH", first_on_path(&programs)))
     };
+    assert_eq!(complete("su"), "sums.fut");
     assert_eq!(complete("sch"), "schema");
     assert_eq!(complete("sums.fut --pack"), "--package-version");
     assert_eq!(complete("sums.fut --lang "), "rust python node");

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use super::cache::{self, Cache, Entry, Shelf};
 use super::cpu;
 use crate::lang::common::{CARGO_REMEDY, VERSION};
-use crate::lang::extension::{ARCHIVE_NAME, Extension};
+use crate::lang::extension::{ARCHIVE_NAME, Extension, RELEASE_PROFILE};
 use crate::output::{self, Files};
 use crate::{Error, Progress, Result, tool};
 
@@ -22,20 +22,11 @@ const PARTS: Shelf = Shelf { name: "archives", capacity: 8 };
 /// Cargo's folders, by toolchain, so that Python and Node share what they can.
 const WORKSHOPS: Shelf = Shelf { name: "cargo", capacity: 2 };
 
+const SOURCE: &str = "source";
 const ARCHIVE: &str = "extension.a";
 
 /// Lists the system's libraries that the archive needs.
 const LIBRARIES: &str = "libraries.txt";
-
-/// The release profile, as variables, which outrank Cargo's configuration files. The key couldn't tell those apart.
-const PROFILE: [(&str, &str); 6] = [
-    ("OPT_LEVEL", "3"),
-    ("LTO", "fat"),
-    ("CODEGEN_UNITS", "1"),
-    ("DEBUG", "false"),
-    ("DEBUG_ASSERTIONS", "false"),
-    ("OVERFLOW_CHECKS", "false"),
-];
 
 /// A compiler and its settings.
 pub(super) struct Toolchain {
@@ -82,14 +73,14 @@ impl Toolchain {
         let writer = cache.writer(progress)?;
         let entry = writer.get_or_make(PARTS, &key, |part| {
             progress.step("Compiling the runtime (only this once)");
-            let workshop = writer.get_or_make(WORKSHOPS, &toolchain, |_| Ok(()))?;
+            let workshop = writer.get_or_make(WORKSHOPS, &toolchain, |new| output::write(&new.join(SOURCE), &files))?;
             self.compile(&files, &workshop.folder, part, progress)
         });
         entry.map(RustPart)
     }
 
     fn compile(&self, files: &Files, workshop: &Path, part: &Path, progress: &dyn Progress) -> Result<()> {
-        let (source, target) = (workshop.join("source"), workshop.join("target"));
+        let (source, target) = (workshop.join(SOURCE), workshop.join("target"));
         output::write(&source, files)?;
         let mut libraries = OsString::from("--print=native-static-libs=");
         libraries.push(part.join(LIBRARIES));
@@ -125,14 +116,15 @@ fn texts(pairs: &BTreeMap<String, String>) -> impl Iterator<Item = &str> {
 
 /// The variables that decide what code Cargo makes.
 fn settings() -> BTreeMap<String, String> {
-    let mut settings: BTreeMap<_, _> =
-        PROFILE.iter().map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), (*value).to_owned())).collect();
+    // As variables, the profile outranks Cargo's configuration files, which the cache's key can't tell apart.
+    let variable = |key: &str| format!("CARGO_PROFILE_RELEASE_{}", key.to_uppercase().replace('-', "_"));
+    let mut settings = BTreeMap::from(RELEASE_PROFILE.map(|(key, value)| (variable(key), value.replace('"', ""))));
     let set = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     settings.extend(
         set.filter(|(name, _)| name.starts_with("CARGO_PROFILE_RELEASE_") || name == "MACOSX_DEPLOYMENT_TARGET"),
     );
     // A panic must become an exception, and not end the host.
-    settings.insert("CARGO_PROFILE_RELEASE_PANIC".into(), "unwind".into());
+    settings.insert(variable("panic"), "unwind".into());
 
     let (encoded, plain) = (env::var("CARGO_ENCODED_RUSTFLAGS"), env::var("RUSTFLAGS").unwrap_or_default());
     let flags = match &encoded {

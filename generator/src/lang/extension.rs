@@ -17,6 +17,16 @@ pub(crate) const C_FILE: &str = "linked.c";
 /// The crate of [`Extension::files_without_library`].
 pub(crate) const ARCHIVE_NAME: &str = "bindgen_fut_extension";
 
+/// Keys and values of `[profile.release]`.
+pub(crate) const RELEASE_PROFILE: [(&str, &str); 6] = [
+    ("opt-level", "3"),
+    ("lto", r#""fat""#),
+    ("codegen-units", "1"),
+    ("debug", "false"),
+    ("debug-assertions", "false"),
+    ("overflow-checks", "false"),
+];
+
 /// How many bytes of the description go on a line of C.
 const LINE_BYTES: usize = 80;
 

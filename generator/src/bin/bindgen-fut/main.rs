@@ -2,6 +2,7 @@
 
 mod bundle;
 mod compile;
+mod completions;
 mod data;
 mod program;
 mod progress;
@@ -100,7 +101,7 @@ enum Command {
     /// Print the JSON Schema that manifests are validated against
     Schema,
     /// Print a script that makes a shell complete these commands and options
-    Completions { shell: clap_complete::Shell },
+    Completions(completions::Completions),
 }
 
 fn backends(offered: &'static [Backend]) -> impl TypedValueParser<Value = Backend> {
@@ -131,17 +132,11 @@ impl Generate {
     }
 }
 
-fn completions(shell: clap_complete::Shell) -> String {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "bindgen-fut", &mut script);
-    // For bash, clap_complete 4.6 spells the hyphen of our name in two ways, so that no command's options would match.
-    String::from_utf8_lossy(&script).replace("bindgen__subcmd__fut", "bindgen__fut")
-}
-
 fn dispatch() -> Result<ExitCode> {
     if let Some(bundle) = Bundle::of_this_executable()? {
         return bundle.start().map(|()| ExitCode::SUCCESS);
     }
+    completions::answer_if_asked(Cli::command);
     let cli = Cli::parse();
     match cli.command {
         Some(Command::C(compile)) => compile.run(Backend::C)?,
@@ -152,7 +147,7 @@ fn dispatch() -> Result<ExitCode> {
         Some(Command::Run(run)) => run.run()?,
         Some(Command::Test(test)) => return test.run(),
         Some(Command::Schema) => writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
-        Some(Command::Completions { shell }) => std::io::stdout().write_all(completions(shell).as_bytes())?,
+        Some(Command::Completions(completions)) => completions.print()?,
         None => cli.generate.ok_or("give a file and --lang, or a command; see --help")?.run(&cli.compiler)?,
     }
     Ok(ExitCode::SUCCESS)
