@@ -136,6 +136,11 @@ macro_rules! scenario_tests {
             awkward_from_the_oldest_compiler: "awkward", C, OldestUpstream, Unchanged;
             values_from_upstream: "values", C, Upstream, Unchanged;
         }
+        #[cfg(feature = "cuda")]
+        $crate::scenario_tests! { $run;
+            sim_on_cuda: "sim", Cuda, Upstream, Unchanged;
+            values_on_cuda: "values", Cuda, Upstream, Unchanged;
+        }
     };
     ($run:path; $($test:ident: $scenario:literal, $backend:ident, $compiler:ident, $form:ident;)*) => {$(
         #[test]

@@ -7,7 +7,7 @@ use sim::*;
 
 type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
 
-const ON_GPU: bool = matches!(futhark::BACKEND.as_bytes(), b"opencl");
+const ON_GPU: bool = matches!(futhark::BACKEND.as_bytes(), b"opencl" | b"cuda");
 
 fn fresh_file(name: &str) -> PathBuf {
     let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{name} {}", std::process::id()));
