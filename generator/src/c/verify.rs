@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use bindgen_fut_manifest::{Fault, JsonPath};
 
 use super::CLibrary;
-use super::scan::{self, Signature, normalise};
+use super::scan::{self, CType, Prototype, Signature};
 use crate::model::{CFunction, CParam, Returns};
 use crate::{Error, Result, Source};
 
@@ -25,7 +25,7 @@ pub(super) fn verify(
     source: &Source,
     c: &CLibrary,
     functions: &[CFunction],
-    defined: &HashMap<&str, Signature>,
+    defined: &HashMap<&str, Prototype<'_>>,
 ) -> Result<()> {
     let declared = scan::functions(&c.header, ';');
     for (path, text, found) in [(&c.paths[1], &c.header, &declared), (&c.paths[0], &c.source, defined)] {
@@ -42,7 +42,7 @@ pub(super) fn verify(
     Ok(())
 }
 
-fn faults(source: &Source, text: &str, functions: &[CFunction], found: &HashMap<&str, Signature>) -> Vec<Fault> {
+fn faults(source: &Source, text: &str, functions: &[CFunction], found: &HashMap<&str, Prototype<'_>>) -> Vec<Fault> {
     let root = JsonPath::root();
     if let Some(missing) = REQUIRED.iter().find(|&name| !found.contains_key(name)) {
         return vec![root.fault(format!("the C file has no `{missing}`, so it is not a whole Futhark library"))];
@@ -52,8 +52,8 @@ fn faults(source: &Source, text: &str, functions: &[CFunction], found: &HashMap<
         faults.push(root.key("backend").fault(format!("the C file is for the {other} back end")));
     }
     for function in functions {
-        let (name, actual) = (&function.name, found.get(function.name.as_str()));
-        match actual.map(|actual| (actual, expected(function, actual))) {
+        let (name, actual) = (&function.name, found.get(function.name.as_str()).map(Prototype::signature));
+        match actual.as_ref().map(|actual| (actual, expected(function, actual))) {
             None => faults.push(function.path.fault(format!("the C file has no `{name}`"))),
             Some((actual, expected)) if *actual != expected => {
                 faults.push(function.path.fault(format!("`{name}` should be {expected}, but in C it is {actual}")));
@@ -71,15 +71,15 @@ fn faults(source: &Source, text: &str, functions: &[CFunction], found: &HashMap<
 }
 
 /// The signature that the manifest implies, with `actual`'s types for raw memory.
-fn expected(function: &CFunction, actual: &Signature) -> Signature {
-    let spell = |param: &CParam, actual: Option<&String>| match &param.c_type {
-        Some(c_type) => normalise(c_type),
-        None => actual.filter(|it| it.ends_with('*')).cloned().unwrap_or_else(|| "unsigned char*".to_owned()),
+fn expected<'t>(function: &'t CFunction, actual: &Signature<'t>) -> Signature<'t> {
+    let spell = |param: &'t CParam, actual: Option<&CType<'t>>| match &param.c_type {
+        Some(c_type) => CType::parse(c_type),
+        None => actual.filter(|it| it.pointers > 0).copied().unwrap_or_else(|| CType::parse("unsigned char *")),
     };
     let returns = match &function.returns {
-        Returns::Status | Returns::Stored => "int".to_owned(),
+        Returns::Status | Returns::Stored => CType::parse("int"),
         Returns::Object(value) | Returns::Value(value) => spell(value, Some(&actual.returns)),
     };
     let params = function.params.iter().enumerate().map(|(at, param)| spell(param, actual.params.get(at + 1)));
-    Signature { returns, params: ["struct futhark_context*".to_owned()].into_iter().chain(params).collect() }
+    Signature { returns, params: [CType::parse("struct futhark_context *")].into_iter().chain(params).collect() }
 }

@@ -1,5 +1,7 @@
 //! Naming the types that need a class.
 
+use std::collections::HashSet;
+
 use bindgen_fut_runtime::description::{Kind, Type, TypeId};
 
 use super::{Case, Scope};
@@ -91,10 +93,10 @@ fn from_structure(types: &[Type], ty: TypeId) -> String {
 pub(crate) fn name_classes(types: &mut [Type], keys: &[Vec<&str>], scope: &mut Scope) {
     let (mut owners, mut wanted) = (Vec::new(), Vec::<(&str, String)>::new());
     for ty in (0..types.len()).filter(|&ty| needs_class(types, ty)) {
-        let first = wanted.len();
+        let mut seen = HashSet::new();
         for &key in &keys[ty] {
             if let Some(name) = from_key(key, &types[ty].kind)
-                && wanted[first..].iter().all(|(_, other)| *other != name)
+                && seen.insert(name.clone())
             {
                 owners.push(ty);
                 wanted.push((key, name));
