@@ -76,9 +76,19 @@ impl Addon {
     /// The context for calls that name none. It is made on first use, and again if it has been closed.
     #[inline]
     pub(crate) fn default_context(&self) -> bindgen_fut_runtime::Result<Context> {
-        match &mut *self.default_context.borrow_mut() {
-            Some(context) if !context.is_closed() => Ok(context.clone()),
-            slot => Ok(slot.insert(Context::new(&self.library, &Config::new())?).clone()),
-        }
+        self.in_default_context(|context| Ok(context.clone()))
+    }
+
+    /// Lends the default context to `action`. Being `Send`, that holds no means to run JavaScript and come back here.
+    #[inline]
+    pub(crate) fn in_default_context<T>(
+        &self,
+        action: impl FnOnce(&Context) -> bindgen_fut_runtime::Result<T> + Send,
+    ) -> bindgen_fut_runtime::Result<T> {
+        let mut slot = self.default_context.borrow_mut();
+        action(match &mut *slot {
+            Some(context) if !context.is_closed() => context,
+            slot => slot.insert(Context::new(&self.library, &Config::new())?),
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The second step in taking arguments: borrowing buffers and consuming handles, while no JavaScript runs.
 
+use bindgen_fut_runtime::description::Param;
 use bindgen_fut_runtime::{Arguments, Context, HostArray, Value};
 use smallvec::SmallVec;
 
@@ -23,11 +24,14 @@ pub(crate) struct Argument<'s> {
 impl Addon {
     /// Runs `action` on the arguments where they lie, in `context` or else that of their handles.
     ///
+    /// Those for an entry's `params` are checked against them before any is consumed.
+    ///
     /// Being `Send`, `action` holds no means to run JavaScript.
     #[inline]
     pub(crate) fn with_borrowed<T>(
         &self,
         context: Option<Context>,
+        params: &[Param],
         arguments: &[Argument<'_>],
         action: impl FnOnce(&Context, &mut [Value<'_>]) -> bindgen_fut_runtime::Result<T> + Send,
     ) -> Result<(Context, T)> {
@@ -36,7 +40,7 @@ impl Addon {
             // SAFETY: the values end with this function, which runs no JavaScript.
             values.push(unsafe { taker.argument(argument)? });
         }
-        let context = taker.finish()?;
+        let context = taker.finish(params, &values)?;
         let outcome = action(&context, &mut values)?;
         Ok((context, outcome))
     }
@@ -45,13 +49,14 @@ impl Addon {
     pub(crate) fn owned(
         &self,
         context: Option<Context>,
+        params: &[Param],
         arguments: &[Argument<'_>],
     ) -> Result<(Context, Vec<Value<'static>>)> {
         let mut taker = Taker::new(self, context);
         // SAFETY: what each value borrows is copied at once.
         let values = arguments.iter().map(|argument| Ok(unsafe { taker.argument(argument)? }.into_owned()?));
-        let values = values.collect::<Result<_>>()?;
-        Ok((taker.finish()?, values))
+        let values: Vec<_> = values.collect::<Result<_>>()?;
+        Ok((taker.finish(params, &values)?, values))
     }
 }
 
@@ -105,9 +110,9 @@ impl<'a> Taker<'a> {
     }
 
     #[inline]
-    fn finish(self) -> Result<Context> {
-        let context = self.handles.finish(|| self.addon.default_context())?;
-        self.consumed.iter().for_each(|held| held.memory.release());
+    fn finish(self, params: &[Param], values: &[Value<'_>]) -> Result<Context> {
+        let context = self.handles.finish_call(params, values, || self.addon.default_context())?;
+        self.consumed.iter().for_each(|held| held.release_memory());
         Ok(context)
     }
 }

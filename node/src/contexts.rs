@@ -8,7 +8,7 @@ use crate::addon::{Addon, Native};
 use crate::failure::{Failure, Result};
 use crate::node_api::{Call, Js};
 use crate::scalars::read_size;
-use crate::wrapped::{Memory, Wrapped};
+use crate::wrapped::Memory;
 use crate::write::Writer;
 
 pub(crate) const NATIVES: &[(&str, Native)] = &[
@@ -80,12 +80,12 @@ fn act<'s>(addon: &Addon, call: &Call<'s>, action: fn(&Context) -> bindgen_fut_r
 
 fn open<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let context = Context::new(&addon.library, &read_config(call.argument(1)?)?)?;
-    addon.tag.wrap(call.argument(0)?, Wrapped::Context(context))
+    addon.wrap_context(call.argument(0)?, context, true)
 }
 
 fn share<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let context = addon.optional_context(call.argument(1)?)?.map_or_else(|| addon.default_context(), Ok)?;
-    addon.tag.wrap(call.argument(0)?, Wrapped::Context(context))
+    addon.wrap_context(call.argument(0)?, context, false)
 }
 
 fn adopt<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {

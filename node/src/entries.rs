@@ -10,6 +10,7 @@ use crate::arguments::{Argument, List};
 use crate::failure::{Failure, Result};
 use crate::node_api::{Call, Js};
 use crate::queue;
+use crate::scalar_entries::ScalarEntry;
 use crate::scalars::read_size;
 use crate::wrapped::Memory;
 use crate::write::Writer;
@@ -18,7 +19,7 @@ pub(crate) const NATIVES: &[(&str, Native)] = &[("entry", make_function)];
 
 /// An entry, and how its function finds a context.
 #[derive(Clone, Copy)]
-struct Target {
+pub(crate) struct Target {
     position: usize,
     /// A method runs in the context that is its `this`.
     is_method: bool,
@@ -31,6 +32,8 @@ fn make_function<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let name = &target.entry(addon).name;
     if is_set("isAsync")? {
         addon.function(call.env(), name, move |addon, call| target.call_async(addon, call))
+    } else if let Some(scalar) = ScalarEntry::new(addon, target) {
+        addon.function(call.env(), name, move |addon, call| scalar.call(addon, call))
     } else {
         addon.function(call.env(), name, move |addon, call| target.call(addon, call))
     }
@@ -38,8 +41,22 @@ fn make_function<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 
 impl Target {
     #[inline]
-    fn entry(self, addon: &Addon) -> &Entry {
+    pub(crate) fn entry(self, addon: &Addon) -> &Entry {
         &addon.library.description().entries[self.position]
+    }
+
+    /// The context of a method.
+    #[inline]
+    pub(crate) fn context<'s>(self, addon: &Addon, call: &Call<'s>) -> Result<Option<&'s Context>> {
+        let context = self.is_method.then(|| addon.context(call.this));
+        context.transpose().map_err(|failure| failure.at(format_args!("`this`")))
+    }
+
+    #[cold]
+    pub(crate) fn too_many_arguments(self, addon: &Addon) -> Failure {
+        let Entry { name, params, .. } = self.entry(addon);
+        let names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
+        Failure::Type(format!("too many arguments for `{name}({})`", names.join(", ")))
     }
 
     /// Reads into `arguments`, and gives the context of a method.
@@ -50,12 +67,9 @@ impl Target {
         call: &Call<'a>,
         arguments: &mut List<Argument<'a>>,
     ) -> Result<Option<Context>> {
-        let context = self.is_method.then(|| addon.context(call.this).cloned());
-        let context = context.transpose().map_err(|failure| failure.at(format_args!("`this`")))?;
-        let Entry { name, params, .. } = self.entry(addon);
+        let (context, params) = (self.context(addon, call)?.cloned(), &self.entry(addon).params);
         if call.argument_count() > params.len() {
-            let names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
-            return Err(Failure::Type(format!("too many arguments for `{name}({})`", names.join(", "))));
+            return Err(self.too_many_arguments(addon));
         }
         for (at, param) in params.iter().enumerate() {
             let given =
@@ -70,7 +84,9 @@ impl Target {
         let mut arguments = List::new();
         let context = self.read(addon, call, &mut arguments)?;
         let (context, result) =
-            addon.with_borrowed(context, &arguments, |context, values| context.call(self.position, values))?;
+            addon.with_borrowed(context, &self.entry(addon).params, &arguments, |context, values| {
+                context.call(self.position, values)
+            })?;
         Writer::new(addon, call.env(), &context, Memory::New).write(self.entry(addon).result, result)
     }
 
@@ -87,6 +103,6 @@ impl Target {
     fn copy_arguments(self, addon: &Addon, call: &Call<'_>) -> Result<(Context, Vec<Value<'static>>)> {
         let mut arguments = List::new();
         let context = self.read(addon, call, &mut arguments)?;
-        addon.owned(context, &arguments)
+        addon.owned(context, &self.entry(addon).params, &arguments)
     }
 }

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use bindgen_fut_runtime::description::{Kind, TypeId, Variant};
-use bindgen_fut_runtime::{Array, Handle, ScalarType, Value};
+use bindgen_fut_runtime::{Array, Context, Error, Handle, ScalarType, Value};
 
 use crate::addon::{Addon, Native};
 use crate::arguments::Argument;
+use crate::array_buffers::{copy_bytes, copy_elements, hand_over};
 use crate::failure::{Failure, Result};
-use crate::node_api::{Call, Env, Js};
+use crate::node_api::{Call, Js};
 use crate::read::Given;
 use crate::scalars::{read_scalar, read_size};
 use crate::wrapped::{Held, Memory};
@@ -32,9 +33,6 @@ pub(crate) const NATIVES: &[(&str, Native)] = &[
     ("copyElements", |addon, call| copy_elements(addon, call.env(), &scalar_array(this(addon, call)?)?)),
     ("takeElements", take_elements),
 ];
-
-/// Below this size, a copy costs V8 less than keeping track of our memory.
-const SMALLEST_EXTERNAL_BUFFER: usize = 4096;
 
 fn this<'s>(addon: &Addon, call: &Call<'s>) -> Result<&'s Held> {
     addon.held(call.argument(0)?).map_err(|failure| failure.at(format_args!("`this`")))
@@ -69,10 +67,12 @@ fn array_type<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 fn build<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let (ty, context) = (read_type(addon, call.argument(1)?)?, addon.optional_context(call.argument(3)?)?);
     let given = addon.read(ty, call.argument(2)?).map_err(|failure| failure.in_parameter("value"))?;
-    let (_, handle) =
-        addon.with_borrowed(context, &[Argument { name: "value", consumed: false, given }], |context, values| {
-            Handle::build(context, ty, take(values, 0)).map_err(|error| error.in_parameter("value"))
-        })?;
+    let (_, handle) = addon.with_borrowed(
+        context,
+        &[],
+        &[Argument { name: "value", consumed: false, given }],
+        |context, values| Handle::build(context, ty, take(values, 0)).map_err(|error| error.in_parameter("value")),
+    )?;
     addon.wrap_handle(call.argument(0)?, handle, Memory::New)
 }
 
@@ -93,7 +93,7 @@ fn from_bytes<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 fn free<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let held = this(addon, call)?;
     held.shared.free();
-    held.memory.release();
+    held.release_memory();
     call.env().undefined()
 }
 
@@ -103,7 +103,7 @@ fn part<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let part =
         owner.kind.parts().get(at).copied().filter(|_| held.ty == ty).ok_or_else(|| wrong_this(&owner.futhark))?;
     let handle = held.shared.get()?;
-    Writer::new(addon, call.env(), handle.context(), Memory::Counted).write(part, handle.part(at)?)
+    Writer::new(addon, call.env(), handle.context(), Memory::PartOf(held)).write(part, handle.part(at)?)
 }
 
 /// The variant of a sum, and its payload.
@@ -118,9 +118,10 @@ fn tag<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 }
 
 fn payload<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
-    let handle = this(addon, call)?.shared.get()?;
+    let held = this(addon, call)?;
+    let handle = held.shared.get()?;
     let (variant, payload) = variant(addon, &handle)?;
-    Writer::new(addon, call.env(), handle.context(), Memory::Counted).items(&variant.payload, payload)
+    Writer::new(addon, call.env(), handle.context(), Memory::PartOf(held)).items(&variant.payload, payload)
 }
 
 /// The handle of an array, and the type of its elements.
@@ -150,7 +151,10 @@ fn set<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
         Argument { name: "this", consumed: true, given: Given::Handle(held) },
         Argument { name: "value", consumed: false, given },
     ];
-    let (context, changed) = addon.with_borrowed(None, &arguments, |context, values| {
+    if !addon.library.ty(element).plain {
+        check_inner_shapes(addon, held, &index, &arguments[1])?;
+    }
+    let (context, changed) = addon.with_borrowed(None, &[], &arguments, |context, values| {
         let array = Handle::new(context.clone(), ty, take(values, 0).into_owned()?);
         array.set(&index, take(values, 1)).map_err(|error| error.in_parameter("value"))
     })?;
@@ -170,6 +174,20 @@ fn settable_element(addon: &Addon, held: &Held, index: &[usize]) -> Result<TypeI
     Ok(element)
 }
 
+/// Checks that `value` can stand in one array with the element at `index`, before the caller loses that array.
+fn check_inner_shapes(addon: &Addon, held: &Held, index: &[usize], value: &Argument<'_>) -> Result<()> {
+    let array = held.shared.get()?;
+    let (present, shape) = (array.get(index)?, (0..index.len()).map(|axis| if axis == 0 { 2 } else { 1 }).collect());
+    let check = |context: &Context, values: &mut [Value<'_>]| {
+        match Handle::build(context, array.ty(), Value::Rows(shape, vec![present, take(values, 0)])) {
+            // `set` may have another way.
+            Ok(_) | Err(Error::Unsupported(_)) => Ok(()),
+            Err(error) => Err(error.in_parameter("value")),
+        }
+    };
+    addon.with_borrowed(Some(array.context().clone()), &[], std::slice::from_ref(value), check).map(drop)
+}
+
 fn element<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let scalars = addon.library.scalar_array(this(addon, call)?.ty);
     call.env().string(scalars.ok_or_else(|| wrong_this("an array of scalars"))?.0.name())
@@ -182,39 +200,10 @@ fn scalar_array(held: &Held) -> Result<Array> {
     }
 }
 
-/// An `ArrayBuffer` of `len` bytes. JavaScript makes it, since Node-API aborts where that throws for lack of memory.
-fn new_buffer<'s>(
-    addon: &Addon,
-    env: Env<'s>,
-    len: usize,
-    fill: impl FnOnce(&mut [u8]) -> Result<()> + Send,
-) -> Result<Js<'s>> {
-    let buffer = addon.host(env)?.call_method("buffer", [env.number(len as f64)?])?;
-    buffer.fill_buffer(fill).map(|()| buffer)
-}
-
-fn copy_bytes<'s>(addon: &Addon, env: Env<'s>, bytes: &[u8]) -> Result<Js<'s>> {
-    new_buffer(addon, env, bytes.len(), |target| {
-        target.copy_from_slice(bytes);
-        Ok(())
-    })
-}
-
-/// `f16` is widened, as not every Node has a `Float16Array`.
-fn copy_elements<'s>(addon: &Addon, env: Env<'s>, array: &Array) -> Result<Js<'s>> {
-    if array.element() == ScalarType::F16 {
-        return copy_bytes(addon, env, array.to_host()?.convert(ScalarType::F32)?.bytes());
-    }
-    new_buffer(addon, env, array.byte_len(), |target| Ok(array.copy_to(target)?))
-}
-
 fn take_elements<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
-    let (env, held) = (call.env(), this(addon, call)?);
+    let held = this(addon, call)?;
     let array = scalar_array(held)?;
     drop(held.shared.take()?);
-    held.memory.release();
-    if array.byte_len() < SMALLEST_EXTERNAL_BUFFER || array.element() == ScalarType::F16 {
-        return copy_elements(addon, env, &array);
-    }
-    env.external_buffer(array.into_unique()?)?.or_else(|mut memory| copy_bytes(addon, env, memory.bytes_mut()))
+    held.release_memory();
+    hand_over(addon, call.env(), array)
 }

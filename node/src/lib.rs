@@ -5,6 +5,7 @@
 
 mod addon;
 mod arguments;
+mod array_buffers;
 mod contexts;
 mod entries;
 mod failure;
@@ -13,7 +14,9 @@ mod node_api;
 mod queue;
 mod read;
 mod read_array;
+mod scalar_entries;
 mod scalars;
+mod threads;
 mod wrapped;
 mod write;
 

@@ -1,7 +1,6 @@
 //! Async calls, which take turns in each context.
 //!
-//! Only the first in line has a thread of libuv's pool. The others would do nothing there but wait for the context's
-//! lock, and keep files and DNS waiting too.
+//! Only the first in line has a thread. The others would do nothing with one but wait for the context's lock.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -67,9 +66,12 @@ fn start_first(addon: &Rc<Addon>, env: Env<'_>, context: &Context) {
     let take = |jobs: &mut VecDeque<Job>| jobs.front_mut().map(|job| (job.entry, std::mem::take(&mut job.arguments)));
     let Some((entry, mut arguments)) = addon.queues.edit(context, take) else { return };
     let (worker, finisher) = (context.clone(), (Rc::clone(addon), context.clone()));
-    let started = env.spawn(
-        move || Ok(worker.call(entry, &mut arguments)?),
-        move |env, outcome| finish_first(&finisher.0, env, &finisher.1, entry, outcome),
+    // A process that exits during a call would take a GPU's driver down under it, so there Node has to wait.
+    let spawn = if addon.library.description().backend.is_gpu() { Env::spawn_on_pool } else { Env::spawn_detached };
+    let started = spawn(
+        env,
+        Box::new(move || Ok(worker.call(entry, &mut arguments)?)),
+        Box::new(move |env, outcome| finish_first(&finisher.0, env, &finisher.1, entry, outcome)),
     );
     if let Err(failure) = started {
         finish_first(addon, env, context, entry, Err(failure));

@@ -27,8 +27,33 @@ fn show(number: Number) -> String {
     number.to_string().trim_end_matches(".0").replace("inf", "Infinity")
 }
 
+/// The number as a `ty`, in the usual cases. [`read_any_scalar`] has the whole rule, which goes through `i128`.
+#[inline]
+fn convert_quickly(number: f64, ty: ScalarType) -> Option<Scalar> {
+    let (low, high) = match ty {
+        ScalarType::F64 => return Some(Scalar::new(number)),
+        ScalarType::F32 => return (number as f32).is_finite().then(|| Scalar::new(number as f32)),
+        ScalarType::F16 | ScalarType::Bool => return None,
+        ScalarType::I8 => (i8::MIN.into(), i8::MAX.into()),
+        ScalarType::I16 => (i16::MIN.into(), i16::MAX.into()),
+        ScalarType::I32 => (i32::MIN.into(), i32::MAX.into()),
+        ScalarType::I64 => (-MAX_SAFE_INTEGER, MAX_SAFE_INTEGER),
+        ScalarType::U8 => (0.0, u8::MAX.into()),
+        ScalarType::U16 => (0.0, u16::MAX.into()),
+        ScalarType::U32 => (0.0, u32::MAX.into()),
+        ScalarType::U64 => (0.0, MAX_SAFE_INTEGER),
+    };
+    let integer = number as i64;
+    (integer as f64 == number && (low..=high).contains(&number)).then(|| Scalar::from_word(ty, integer.cast_unsigned()))
+}
+
 #[inline]
 pub(crate) fn read_scalar(value: Js<'_>, ty: ScalarType) -> Result<Scalar> {
+    value.as_number().and_then(|number| convert_quickly(number, ty)).map_or_else(|| read_any_scalar(value, ty), Ok)
+}
+
+#[inline(never)]
+fn read_any_scalar(value: Js<'_>, ty: ScalarType) -> Result<Scalar> {
     if ty == ScalarType::Bool {
         return value.as_bool().map(Scalar::new).ok_or_else(|| value.unexpected("a boolean"));
     }
@@ -81,4 +106,24 @@ pub(crate) fn convert_elements<'b>(
         }
     }
     Ok(HostArray::from_bytes(given, shape, bytes)?.convert(wanted)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_conversion_agrees_with_the_whole_rule() {
+        let powers = (0..70).chain([127, 128, 1023]).map(|exponent| 2f64.powi(exponent));
+        let near = powers.flat_map(|power| [power - 1.0, power - 0.5, power, power + 1.0]);
+        for number in near.chain([0.1, f64::NAN, f64::INFINITY]).flat_map(|number| [number, -number]) {
+            for ty in ScalarType::ALL {
+                let whole = check_safe(Number::Float(number), ty).ok().and(Scalar::convert(Number::Float(number), ty));
+                match convert_quickly(number, ty) {
+                    None if ty.is_float() => {}
+                    quick => assert_eq!(quick, whole, "{number} as {ty}"),
+                }
+            }
+        }
+    }
 }

@@ -1,18 +1,20 @@
 //! What our JavaScript objects hold.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use bindgen_fut_runtime::description::TypeId;
-use bindgen_fut_runtime::{Context, Handle, SharedHandle, Value};
+use bindgen_fut_runtime::{Context, Handle, SharedHandle};
 
 use crate::addon::Addon;
 use crate::failure::Result;
 use crate::node_api::{ExternalMemory, Js};
 
-/// C doesn't tell an opaque's size. With these guesses, dropping many still brings on a collection.
-const OPAQUE_BYTES: usize = 64 << 10;
-const OPAQUE_ELEMENT_BYTES: usize = 16;
+/// What a context counts as, with its threads and caches, so that dropping a few brings on a collection.
+const CONTEXT_BYTES: usize = 4 << 20;
 
 pub(crate) enum Wrapped {
-    Context(Context),
+    Context { context: Context, _memory: ExternalMemory },
     Handle(Held),
 }
 
@@ -20,31 +22,48 @@ pub(crate) enum Wrapped {
 pub(crate) struct Held {
     pub(crate) ty: TypeId,
     pub(crate) shared: SharedHandle,
-    /// To be released as soon as the handle is consumed or freed.
-    pub(crate) memory: ExternalMemory,
+    memory: RefCell<Option<Rc<ExternalMemory>>>,
+}
+
+impl Held {
+    /// To be called as soon as the handle is consumed or freed.
+    pub(crate) fn release_memory(&self) {
+        self.memory.take();
+    }
 }
 
 /// Whether the garbage collector has yet to hear of a value's memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Memory {
+#[derive(Clone, Copy)]
+pub(crate) enum Memory<'a> {
     New,
-    /// It is part of another handle's. Counting it at each use of a getter would bring on needless collections.
-    Counted,
+    /// It is part of this handle's, and counts until the last of the two goes. Counting it again at each use of a
+    /// getter would bring on needless collections.
+    PartOf(&'a Held),
 }
 
 impl Addon {
     /// Makes `object` a handle.
-    pub(crate) fn wrap_handle<'s>(&self, object: Js<'s>, handle: Handle, memory: Memory) -> Result<Js<'s>> {
-        let bytes = if memory == Memory::New { byte_estimate(handle.value(), handle.shape()) } else { 0 };
-        let (ty, memory) = (handle.ty(), ExternalMemory::new(object.env, bytes));
-        self.tag.wrap(object, Wrapped::Handle(Held { ty, shared: SharedHandle::new(handle), memory }))
+    pub(crate) fn wrap_handle<'s>(&self, object: Js<'s>, handle: Handle, memory: Memory<'_>) -> Result<Js<'s>> {
+        object.env.reclaim()?;
+        let memory = RefCell::new(match memory {
+            Memory::New => Some(Rc::new(ExternalMemory::new(object.env, handle.byte_len()))),
+            Memory::PartOf(whole) => whole.memory.borrow().clone(),
+        });
+        self.tag.wrap(object, Wrapped::Handle(Held { ty: handle.ty(), shared: SharedHandle::new(handle), memory }))
+    }
+
+    /// Makes `object` stand for a context.
+    pub(crate) fn wrap_context<'s>(&self, object: Js<'s>, context: Context, is_new: bool) -> Result<Js<'s>> {
+        object.env.reclaim()?;
+        let _memory = ExternalMemory::new(object.env, if is_new { CONTEXT_BYTES } else { 0 });
+        self.tag.wrap(object, Wrapped::Context { context, _memory })
     }
 
     /// The inside of `value`, if it is one of this library's handles.
     pub(crate) fn as_held<'s>(&self, value: Js<'s>) -> Option<&'s Held> {
         match self.tag.contents(value)? {
             Wrapped::Handle(held) => Some(held),
-            Wrapped::Context(_) => None,
+            Wrapped::Context { .. } => None,
         }
     }
 
@@ -54,7 +73,7 @@ impl Addon {
 
     pub(crate) fn context<'s>(&self, value: Js<'s>) -> Result<&'s Context> {
         match self.tag.contents(value) {
-            Some(Wrapped::Context(context)) => Ok(context),
+            Some(Wrapped::Context { context, .. }) => Ok(context),
             _ => Err(value.unexpected(&format!("a context of `{}`", self.name()))),
         }
     }
@@ -67,17 +86,5 @@ impl Addon {
 
     fn name(&self) -> &str {
         &self.library.description().name
-    }
-}
-
-fn byte_estimate(value: &Value<'_>, shape: &[usize]) -> usize {
-    match value {
-        Value::Array(array) => array.byte_len(),
-        Value::Parts(parts) | Value::Variant(_, parts) => {
-            parts.iter().map(|part| byte_estimate(part, shape)).fold(0, usize::saturating_add)
-        }
-        Value::Object(_) if shape.is_empty() => OPAQUE_BYTES,
-        Value::Object(_) => shape.iter().copied().fold(OPAQUE_ELEMENT_BYTES, usize::saturating_mul),
-        _ => 0,
     }
 }

@@ -14,12 +14,12 @@ pub(crate) struct Writer<'a, 's> {
     addon: &'a Addon,
     env: Env<'s>,
     context: &'a Context,
-    memory: Memory,
+    memory: Memory<'a>,
 }
 
 impl<'a, 's> Writer<'a, 's> {
     #[inline]
-    pub(crate) fn new(addon: &'a Addon, env: Env<'s>, context: &'a Context, memory: Memory) -> Self {
+    pub(crate) fn new(addon: &'a Addon, env: Env<'s>, context: &'a Context, memory: Memory<'a>) -> Self {
         Self { addon, env, context, memory }
     }
 

@@ -6,6 +6,7 @@ const { dirname } = require("node:path");
 const { defineContext } = require("./context.cjs");
 const { errorClasses, makeError } = require("./errors.cjs");
 const { defineHandles } = require("./handles.cjs");
+const { mayHandOver } = require("./handover.cjs");
 
 /** @import { Addon, Host, Native } from "./native.js" */
 
@@ -26,6 +27,7 @@ function exportsOf(addon) {
     error: makeError,
     instance: (type) => Object.create(handles.prototypeOf(type)),
     buffer: (byteLength) => new ArrayBuffer(byteLength),
+    mayHandOver,
   };
   const native = addon(host);
   hosts.set(native, host);

@@ -9,6 +9,8 @@ export interface Host {
   /** An empty object of the class for a type. */
   instance(type: number): object;
   buffer(byteLength: number): ArrayBuffer;
+  /** Whether to make one more buffer whose memory can't be freed before the event loop turns. */
+  mayHandOver(byteLength: number): boolean;
 }
 
 /** Each function checks all its arguments, and throws the package's errors. */

@@ -118,6 +118,8 @@ impl<'s> TypedArray<'s> {
 
 impl<'s> Env<'s> {
     /// An `ArrayBuffer` that owns `memory`, which comes back if this host forbids such buffers, as Electron does.
+    ///
+    /// Once the buffer has been collected, Node frees the memory only when the event loop next turns.
     pub(crate) fn external_buffer(self, mut memory: UniqueMemory) -> Result<std::result::Result<Js<'s>, UniqueMemory>> {
         let bytes = std::ptr::from_mut(memory.bytes_mut());
         let (owner, finalizer) = (Box::into_raw(Box::new(memory)), Some(drop_box::<UniqueMemory> as _));

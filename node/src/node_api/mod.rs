@@ -5,8 +5,14 @@
 
 mod buffer;
 mod function;
-mod keep;
+mod pressure;
+mod promise;
+mod reference;
+mod tag;
+mod thread_work;
+mod v8;
 mod value;
+mod watch;
 mod work;
 
 use std::ffi::c_void;
@@ -18,9 +24,11 @@ use napi_sys as sys;
 
 pub(crate) use self::buffer::{Bytes, TypedArray};
 pub(crate) use self::function::Call;
-pub(crate) use self::keep::{ExternalMemory, Reference, Tag};
+pub(crate) use self::pressure::ExternalMemory;
+pub(crate) use self::promise::Deferred;
+pub(crate) use self::reference::Reference;
+pub(crate) use self::tag::Tag;
 pub(crate) use self::value::Js;
-pub(crate) use self::work::Deferred;
 use crate::failure::{Failure, Result, catch_panic};
 
 /// A Node environment, on its own thread, during a callback that lasts for `'s`.
@@ -66,7 +74,7 @@ pub(crate) unsafe fn start(env: sys::napi_env, body: impl FnOnce(Env<'_>) -> Res
     unsafe { enter(env, body) }
 }
 
-/// Node unloads an addon with the last worker that uses it, though a GPU driver's threads may still be running.
+/// Node unloads an addon with the last worker that uses it, though our threads or a GPU driver's may still be running.
 fn stay_loaded() {
     let mut found = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: `dladdr` fills `found` when it succeeds, and `dlopen` only marks a library that is already loaded.
@@ -123,7 +131,7 @@ impl<'s> Env<'s> {
     ///
     /// # Safety
     /// `body` keeps none of those values.
-    pub(crate) unsafe fn scoped(self, body: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub(crate) unsafe fn scoped<T>(self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         // SAFETY: the environment is current.
         let scope = output(|out| unsafe { sys::napi_open_handle_scope(self.raw, out) })?;
         let outcome = catch_panic(body);

@@ -1,31 +1,15 @@
-//! Promises, and work on libuv's pool of threads.
+//! Work on libuv's pool of threads, which Node waits for before a process or a worker ends.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use napi_sys as sys;
 
-use super::{Env, Js, check, enter, output};
+use super::{Env, check, enter, output};
 use crate::failure::{Failure, Result, catch_panic};
 
-/// The means to settle a promise.
-pub(crate) struct Deferred(sys::napi_deferred);
-
-impl Deferred {
-    /// Fulfils the promise with `Ok`, or rejects it with `Err`.
-    pub(crate) fn settle(self, outcome: std::result::Result<Js<'_>, Js<'_>>) -> Result<()> {
-        // SAFETY: the value is in scope, and settling uses up `self`.
-        check(unsafe {
-            match outcome {
-                Ok(value) => sys::napi_resolve_deferred(value.env.raw, self.0, value.raw),
-                Err(reason) => sys::napi_reject_deferred(reason.env.raw, self.0, reason.raw),
-            }
-        })
-    }
-}
-
-type Task<T> = Box<dyn FnOnce() -> Result<T> + Send>;
-type Completion<T> = Box<dyn FnOnce(Env<'_>, Result<T>)>;
+pub(super) type Task<T> = Box<dyn FnOnce() -> Result<T> + Send>;
+pub(super) type Completion<T> = Box<dyn FnOnce(Env<'_>, Result<T>)>;
 
 struct Work<T> {
     raw: sys::napi_async_work,
@@ -55,26 +39,15 @@ unsafe extern "C" fn complete<T>(env: sys::napi_env, _: sys::napi_status, work: 
     }
 }
 
-impl<'s> Env<'s> {
-    pub(crate) fn promise(self) -> Result<(Js<'s>, Deferred)> {
-        let mut deferred = null_mut();
-        // SAFETY: the environment is current.
-        let promise = self.make(|out| unsafe { sys::napi_create_promise(self.raw, &mut deferred, out) })?;
-        Ok((promise, Deferred(deferred)))
-    }
-
+impl Env<'_> {
     /// Runs `task` on the pool, and then `completion` on this thread.
-    pub(crate) fn spawn<T: Send + 'static>(
-        self,
-        task: impl FnOnce() -> Result<T> + Send + 'static,
-        completion: impl FnOnce(Env<'_>, Result<T>) + 'static,
-    ) -> Result<()> {
+    pub(crate) fn spawn_on_pool<T: Send>(self, task: Task<T>, completion: Completion<T>) -> Result<()> {
         let name = self.string("Futhark")?.raw;
         let work = Box::into_raw(Box::new(Work {
             raw: null_mut(),
-            task: Some(Box::new(task)),
+            task: Some(task),
             outcome: Err(Failure::Status(sys::Status::napi_cancelled)),
-            completion: Box::new(completion),
+            completion,
         }));
         // SAFETY: both callbacks take the box as a `Work<T>`. It is ours until it has been queued.
         unsafe {

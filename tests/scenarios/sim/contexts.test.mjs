@@ -89,7 +89,7 @@ test("the default context is made again once it is closed", () => {
   assert.equal(sim.add(1, 2), 3);
 });
 
-test("async calls in one context finish in order, and leave the pool free", async () => {
+test("async calls in one context finish in order, and hold up no file operation", async () => {
   const finished = [];
   const spins = [300_000_000, ...Array(15).fill(1)].map((rounds) => sim.promises.spin(rounds));
   const calls = spins.map((spin, at) => spin.then(() => finished.push(at)));

@@ -22,6 +22,7 @@ entry count_true (flags: []bool) : i64 = i64.sum (map (\flag -> [0, 1][i64.bool 
 
 entry corners : []point = [{x = 0, y = 0}, {x = 1, y = 2}]
 entry mirror [n] (ps: [n]point) : [n]point = map (\p -> {x = p.y, y = p.x}) ps
+entry add_xs [n] (xs: *[n]f32) (ps: [n]point) : *[n]f32 = map2 (\x p -> x + p.x) xs ps
 
 def weight (f: figure) : f32 =
   match f

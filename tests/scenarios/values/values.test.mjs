@@ -120,6 +120,18 @@ test("records with arrays, in an array", () => {
   assert.throws(() => values.seriesSums([...rows, { id: 0, samples: [] }]), { name: "RangeError", message: /`rows`/ });
 });
 
+test("unequal columns, or an element of another shape, cost the caller no handle", async () => {
+  const [xs, unequal] = [new values.FutharkArray([1, 2], "f32", 1), { x: [10, 20], y: [0] }];
+  assert.throws(() => values.addXs(xs, unequal), { name: "RangeError", message: /`ps`.*column/ });
+  await assert.rejects(values.promises.addXs(xs, unequal), { name: "RangeError", message: /`ps`.*column/ });
+  assert.deepEqual(values.addXs(xs, { ...unequal, y: [0, 0] }).toArray(), [11, 22]);
+
+  const row = (...samples) => ({ id: 0, samples });
+  const rows = new values.SeriesArray([row(1, 2), row(3, 4)]);
+  assert.throws(() => rows.set(1, row(5)), { name: "RangeError", message: /`value`.*one shape/ });
+  assert.deepEqual(values.seriesSums(rows.set(1, row(5, 6))).toArray(), [3, 11]);
+});
+
 test("sums with arrays", () => {
   assert.deepEqual(values.orElse(sum("some", [1, 2]), [3, 4]).toArray(), [1, 2]);
   assert.deepEqual(values.orElse({ tag: "none" }, [3, 4]).toArray(), [3, 4]);
