@@ -1,0 +1,43 @@
+"""The Node package beside a hand-written napi-rs addon and plain C."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness import HERE, LARGE, Bench, Row, race, run, seconds
+
+
+def build_package(bench: Bench) -> Path:
+    folder = bench.folder("node") / "package"
+    run(bench.tool, bench.manifest, "--lang", "node", "--build", "--out", folder)
+    return folder
+
+
+def build_peer(bench: Bench) -> Path:
+    # It is outside `bench.work`, so that napi-rs is built once for both compilers.
+    target, addon = bench.work.parent / "node-peer", bench.folder("node") / "peer.node"
+    source = {"KERNELS_C": str(bench.manifest.with_suffix(".c"))}
+    run("cargo", "build", "--quiet", "--release", "--target-dir", target, folder=HERE / "node_peer", env=source)
+    shutil.copy(target / "release" / f"libnode_peer.{'dylib' if sys.platform == 'darwin' else 'so'}", addon)
+    return addon
+
+
+def driver(module: Path, work: str, length: int = 0) -> Callable[[], float]:
+    return seconds("node", HERE / "node_driver.cjs", module, work, str(length))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    ours, peer = build_package(bench), build_peer(bench)
+    yield race("Node, scalar call", driver(ours, "add"), "napi-rs", driver(peer, "add"), 1.5)
+    yield race("Node, scalar call on a context", driver(ours, "method"), "napi-rs method", driver(peer, "method"), 1.5)
+
+    plain = seconds(bench.plain, "increment", str(LARGE))
+    yield race("Node, 16M f32 in and out", driver(ours, "increment", LARGE), "plain C", plain, 1.15)
+    # This one shows that the best round is no lucky one between garbage collections.
+    yield race("Node, the same, median round", driver(ours, "median-increment", LARGE), "plain C's best", plain, None)
+    peak, two_arrays = driver(ours, "peak", LARGE)(), 2 * 4 * LARGE / 2**20
+    yield Row("Node, peak memory of one such call", peak, "input and output", two_arrays, 1.25, "MiB")
+
+    million, thousand = driver(ours, "columns", 1_000_000), driver(ours, "columns", 1000)
+    yield race("Node, a million records from columns", million, "a thousand", thousand, 2)
