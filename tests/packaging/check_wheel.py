@@ -1,4 +1,4 @@
-"""Checks an installed wheel of `sums` against its own contents and its project, and prints what it says and computes."""
+"""Checks an installed wheel of `sums` against its contents and its project, and prints what it says and computes."""
 
 import base64
 import csv
@@ -16,7 +16,12 @@ from pathlib import Path
 wheel, folder = Path(sys.argv[1]), Path(sys.argv[2])
 project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
 metadata = importlib.metadata.metadata(project["name"])
-for field, key in [("Name", "name"), ("Version", "version"), ("Summary", "description"), ("Requires-Python", "requires-python")]:
+for field, key in [
+    ("Name", "name"),
+    ("Version", "version"),
+    ("Summary", "description"),
+    ("Requires-Python", "requires-python"),
+]:
     assert metadata.get_all(field) == [project[key]], field
 assert metadata.get_all("Requires-Dist") == project["dependencies"]
 assert metadata.get_all("Classifier") == project["classifiers"]
