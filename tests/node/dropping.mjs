@@ -17,7 +17,7 @@ async function growth(prepare, rounds, env) {
 }
 
 /** Unless `rounds` says otherwise, each round drops 16 MiB, and all of them together 800. */
-function staysFlat(name, prepare, { rounds = 50, most = 200, env = {} } = {}) {
+function staysFlat(name, prepare, { rounds = 50, most = 250, env = {} } = {}) {
   test(name, async (t) => {
     const mebibytes = await growth(prepare, rounds, env);
     t.diagnostic(`${mebibytes.toFixed()} MiB`);
@@ -55,4 +55,4 @@ staysFlat(
   { rounds: 120, most: 900 },
 );
 
-staysFlat("a million tiny handles", (sim) => sim.primes, { rounds: 1_000_000, most: 100 });
+staysFlat("a million tiny handles", (sim) => sim.primes, { rounds: 1_000_000, most: 150 });

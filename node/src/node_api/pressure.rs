@@ -10,8 +10,8 @@ use napi_sys as sys;
 use super::{Env, Reference, watch};
 use crate::failure::Result;
 
-/// How much new memory is worth a minor collection.
-const BYTES_PER_COLLECTION: usize = 64 << 20;
+/// How much new memory is worth a minor collection, which takes about as long as writing 5 MiB.
+const BYTES_PER_COLLECTION: usize = 96 << 20;
 
 /// For each so many new bytes, we check whether one object has been collected. That keeps what waits to be freed
 /// below what the live objects take themselves, at a cost in proportion to the work that filled those bytes.
