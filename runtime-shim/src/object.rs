@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering, fence};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::smallvec;
 
@@ -106,8 +106,9 @@ impl Object {
         if Arc::strong_count(&self.0) > 1 || slot_of(session.engine()) != self.engine() {
             return false;
         }
-        // Reads through a reference that another thread has just dropped come before our writes.
-        fence(Ordering::Acquire);
+        // Reads through a reference that another thread has just dropped come before our writes. An upgrade acquires
+        // the count; a fence would too, but ThreadSanitizer can't see one, and would report a race in users' programs.
+        drop(Arc::downgrade(&self.0).upgrade());
         // SAFETY: the object is live and in the session's C context.
         let counted = unsafe { session.is_sole_reference(self.c_type(), self.address()) };
         counted.unwrap_or_else(|| self.0.fresh.load(Ordering::Relaxed))
