@@ -11,6 +11,9 @@ use crate::lock::{Guard, Lock};
 use crate::session::Session;
 use crate::{Config, Error, Library, Result};
 
+/// A retired C context keeps its pool while any of its objects lives, and upstream exits if it can't start a thread.
+const MOST_IDLE_THREADS: usize = 512;
+
 /// A place where entries run and arrays live. Clones are the same context, and any thread may use one.
 #[derive(Clone)]
 pub struct Context(pub(crate) Arc<Shared>);
@@ -35,6 +38,8 @@ pub(crate) struct Engines {
     pub(crate) current: Option<Engine>,
     /// Kept for the objects that are still in them.
     pub(crate) retired: Vec<Engine>,
+    /// Whether the current one was denied a pool, as the retired ones had too many threads.
+    is_rationed: bool,
 }
 
 /// An object to free, by its address and that of its C context.
@@ -47,7 +52,8 @@ pub(crate) struct Dropped {
 impl Context {
     /// Starts a context.
     pub fn new(library: &Arc<Library>, config: &Config) -> Result<Self> {
-        let engines = Engines { current: Some(Engine::start(library, config)?), retired: Vec::new() };
+        let engines =
+            Engines { current: Some(Engine::start(library, config)?), retired: Vec::new(), is_rationed: false };
         Ok(Self(Arc::new(Shared {
             library: Arc::clone(library),
             config: config.clone(),
@@ -196,6 +202,9 @@ impl Shared {
             engine.objects -= 1;
         }
         engines.retired.retain(|engine| engine.objects > 0);
+        if engines.is_rationed && engines.idle_threads() < MOST_IDLE_THREADS / 2 {
+            engines.retire();
+        }
         if self.closed.load(Ordering::SeqCst) {
             engines.current.take_if(|engine| engine.objects == 0);
         }
@@ -209,6 +218,25 @@ impl Drop for Shared {
 }
 
 impl Engines {
+    /// Leaves the current C context to the objects that are in it.
+    pub(crate) fn retire(&mut self) {
+        self.retired.extend(self.current.take().filter(|engine| engine.objects > 0));
+        self.is_rationed = false;
+    }
+
+    /// Starts a C context in place of one that was retired.
+    #[cold]
+    pub(crate) fn restart(&mut self, library: &Library, config: &Config) -> Result<()> {
+        let is_rationed = self.idle_threads() >= MOST_IDLE_THREADS;
+        let config = if is_rationed { config.clone().threads(1) } else { config.clone() };
+        (self.current, self.is_rationed) = (Some(Engine::start(library, &config)?), is_rationed);
+        Ok(())
+    }
+
+    fn idle_threads(&self) -> usize {
+        self.retired.iter().map(|engine| engine.workers).sum()
+    }
+
     pub(crate) fn find(&mut self, address: Slot) -> Option<&mut Engine> {
         self.current.iter_mut().chain(&mut self.retired).find(|engine| ffi::slot_of(engine.context) == address)
     }

@@ -29,6 +29,8 @@ pub(crate) struct Engine {
     generation: usize,
     /// Whether freeing it could block for good: see `bf_drop_wake_ups`, which needs a version that we know.
     may_hang: bool,
+    /// The threads that it started, counted only if it may be retired.
+    pub(crate) workers: usize,
     /// Whether a call that succeeds needs nothing around it: no device to attach or wait for, and no log to flush.
     pub(crate) is_direct: bool,
     /// How many objects of this context are held by handles.
@@ -51,6 +53,7 @@ impl Engine {
             strings: Vec::new(),
             generation: fork::watch(),
             may_hang: library.description().backend.is_threaded() && api.recover.is_none(),
+            workers: 0,
             is_direct: false,
             objects: 0,
         };
@@ -62,6 +65,10 @@ impl Engine {
         if let (false, Some(set_log_file)) = (engine.log.is_null(), api.set_log_file) {
             // SAFETY: the context is live, and the file is closed only after it.
             unsafe { set_log_file(engine.context, engine.log) };
+        }
+        if engine.may_hang {
+            let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+            engine.workers = config.threads.unwrap_or_else(processors) - 1;
         }
         engine.is_direct = engine.log.is_null() && !library.description().backend.is_gpu();
         Ok(engine)

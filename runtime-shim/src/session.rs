@@ -8,7 +8,6 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::context::Engines;
 use crate::description::{CTypeId, FunctionId, Ops};
-use crate::engine::Engine;
 use crate::ffi::{self, Pointer, Slot, pointer_in, slot_of};
 use crate::lock::Guard;
 use crate::{Buffer, Context, Error, HostArray, Library, Result};
@@ -63,7 +62,7 @@ impl<'c> Session<'c> {
         }
         if wanted.is_none() && engines.current.is_none() {
             context.check_open()?;
-            engines.current = Some(Engine::start(context.library(), &context.0.config)?);
+            engines.restart(context.library(), &context.0.config)?;
         }
         let engine = match wanted {
             Some(address) => engines.find(address),
@@ -333,8 +332,7 @@ impl Drop for Session<'_> {
             }
         }
         if self.suspect {
-            let engines = self.engines();
-            engines.retired.extend(engines.current.take().filter(|engine| engine.objects > 0));
+            self.engines().retire();
         }
         if let Some(engines) = self.engines.take() {
             self.context.0.unlock(engines);
