@@ -5,6 +5,7 @@
 mod checkout;
 mod folder;
 mod library;
+mod load;
 mod process;
 mod restate;
 mod user_crate;
@@ -17,6 +18,7 @@ use bindgen_fut::{Language, Package, PackageOptions, Source, SourceOptions};
 pub use checkout::Checkout;
 pub use folder::Folder;
 pub use library::{Compiler, Form, Library};
+pub use load::{load_program, run_load};
 pub use process::{assert_says, cargo, fails, first_on_path, quick_build, reports_failure, succeeds, tool, warns};
 pub use user_crate::UserCrate;
 

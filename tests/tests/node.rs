@@ -121,6 +121,18 @@ fn processes_stay_small_and_end_cleanly_in_the_newest_node() {
     run_process_drivers(&folder.join("node_modules").join(package).join("bin/node"), Library::bundled("sim"));
 }
 
+bindgen_fut_tests::load_tests!(run_under_load);
+
+fn run_under_load(library: Library) {
+    let project = project_with(&[(library.scenario, library)]);
+    bindgen_fut_tests::run_load(library, |name| {
+        let (mut node, copy) = (Command::new("node"), project.path().join(name).with_extension("mjs"));
+        fs::copy(bindgen_fut_tests::load_program(name, "mjs"), &copy).unwrap();
+        node.arg(copy);
+        node
+    });
+}
+
 #[test]
 fn names_that_javascript_has_other_uses_for() {
     run_drivers(Library::bundled("shadows"));

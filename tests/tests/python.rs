@@ -90,6 +90,13 @@ fn run_drivers(library: Library) {
     succeeds(&mut pytest);
 }
 
+bindgen_fut_tests::load_tests!(run_under_load);
+
+fn run_under_load(library: Library) {
+    let site = install(&library.manifest(), library.scenario);
+    bindgen_fut_tests::run_load(library, |name| python(name, &[&site, &scenario("sim").join("load")]));
+}
+
 #[cfg(feature = "upstream")]
 #[test]
 fn two_libraries_and_two_back_ends_live_in_one_process() {

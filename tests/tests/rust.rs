@@ -35,6 +35,23 @@ fn run_drivers(library: Library) {
     assert!(succeeds(&mut test).contains("test result: ok"));
 }
 
+bindgen_fut_tests::load_tests!(run_under_load);
+
+fn run_under_load(library: Library) {
+    let user = UserCrate::of_drivers(library);
+    let program = |name: &str| {
+        user.add("examples", &bindgen_fut_tests::load_program(name, "rs"));
+        user.cargo(&["run", "--example", name, "--"])
+    };
+    bindgen_fut_tests::run_load(library, program);
+    if library.backend.is_threaded() {
+        succeeds(&mut program("pools"));
+    }
+    if library.form == Form::UnknownVersion {
+        succeeds(program("memory").args(["calls", "30000"]));
+    }
+}
+
 #[cfg(feature = "upstream")]
 #[test]
 fn several_libraries_live_in_one_binary() {
