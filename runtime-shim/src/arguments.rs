@@ -40,6 +40,12 @@ impl SharedHandle {
         self.lock().clone().map_err(Gone::error)
     }
 
+    /// Looks at the value, more cheaply than through [`Self::get`]. `look` must be quick, and not use this handle.
+    #[inline]
+    pub fn with<T>(&self, look: impl FnOnce(&Handle) -> T) -> Result<T> {
+        self.lock().as_ref().map(look).map_err(|gone| gone.error())
+    }
+
     /// Consumes the handle.
     pub fn take(&self) -> Result<Handle> {
         self.end(Gone::Consumed)
