@@ -1,14 +1,13 @@
 //! Arrays of scalars from Python's buffers and lists.
 
 use bindgen_fut_runtime::{Buffer, HostArray, ScalarType, Shape};
-use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyMemoryError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::binding::Binding;
-use crate::memory::ndarray_class;
+use crate::loan::Loan;
 use crate::number::read_scalar;
 use crate::refusal::{Read, wrong_type, wrong_value};
 
@@ -50,51 +49,9 @@ pub(crate) fn reserve<T>(vector: &mut Vec<T>, more: usize) -> PyResult<()> {
     vector.try_reserve(more).map_err(|_| PyMemoryError::new_err("there is no memory for the array"))
 }
 
-/// A NumPy array whose memory is in row-major order, and stays where it is while this lives.
-pub(crate) struct Loan {
-    element: ScalarType,
-    buffer: PyUntypedBuffer,
-}
-
-impl Loan {
-    fn of(object: &Bound<'_, PyAny>, rank: usize) -> PyResult<Option<Self>> {
-        if !object.get_type().is(ndarray_class(object.py())?) {
-            return Ok(None);
-        }
-        let buffer = PyUntypedBuffer::get(object).ok().filter(|it| it.dimensions() == rank && it.is_c_contiguous());
-        Ok(buffer.and_then(|buffer| Some(Self { element: element_of(&buffer)?, buffer })))
-    }
-
-    /// Its elements as the wanted type: borrowed if they have it, and otherwise converted.
-    pub(crate) fn elements(&self, py: Python<'_>, binding: &Binding, wanted: ScalarType) -> PyResult<HostArray<'_>> {
-        let bytes = match self.buffer.len_bytes() {
-            0 => &[],
-            // SAFETY: a contiguous buffer has this many bytes until it is released. That no other thread writes to
-            // them meanwhile is the caller's duty, as it is with NumPy's own functions.
-            len => unsafe { std::slice::from_raw_parts(self.buffer.buf_ptr().cast::<u8>(), len) },
-        };
-        let array = HostArray::from_bytes(self.element, self.buffer.shape(), bytes);
-        let array = array.map_err(|error| binding.exception(py, error))?;
-        if self.element == wanted { Ok(array) } else { binding.detach(py, || array.convert(wanted)) }
-    }
-}
-
-fn element_of(buffer: &PyUntypedBuffer) -> Option<ScalarType> {
-    use ScalarType::{Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
-    let ([code] | [b'@' | b'=' | b'<', code]) = buffer.format().to_bytes() else { return None };
-    let family: &[ScalarType] = match code {
-        b'b' | b'h' | b'i' | b'l' | b'q' => &[I8, I16, I32, I64],
-        b'B' | b'H' | b'I' | b'L' | b'Q' => &[U8, U16, U32, U64],
-        b'e' | b'f' | b'd' => &[F16, F32, F64],
-        b'?' => &[Bool],
-        _ => return None,
-    };
-    family.iter().copied().find(|ty| ty.size() == buffer.item_size())
-}
-
 /// Where an array's elements are.
 pub(crate) enum Source<'py> {
-    Memory(Loan),
+    Memory(Loan<'py>),
     Items(Bound<'py, PyTuple>),
 }
 
@@ -104,7 +61,7 @@ impl<'py> Source<'py> {
             return Ok(source);
         }
         let (py, arguments) = (object.py(), (object, rank, element.is_float()));
-        let simpler = binding.inputs.bind(py).call_method1(intern!(py, "as_array"), arguments)?;
+        let simpler = binding.simplify(intern!(py, "as_array"), arguments)?;
         let refuse = || wrong_type(format_args!("an array of type {}{element}", "[]".repeat(rank)), object);
         Self::ready(&simpler, rank)?.map_or_else(refuse, Ok)
     }
@@ -151,7 +108,7 @@ impl Lists<'_> {
         match Source::of(binding, element, rank, object)? {
             Source::Items(items) => self.add_items(depth, &items),
             Source::Memory(loan) => {
-                let row = loan.elements(object.py(), binding, element)?;
+                let row = loan.elements(binding, element)?;
                 (depth..).zip(row.shape()).try_for_each(|(depth, &len)| self.dimensions.agree(depth, len))?;
                 self.append(row.bytes())
             }

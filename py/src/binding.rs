@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use bindgen_fut_runtime::description::{Kind, Type, TypeId};
 use bindgen_fut_runtime::{self as runtime, Error};
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyType};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::types::{PyDict, PyString, PyTuple, PyType};
+use pyo3::{PyTraverseError, PyVisit};
 
+use crate::callback;
 use crate::context::DefaultContext;
+use crate::handle::{Constructor, Handle};
 
 /// A compiled Futhark program.
 #[pyclass(frozen)]
@@ -28,6 +30,18 @@ pub(crate) struct Form {
     pub(crate) class: Py<PyType>,
     /// The attributes that hold a record's fields or a variant's payload.
     pub(crate) attributes: Vec<Py<PyString>>,
+    /// A plain value has none.
+    constructor: Option<Constructor>,
+}
+
+impl Form {
+    /// An instance that holds a handle.
+    #[inline]
+    pub(crate) fn wrap<'py>(&self, py: Python<'py>, handle: Handle) -> PyResult<Bound<'py, PyAny>> {
+        let constructor = self.constructor.ok_or_else(|| PyTypeError::new_err("the class is not one of handles"))?;
+        // SAFETY: the constructor is that of the class.
+        unsafe { constructor.make(self.class.bind(py), handle) }
+    }
 }
 
 /// A library with its Python classes and its default context.
@@ -40,7 +54,7 @@ pub(crate) struct Binding {
     /// The library's classes, by name.
     classes: Py<PyDict>,
     /// `futhark/_inputs.py`, which simplifies the arguments that have no fast path.
-    pub(crate) inputs: Py<PyModule>,
+    inputs: Py<PyModule>,
 }
 
 #[pymethods]
@@ -62,7 +76,8 @@ impl Binding {
 fn forms_of(ty: &Type, classes: &Bound<'_, PyDict>) -> PyResult<Vec<Form>> {
     let form = |class: Bound<'_, PyAny>, names: Vec<String>| {
         let attributes = names.iter().map(|name| PyString::intern(classes.py(), name).unbind()).collect();
-        Ok(Form { class: class.cast_into::<PyType>()?.unbind(), attributes })
+        let class = class.cast_into::<PyType>()?;
+        Ok(Form { constructor: Constructor::of(&class)?, class: class.unbind(), attributes })
     };
     let class = classes.as_any().get_item(ty.class.as_deref().unwrap_or("Array"))?;
     match &ty.kind {
@@ -99,6 +114,16 @@ impl Binding {
         self.class(py, class).map_or_else(|missing| missing, |class| PyErr::from_type(class, error.to_string()))
     }
 
+    /// Calls a function of `futhark/_inputs.py`.
+    pub(crate) fn simplify<'py>(
+        &self,
+        function: &Bound<'py, PyString>,
+        arguments: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = function.py();
+        callback::call(&self.inputs.bind(py).getattr(function)?, &arguments.into_pyobject(py)?)
+    }
+
     /// Does work that may take long or wait for a context, while other Python threads run.
     #[inline]
     pub(crate) fn detach<T: Send>(
@@ -108,9 +133,4 @@ impl Binding {
     ) -> PyResult<T> {
         py.detach(work).map_err(|error| self.exception(py, error))
     }
-}
-
-/// Makes an instance of a Python subclass of one of our classes, whose constructors copy a `seed`.
-pub(crate) fn instantiate<'py>(class: &Bound<'py, PyType>, seed: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    seed.get_type().getattr(intern!(class.py(), "__new__"))?.call1((class, seed))
 }

@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::{IntoPyDict, PyDict};
 
-use crate::binding::{Binding, instantiate};
+use crate::binding::Binding;
 use crate::refusal::Refusal;
 
 /// The base of every library's `Context`.
@@ -76,25 +76,31 @@ impl Context {
 
 impl Context {
     /// The runtime's context in an object that must be one of this library's.
-    pub(crate) fn of(binding: &Binding, object: &Bound<'_, PyAny>) -> PyResult<runtime::Context> {
+    #[inline]
+    pub(crate) fn of<'a>(binding: &Binding, object: &'a Bound<'_, PyAny>) -> PyResult<&'a runtime::Context> {
         match object.cast::<Self>().map(|it| &it.get().context) {
-            Ok(context) if Arc::ptr_eq(context.library(), &binding.library) => Ok(context.clone()),
-            _ => {
-                let (module, found) = (&binding.library.description().name, object.get_type().fully_qualified_name()?);
-                Err(PyTypeError::new_err(format!("expected {module}.Context as the context, not {found}")))
-            }
+            Ok(context) if Arc::ptr_eq(context.library(), &binding.library) => Ok(context),
+            _ => Err(Self::refusal(binding, object)),
         }
+    }
+
+    /// The exception for an object that is not a context of this library.
+    #[cold]
+    pub(crate) fn refusal(binding: &Binding, object: &Bound<'_, PyAny>) -> PyErr {
+        let module = &binding.library.description().name;
+        let refuse = |found| PyTypeError::new_err(format!("expected {module}.Context as the context, not {found}"));
+        object.get_type().fully_qualified_name().map_or_else(|error| error, refuse)
     }
 
     /// As [`Self::of`], for an object that may be `None`.
     pub(crate) fn chosen(binding: &Binding, object: &Bound<'_, PyAny>) -> PyResult<Option<runtime::Context>> {
-        (!object.is_none()).then(|| Self::of(binding, object)).transpose()
+        (!object.is_none()).then(|| Self::of(binding, object).cloned()).transpose()
     }
 
     /// An instance of the library's `Context` class.
     pub(crate) fn wrap<'py>(binding: &Bound<'py, Binding>, context: runtime::Context) -> PyResult<Bound<'py, PyAny>> {
         let seed = Bound::new(binding.py(), Self { context, binding: binding.clone().unbind() })?;
-        instantiate(&binding.get().class(binding.py(), "Context")?, seed.as_any())
+        seed.get_type().call_method1("__new__", (binding.get().class(binding.py(), "Context")?, seed))
     }
 }
 

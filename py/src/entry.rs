@@ -1,116 +1,163 @@
-//! Entries as Python functions and methods.
+//! Calling an entry with Python's arguments.
 
-use bindgen_fut_runtime::description;
+use bindgen_fut_runtime::description::{self, Passing};
+use bindgen_fut_runtime::{self as runtime, Scalar, ScalarType};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyTuple, PyType};
+use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::binding::Binding;
 use crate::context::Context;
-use crate::read::{Loans, Reader};
-use crate::write::write;
+use crate::function::function_of;
+use crate::loan::Loans;
+use crate::number::{read_scalar, write_scalar};
+use crate::read::Reader;
+use crate::write::write_handle;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// The most outputs and parameters, together, that a call of scalars keeps on the stack.
+const MOST_SCALARS: usize = 16;
 
 /// An entry of a Futhark library.
-// Its name, docs and signature are in its dict, as a Python function's are.
-#[pyclass(frozen, dict, weakref)]
+#[pyclass(frozen)]
 pub(crate) struct Entry {
     binding: Py<Binding>,
     position: usize,
     /// Whether its first argument is a context.
     is_method: bool,
+    /// The types of its outputs and then of its parameters, if they are a few scalars.
+    scalars: Option<Vec<ScalarType>>,
 }
 
 #[pymethods]
 impl Entry {
-    #[new]
-    fn new(binding: Py<Binding>, position: usize, is_method: bool) -> PyResult<Self> {
-        if position >= binding.get().library.description().entries.len() {
-            return Err(PyIndexError::new_err("the library has no such entry"));
-        }
-        Ok(Self { binding, position, is_method })
-    }
-
-    #[pyo3(signature = (*args, **kwargs))]
-    fn __call__<'py>(
-        &self,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, binding, entry) = (args.py(), self.binding.get(), self.described());
-        let skipped = usize::from(self.is_method);
-        let context =
-            self.is_method.then(|| Context::of(binding, &args.get_item(0).unwrap_or(py.None().into_bound(py))));
-        let context = context.transpose()?;
-        let positional = args.len() - skipped;
-        if kwargs.is_some() || positional != entry.params.len() {
-            check_keywords(entry, positional, kwargs)?;
-        }
-
-        let loans = Loans::default();
-        let mut reader = Reader::new(py, binding, &loans, context);
-        let mut values = Vec::with_capacity(entry.params.len());
-        for (at, param) in entry.params.iter().enumerate() {
-            let object = match kwargs {
-                Some(kwargs) if at >= positional => kwargs.as_any().get_item(&param.name)?,
-                _ => args.get_item(skipped + at)?,
-            };
-            values.push(reader.argument(&param.name, param.ty, param.consumed, &object)?);
-        }
-        let context = reader.finish()?;
-        let result = binding.detach(py, || context.call(self.position, &mut values))?;
-        write(self.binding.bind(py), &context, entry.result, result)
-    }
-
-    fn __get__<'py>(
-        this: Bound<'py, Self>,
-        instance: &Bound<'py, PyAny>,
-        _owner: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        static METHOD: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        if instance.is_none() || !this.get().is_method {
-            return Ok(this.into_any());
-        }
-        METHOD.import(this.py(), "types", "MethodType")?.call1((this, instance))
-    }
-
-    /// It pickles by name, as a Python function does.
-    fn __reduce__(&self) -> String {
-        format!("{}{}", if self.is_method { "Context." } else { "" }, self.described().name)
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<{}>", self.described().signature)
-    }
-
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.binding)
     }
 }
 
+/// The function of an entry, or with `is_method` the method of contexts.
+#[pyfunction]
+pub(crate) fn make_function(binding: Bound<'_, Binding>, position: usize, is_method: bool) -> PyResult<Object<'_>> {
+    let entry = binding.get().library.description().entries.get(position);
+    let entry = entry.ok_or_else(|| PyIndexError::new_err("the library has no such entry"))?;
+    let scalar = |passing| if let Passing::Scalar(ty) = passing { Some(ty) } else { None };
+    let passings = entry.outputs.iter().map(|it| it.passing).chain(entry.params.iter().map(|it| it.passing));
+    let scalars = passings.map(scalar).collect::<Option<Vec<_>>>().filter(|types| types.len() <= MOST_SCALARS);
+    function_of(Bound::new(binding.py(), Entry { binding: binding.unbind(), position, is_method, scalars })?)
+}
+
 impl Entry {
-    fn described(&self) -> &description::Entry {
+    #[inline]
+    pub(crate) fn described(&self) -> &description::Entry {
         &self.binding.get().library.description().entries[self.position]
+    }
+
+    /// Calls it. The last of the arguments are the values of the `keywords`.
+    #[inline]
+    pub(crate) fn call<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: &[Object<'py>],
+        keywords: Option<&Bound<'py, PyTuple>>,
+    ) -> PyResult<Object<'py>> {
+        let (binding, entry) = (self.binding.get(), self.described());
+        let (mut context, mut arguments) = (None, arguments);
+        if self.is_method {
+            if arguments.len() == keywords.map_or(0, |it| it.len()) {
+                return Err(Context::refusal(binding, py.None().bind(py)));
+            }
+            (context, arguments) = (Some(Context::of(binding, &arguments[0])?), &arguments[1..]);
+        }
+        let ordered;
+        if keywords.is_some() || arguments.len() != entry.params.len() {
+            ordered = in_order(entry, arguments, keywords)?;
+            arguments = &ordered;
+        }
+        match &self.scalars {
+            Some(types) => self.call_scalars(py, context, types, arguments),
+            None => self.call_values(py, context, arguments),
+        }
+    }
+
+    #[inline]
+    fn call_scalars<'py>(
+        &self,
+        py: Python<'py>,
+        context: Option<&runtime::Context>,
+        types: &[ScalarType],
+        arguments: &[Object<'py>],
+    ) -> PyResult<Object<'py>> {
+        let (binding, entry) = (self.binding.get(), self.described());
+        let (outputs, params) = types.split_at(entry.outputs.len());
+        let mut slots = [0; MOST_SCALARS];
+        for (at, (&ty, argument)) in params.iter().zip(arguments).enumerate() {
+            let scalar = read_scalar(binding, ty, argument);
+            slots[outputs.len() + at] =
+                scalar.map_err(|it| it.in_argument(py, binding, &entry.params[at].name))?.word();
+        }
+        let default;
+        let context = match context {
+            Some(context) => context,
+            None => {
+                default = binding.default_context.get(py, &binding.library).map_err(|it| binding.exception(py, it))?;
+                &default
+            }
+        };
+        // SAFETY: the entry takes and gives only scalars, the context is of its library, and the slots are as it wants.
+        binding.detach(py, || unsafe { context.call_scalars(entry.function, &mut slots) })?;
+        let result = |at: usize| write_scalar(py, Scalar::from_word(outputs[at], slots[at]));
+        match outputs.len() {
+            1 => Ok(result(0)),
+            len => PyTuple::new(py, (0..len).map(result)).map(Bound::into_any),
+        }
+    }
+
+    #[inline(never)]
+    fn call_values<'py>(
+        &self,
+        py: Python<'py>,
+        context: Option<&runtime::Context>,
+        arguments: &[Object<'py>],
+    ) -> PyResult<Object<'py>> {
+        let (binding, entry, loans) = (self.binding.get(), self.described(), Loans::default());
+        let mut reader = Reader::new(py, binding, &loans, context.cloned());
+        let mut values = Vec::with_capacity(arguments.len());
+        for (param, argument) in entry.params.iter().zip(arguments) {
+            values.push(reader.argument(&param.name, param.ty, param.consumed, argument)?);
+        }
+        let context = reader.finish_call(&entry.params, &values)?;
+        let result = binding.detach(py, || context.call(self.position, &mut values))?;
+        write_handle(self.binding.bind(py), runtime::Handle::new(context, entry.result, result))
     }
 }
 
-/// Checks that the keywords are exactly the parameters that follow the positional arguments.
-fn check_keywords(entry: &description::Entry, positional: usize, kwargs: Option<&Bound<'_, PyDict>>) -> PyResult<()> {
+/// An argument for each parameter, if the keywords are exactly those that follow the positional arguments.
+fn in_order<'py>(
+    entry: &description::Entry,
+    arguments: &[Object<'py>],
+    keywords: Option<&Bound<'py, PyTuple>>,
+) -> PyResult<Vec<Object<'py>>> {
     let refuse = |fault: String| Err(PyTypeError::new_err(format!("{}() {fault}", entry.name)));
-    if positional > entry.params.len() {
-        return refuse(format!("got {positional} positional arguments, but takes {}", entry.params.len()));
+    let (positional, named) = arguments.split_at(arguments.len() - keywords.map_or(0, |it| it.len()));
+    if positional.len() > entry.params.len() {
+        return refuse(format!("got {} positional arguments, but takes {}", positional.len(), entry.params.len()));
     }
-    let mut missing: Vec<&str> = entry.params[positional..].iter().map(|param| param.name.as_str()).collect();
-    for (key, _) in kwargs.into_iter().flatten() {
-        let key = key.to_string();
-        match missing.iter().position(|&name| name == key) {
-            Some(at) => _ = missing.remove(at),
-            None if entry.params.iter().any(|param| param.name == key) => {
-                return refuse(format!("got multiple values for argument '{key}'"));
-            }
-            None => return refuse(format!("got an unexpected keyword argument '{key}'")),
+    let mut given: Vec<_> = (0..entry.params.len()).map(|at| positional.get(at)).collect();
+    for (keyword, value) in keywords.into_iter().flatten().zip(named) {
+        let name = keyword.extract::<&str>().ok();
+        let Some(at) = entry.params.iter().position(|param| Some(param.name.as_str()) == name) else {
+            return refuse(format!("got an unexpected keyword argument '{keyword}'"));
+        };
+        if given[at].replace(value).is_some() {
+            return refuse(format!("got multiple values for argument '{keyword}'"));
         }
     }
-    if missing.is_empty() { Ok(()) } else { refuse(format!("is missing a value for '{}'", missing.join("', '"))) }
+    if given.iter().all(Option::is_some) {
+        return Ok(given.into_iter().flatten().cloned().collect());
+    }
+    let missing = entry.params.iter().zip(given).filter(|(_, value)| value.is_none()).map(|(it, _)| it.name.as_str());
+    refuse(format!("is missing a value for '{}'", Vec::from_iter(missing).join("', '")))
 }

@@ -2,15 +2,21 @@
 //!
 //! The operations are functions and not methods, so that they take no name from a record's fields.
 
+use std::cell::Cell;
+use std::ptr::null_mut;
+
 use bindgen_fut_runtime::description::{Kind, TypeId};
-use bindgen_fut_runtime::{self as runtime, SharedHandle, Value};
+use bindgen_fut_runtime::{self as runtime, Error, Shape, SharedHandle, Value};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyTuple};
+use pyo3::types::{PyBytes, PyTuple, PyType};
 
 use crate::binding::Binding;
 use crate::context::Context;
-use crate::read::{Loans, Reader, part_types};
+use crate::export::Array;
+use crate::loan::Loans;
+use crate::read::{Reader, part_types};
 use crate::write::{write, write_handle};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -22,11 +28,45 @@ pub(crate) struct Handle {
     pub(crate) binding: Py<Binding>,
 }
 
+thread_local! {
+    /// The contents of the next instance. pyo3 fills one of a Python subclass only with what `__new__` gives.
+    static NEXT: Cell<Option<Handle>> = const { Cell::new(None) };
+}
+
+/// How to make instances of a class of handles, whose own `__new__` is for users.
+#[derive(Clone, Copy)]
+pub(crate) struct Constructor(ffi::newfunc);
+
+impl Constructor {
+    /// That of the native base of a class, if it is one of handles.
+    pub(crate) fn of(class: &Bound<'_, PyType>) -> PyResult<Option<Self>> {
+        for base in [class.py().get_type::<Array>(), class.py().get_type::<Handle>()] {
+            if class.is_subclass(&base)? {
+                // SAFETY: the base is a type, and this slot holds such a function or null.
+                let new: Option<_> =
+                    unsafe { std::mem::transmute(ffi::PyType_GetSlot(base.as_type_ptr(), ffi::Py_tp_new)) };
+                return Ok(new.map(Self));
+            }
+        }
+        Ok(None)
+    }
+
+    /// # Safety
+    /// This is the constructor [of](Self::of) `class`.
+    #[inline]
+    pub(crate) unsafe fn make<'py>(self, class: &Bound<'py, PyType>, handle: Handle) -> PyResult<Object<'py>> {
+        let (py, no_arguments) = (class.py(), PyTuple::empty(class.py()));
+        NEXT.set(Some(handle));
+        // SAFETY: as the caller promises. The constructor takes the handle before it can run any Python code.
+        unsafe { Bound::from_owned_ptr_or_err(py, self.0(class.as_type_ptr(), no_arguments.as_ptr(), null_mut())) }
+    }
+}
+
 #[pymethods]
 impl Handle {
     #[new]
-    fn new(py: Python<'_>, seed: &Self) -> Self {
-        Self { shared: seed.shared.clone(), binding: seed.binding.clone_ref(py) }
+    pub(crate) fn new() -> PyResult<Self> {
+        NEXT.take().ok_or_else(|| PyTypeError::new_err("a handle is made by its own class, or by an entry"))
     }
 }
 
@@ -34,6 +74,14 @@ impl Handle {
     /// Its value, unless that was consumed.
     pub(crate) fn open(&self, py: Python<'_>) -> PyResult<runtime::Handle> {
         self.shared.get().map_err(|error| self.binding.get().exception(py, error))
+    }
+
+    /// Its value, which must be an array of scalars.
+    pub(crate) fn array(&self, py: Python<'_>) -> PyResult<runtime::Array> {
+        let array =
+            self.shared.with(|handle| if let Value::Array(it) = handle.value() { Some(it.clone()) } else { None });
+        let array = array.map_err(|error| self.binding.get().exception(py, error))?;
+        array.ok_or_else(|| PyTypeError::new_err("the value is not an array of scalars"))
     }
 
     fn element_type(&self, ty: TypeId) -> PyResult<TypeId> {
@@ -99,6 +147,12 @@ fn shape_of<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, PyTupl
     PyTuple::new(py, handle.open(py)?.shape())
 }
 
+/// The bytes that a handle keeps alive in its context.
+#[pyfunction]
+fn size_of_value(handle: &Handle) -> usize {
+    handle.shared.with(runtime::Handle::byte_len).unwrap_or(0)
+}
+
 /// A field of a record, a column of an array of records, or a part of a sum's payload.
 #[pyfunction]
 fn part_of<'py>(py: Python<'py>, handle: &Handle, at: usize) -> PyResult<Object<'py>> {
@@ -130,8 +184,22 @@ fn with_element<'py>(array: &Bound<'py, Handle>, index: Vec<usize>, element: &Ob
     let mut reader = Reader::new(py, binding, &loans, None);
     let value = reader.argument("self", ty, true, array)?.into_owned().map_err(|it| binding.exception(py, it))?;
     let element = reader.argument("element", handle.element_type(ty)?, false, element)?;
+    if !binding.library.ty(handle.element_type(ty)?).plain {
+        let opened = handle.open(py)?;
+        binding.detach(py, || check_fit(&opened, &index, &element))?;
+    }
     let consumed = runtime::Handle::new(reader.finish()?, ty, value);
     write_handle(handle.binding.bind(py), binding.detach(py, || consumed.set(&index, element))?)
+}
+
+/// Checks that the arrays in an element have the shapes of those that it is to replace.
+fn check_fit(array: &runtime::Handle, index: &[usize], element: &Value<'_>) -> runtime::Result<()> {
+    let shape: Shape = (0..index.len()).map(|depth| if depth == 0 { 2 } else { 1 }).collect();
+    let both = Value::Rows(shape, vec![array.get(index)?, element.clone()]);
+    match runtime::Handle::build(array.context(), array.ty(), both) {
+        Err(error @ Error::Argument(_)) => Err(error.in_parameter("element")),
+        _ => Ok(()),
+    }
 }
 
 /// A second handle to the same value, which stays usable if the first is consumed.
@@ -145,7 +213,7 @@ fn share<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Object<'py>> {
 fn adopt<'py>(py: Python<'py>, handle: &Handle, context: &Object<'py>) -> PyResult<Object<'py>> {
     let (opened, context) = (handle.open(py)?, Context::of(handle.binding.get(), context)?);
     let copy = handle.binding.get().detach(py, || context.adopt(opened.value()))?;
-    write(handle.binding.bind(py), &context, opened.ty(), copy)
+    write(handle.binding.bind(py), context, opened.ty(), copy)
 }
 
 /// A value in the stored format.
@@ -183,6 +251,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(build_parts, module),
         wrap_pyfunction!(context_of, module),
         wrap_pyfunction!(shape_of, module),
+        wrap_pyfunction!(size_of_value, module),
         wrap_pyfunction!(part_of, module),
         wrap_pyfunction!(element_of, module),
         wrap_pyfunction!(with_element, module),

@@ -5,9 +5,13 @@
 
 mod array;
 mod binding;
+mod callback;
 mod context;
 mod entry;
+mod export;
+mod function;
 mod handle;
+mod loan;
 mod memory;
 mod number;
 mod read;
@@ -26,7 +30,8 @@ pub use binding::Library;
 pub fn add_support(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Library>()?;
     module.add_class::<binding::Binding>()?;
-    module.add_class::<entry::Entry>()?;
+    module.add_class::<export::Array>()?;
+    module.add_function(wrap_pyfunction!(entry::make_function, module)?)?;
     context::register(module)?;
     handle::register(module)?;
     memory::register(module)

@@ -2,9 +2,9 @@
 
 use bindgen_fut_runtime::{Number, Scalar, ScalarType};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyInt};
-use pyo3::{IntoPyObjectExt, intern};
 
 use crate::binding::Binding;
 use crate::refusal::{Read, wrong_type};
@@ -34,7 +34,7 @@ fn builtin_number(ty: ScalarType, object: &Bound<'_, PyAny>) -> PyResult<Option<
 
 fn other_number(binding: &Binding, ty: ScalarType, object: &Bound<'_, PyAny>) -> Read<Number> {
     let py = object.py();
-    let simpler = binding.inputs.bind(py).call_method1(intern!(py, "as_number"), (object, ty.is_float()))?;
+    let simpler = binding.simplify(intern!(py, "as_number"), (object, ty.is_float()))?;
     builtin_number(ty, &simpler)?.map_or_else(|| wrong_type(format_args!("a value of type {ty}"), object), Ok)
 }
 
@@ -56,11 +56,11 @@ fn lossy(number: Number, ty: ScalarType) -> PyErr {
 
 /// An `int`, a `float` or a `bool`.
 #[inline]
-pub(crate) fn write_scalar(py: Python<'_>, scalar: Scalar) -> PyResult<Bound<'_, PyAny>> {
+pub(crate) fn write_scalar(py: Python<'_>, scalar: Scalar) -> Bound<'_, PyAny> {
     match scalar.number() {
-        Number::Integer(_) if scalar.ty() == ScalarType::U64 => scalar.word().into_bound_py_any(py),
-        Number::Integer(integer) => (integer as i64).into_bound_py_any(py),
-        Number::Float(float) => float.into_bound_py_any(py),
-        Number::Bool(flag) => flag.into_bound_py_any(py),
+        Number::Integer(_) if scalar.ty() == ScalarType::U64 => PyInt::new(py, scalar.word()).into_any(),
+        Number::Integer(integer) => PyInt::new(py, integer as i64).into_any(),
+        Number::Float(float) => PyFloat::new(py, float).into_any(),
+        Number::Bool(flag) => PyBool::new(py, flag).to_owned().into_any(),
     }
 }

@@ -1,40 +1,24 @@
 //! From Python objects to the runtime's values.
 
-use std::cell::RefCell;
-
-use bindgen_fut_runtime::description::{Field, Kind, TypeId};
+use bindgen_fut_runtime::description::{Field, Kind, Param, TypeId};
 use bindgen_fut_runtime::{Arguments, Context, ScalarType, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyMapping, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::array::{Dimensions, Loan, Source, items_of, read_items, reserve};
+use crate::array::{Dimensions, Source, items_of, read_items, reserve};
 use crate::binding::Binding;
 use crate::handle::Handle;
+use crate::loan::Loans;
 use crate::number::read_scalar;
 use crate::refusal::{Read, wrong_type, wrong_value};
-
-/// The callers' arrays that some values borrow.
-#[derive(Default)]
-#[expect(clippy::vec_box, reason = "a loan must not move when the vector grows")]
-pub(crate) struct Loans(RefCell<Vec<Box<Loan>>>);
-
-impl Loans {
-    fn keep(&self, loan: Loan) -> &Loan {
-        let mut loans = self.0.borrow_mut();
-        loans.push(Box::new(loan));
-        let kept: *const Loan = &*loans[loans.len() - 1];
-        // SAFETY: the box is neither changed nor dropped before `self` is.
-        unsafe { &*kept }
-    }
-}
 
 /// Reads the arguments of one call.
 pub(crate) struct Reader<'a, 'py> {
     py: Python<'py>,
     binding: &'a Binding,
-    loans: &'a Loans,
+    loans: &'a Loans<'py>,
     handles: Arguments<'a>,
     /// Whether the argument being read is consumed.
     consuming: bool,
@@ -42,7 +26,7 @@ pub(crate) struct Reader<'a, 'py> {
 
 impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
-    pub(crate) fn new(py: Python<'py>, binding: &'a Binding, loans: &'a Loans, context: Option<Context>) -> Self {
+    pub(crate) fn new(py: Python<'py>, binding: &'a Binding, loans: &'a Loans<'py>, context: Option<Context>) -> Self {
         Self { py, binding, loans, handles: Arguments::new(&binding.library, context), consuming: false }
     }
 
@@ -58,11 +42,17 @@ impl<'a, 'py> Reader<'a, 'py> {
         self.value(ty, object).map_err(|refusal| refusal.in_argument(self.py, self.binding, name))
     }
 
-    /// Consumes the handles that the call takes, and gives its context.
-    #[inline]
+    /// Consumes the handles that were read as consumed, and gives the context.
     pub(crate) fn finish(self) -> PyResult<Context> {
+        self.finish_call(&[], &[])
+    }
+
+    /// As [`Self::finish`], unless the call would refuse these values.
+    #[inline]
+    pub(crate) fn finish_call(self, params: &[Param], values: &[Value<'_>]) -> PyResult<Context> {
         let Self { py, binding, handles, .. } = self;
-        handles.finish(|| binding.default_context.get(py, &binding.library)).map_err(|it| binding.exception(py, it))
+        let default = || binding.default_context.get(py, &binding.library);
+        handles.finish_call(params, values, default).map_err(|error| binding.exception(py, error))
     }
 
     fn value(&mut self, ty: TypeId, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
@@ -83,10 +73,7 @@ impl<'a, 'py> Reader<'a, 'py> {
         match (&described.kind, library.scalar_array(ty)) {
             (_, Some((element, rank))) => self.scalars(element, rank, object),
             (Kind::Tuple(types), _) => self.tuple(ty, types, object),
-            (Kind::Record(fields), _) => match self.instance(ty, object)? {
-                Some((_, parts)) => Ok(Value::Parts(parts)),
-                None => object.cast().ok().map(|it| self.fields(fields, it)).unwrap_or_else(|| self.refuse(ty, object)),
-            },
+            (Kind::Record(fields), _) => self.record(ty, fields, object),
             (Kind::Sum(_), _) => match self.instance(ty, object)? {
                 Some((tag, payload)) => Ok(Value::Variant(tag, payload)),
                 None => self.refuse(ty, object),
@@ -107,7 +94,7 @@ impl<'a, 'py> Reader<'a, 'py> {
 
     fn scalars(&self, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
         Ok(Value::Host(match Source::of(self.binding, element, rank, object)? {
-            Source::Memory(loan) => self.loans.keep(loan).elements(self.py, self.binding, element)?,
+            Source::Memory(loan) => self.loans.elements(loan, self.binding, element)?,
             Source::Items(items) => read_items(self.binding, element, rank, &items)?,
         }))
     }
@@ -119,6 +106,19 @@ impl<'a, 'py> Reader<'a, 'py> {
         }
         let read = |(at, item)| self.value(types[at], &item).map_err(|it| it.within(format_args!("[{at}]")));
         items.iter().enumerate().map(read).collect::<Read<_>>().map(Value::Parts)
+    }
+
+    fn record(&mut self, ty: TypeId, fields: &[Field], object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
+        if let Ok(dict) = object.cast_exact() {
+            return self.fields(fields, dict);
+        }
+        if let Some((_, parts)) = self.instance(ty, object)? {
+            return Ok(Value::Parts(parts));
+        }
+        match self.binding.simplify(intern!(self.py, "as_fields"), (object,))?.cast() {
+            Ok(dict) => self.fields(fields, dict),
+            Err(_) => self.refuse(ty, object),
+        }
     }
 
     /// The variant and parts of a plain record or sum, if the object has one of the type's classes.
@@ -137,14 +137,13 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 
     /// A record's fields or an array's columns, by their names in Python or else in Futhark.
-    fn fields(&mut self, fields: &[Field], mapping: &Bound<'py, PyMapping>) -> Read<Value<'a>> {
+    fn fields(&mut self, fields: &[Field], dict: &Bound<'py, PyDict>) -> Read<Value<'a>> {
         let refuse = |fault: String| {
             let names: Vec<&str> = fields.iter().map(|field| field.name.as_str()).collect();
             Err(PyTypeError::new_err(format!("{fault}; the fields are {}", names.join(", "))).into())
         };
         let mut given = vec![None; fields.len()];
-        for item in mapping.items()? {
-            let (key, value): (Bound<'py, PyAny>, Bound<'py, PyAny>) = item.extract()?;
+        for (key, value) in dict {
             let name = key.extract::<&str>().ok();
             let at = fields.iter().position(|field| Some(field.name.as_str()) == name);
             let Some(at) = at.or_else(|| fields.iter().position(|field| Some(field.futhark.as_str()) == name)) else {
@@ -170,7 +169,7 @@ impl<'a, 'py> Reader<'a, 'py> {
         object: &Bound<'py, PyAny>,
     ) -> Read<Value<'a>> {
         if !columns.is_empty() {
-            let table = self.binding.inputs.bind(self.py).call_method1(intern!(self.py, "as_columns"), (object,))?;
+            let table = self.binding.simplify(intern!(self.py, "as_columns"), (object,))?;
             if let Ok(table) = table.cast() {
                 return self.fields(columns, table);
             }
@@ -193,7 +192,7 @@ impl<'a, 'py> Reader<'a, 'py> {
             rows.push(self.value(element, object)?);
             return Ok(());
         }
-        let items = self.binding.inputs.bind(self.py).call_method1(intern!(self.py, "as_rows"), (object,))?;
+        let items = self.binding.simplify(intern!(self.py, "as_rows"), (object,))?;
         let Ok(items) = items.cast::<PyTuple>() else {
             let (brackets, name) = ("[]".repeat(dimensions.rank - depth), &self.binding.library.ty(element).futhark);
             return wrong_type(format_args!("an array of type {brackets}{name}"), object);

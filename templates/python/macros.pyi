@@ -14,6 +14,11 @@
 {% endfor -%}
 {% endmacro %}
 
+{% macro context(indent) -%}
+{{ indent }}@{{ names.builtin("property") }}
+{{ indent }}def context(self) -> _Context: ...
+{% endmacro %}
+
 {% macro form(form, indent) -%}
 {% if form.plain -%}
 {{ indent }}@{{ names.module("dataclasses") }}.dataclass(frozen=True, slots=True)
@@ -33,5 +38,6 @@
 {{ inner }}__match_args__ = ({% for it in form.members %}"{{ it.name }}",{% if !loop.last %} {% endif %}{% endfor %})
 {{ inner }}def __new__({{ self::receiver("cls", form.members) }}, /, {% call params(form.members) %}{% endcall %}{% if !form.members.is_empty() %}, {% endif %}*, context: Context | None = None) -> {{ names.module("typing") }}.Self: ...
 {% call properties(form.members, inner) %}{% endcall -%}
+{% call context(inner) %}{% endcall -%}
 {% endif -%}
 {% endmacro %}

@@ -14,10 +14,14 @@ __all__ = [
 ]
 
 _Scalar_co = {{ names.module("typing") }}.TypeVar("_Scalar_co", bound={{ names.module("np") }}.generic, covariant=True)
+# Inside a sum, `Context` may be a variant.
+_Context: {{ names.module("typing") }}.TypeAlias = Context
 
 @{{ names.module("typing") }}.final
 class Array(futhark.BaseArray[_Scalar_co]):
     """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
+
+{% call print::context("    ") %}{% endcall -%}
 {% for class in classes %}
 {% match class.body -%}
 {% when Body::Record(form) -%}
@@ -29,19 +33,24 @@ class Array(futhark.BaseArray[_Scalar_co]):
 {% endif -%}
 class {{ class.name }}{% if !plain %}(futhark.Handle){% endif %}:
 {% call print::docs(class.docs, "    ") %}{% endcall -%}
+{% if !plain %}
+{% call print::context("    ") %}{% endcall -%}
+{% endif -%}
 {% for form in variants %}
 {% call print::form(form, "    ") %}{% endcall -%}
 {% endfor -%}
 {% when Body::Array { element, row, element_input, input, columns } -%}
 @{{ names.module("typing") }}.final
-class {{ class.name }}(futhark.OpaqueArray[{{ element }}, {{ row }}, {{ element_input }}]):
+class {{ class.name }}(futhark.{% if columns.is_empty() %}Opaque{% else %}Record{% endif %}Array[{{ element }}, {{ row }}, {{ element_input }}]):
 {% call print::docs(class.docs, "    ") %}{% endcall %}
     def __new__(cls, elements: {{ input }}, *, context: Context | None = None) -> {{ names.module("typing") }}.Self: ...
 {% call print::properties(columns, "    ") %}{% endcall -%}
+{% call print::context("    ") %}{% endcall -%}
 {% when Body::Opaque -%}
 @{{ names.module("typing") }}.final
 class {{ class.name }}(futhark.Handle):
-{% call print::docs(class.docs, "    ") %}{% endcall -%}
+{% call print::docs(class.docs, "    ") %}{% endcall %}
+{% call print::context("    ") %}{% endcall -%}
 {% endmatch -%}
 {% for alias in class.aliases %}
 {{ alias }} = {{ class.name }}

@@ -19,6 +19,12 @@ assert_type(sim.spawn(1).pos.x, sim.Array[np.float32])
 assert_type(sim.total_mass(list(sim.spawn(1))), float)
 assert_type(sim.forces(1).set(0, sim.Force.Calm()), sim.ForceArray)
 assert_type(sim.Found.from_bytes(b""), sim.Found)
+assert_type(sim.primes().context.add(1, 2), int)
+assert_type((sim.start([1]).context, sim.spawn(1).context), tuple[sim.Context, sim.Context])
+assert_type(sim.search([1], 1).context, sim.Context)
+assert_type(np.asarray(sim.spawn(1)), npt.NDArray[np.void])
+assert_type(memoryview(sim.primes()), memoryview)
+sim.total_mass(sim.futhark.to_arrow(sim.spawn(1)))
 assert_type(sim.futhark.tuning_params["dot"], tuple[str, ...])
 assert_type(values.turn_figures([])[0], list[values.Figure])
 assert_type(values.turn_figures([])[0, 0], values.Figure)
@@ -37,6 +43,7 @@ match sim.search([1], 1):
 sim.add(1.5, 2)  # type: ignore[arg-type]
 sim.pull(sim.Vec2(1, 2))  # type: ignore[arg-type]
 sim.step(sim.search([1], 1))  # type: ignore[arg-type]
+sim.futhark.to_pandas(sim.forces(1))  # type: ignore[arg-type]
 sim.Context(thread=1)  # type: ignore[call-arg]
 sim.Vec2(1, 2).x = 3  # type: ignore[misc]
 sim.start([1]).rounds = 3  # type: ignore[misc]

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Any
 
-from . import _native
+from . import _native, _reprs
 from ._description import Type, Variant, docstring
-from ._handles import Handle, OpaqueArray
+from ._handles import Handle, OpaqueArray, RecordArray
 
 
 def signature(names: list[str], receiver: str | None = None, *, takes_context: bool = False) -> Signature:
@@ -40,7 +40,7 @@ def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], st
         if isinstance(value, Handle):
             _native.shape_of(value)  # Fails if the handle was consumed, even if it has no parts.
         parts = (f"{name}=" * keywords + repr(getattr(value, name)) for name in names)
-        return f"{type(value).__qualname__}({', '.join(parts)})"
+        return _reprs.bracketed(f"{type(value).__qualname__}(", parts, ")")
 
     return show
 
@@ -95,8 +95,11 @@ def make_class(module: str, name: str, ty: int, described: Type) -> type:
             return _plain_class(object, module, name, doc, names, keywords=True)
         return subclass(Handle, module, name, doc, __type__=ty, **_handle_members(ty, 0, names, keywords=True))
     if "array" in kind:
-        columns = _properties([column["name"] for column in kind["array"]["columns"]])
-        return subclass(OpaqueArray, module, name, doc, __type__=ty, **columns)
+        if not (columns := kind["array"]["columns"]):
+            return subclass(OpaqueArray, module, name, doc, __type__=ty)
+        members = _properties([column["name"] for column in columns])
+        labels = tuple(column["futhark"] for column in columns)
+        return subclass(RecordArray, module, name, doc, __type__=ty, __columns__=labels, **members)
     if described["plain"]:
         made = subclass(_PlainSum, module, name, doc)
     else:

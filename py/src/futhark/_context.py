@@ -1,13 +1,17 @@
 """Contexts."""
 
+import os
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from . import _native
 from ._errors import ContextError
 
 _Value = TypeVar("_Value")
+
+
+def _path(value: object) -> object:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 class BaseContext(_native.Context):
@@ -41,9 +45,9 @@ class BaseContext(_native.Context):
         build_options: Sequence[str] = (),
         unified_memory: bool | None = None,
         tuning_params: Mapping[str, int] | None = None,
-        cache_file: str | PathLike[str] | None = None,
+        cache_file: str | os.PathLike[str] | None = None,
         logging: bool = False,
-        log_file: str | PathLike[str] | None = None,
+        log_file: str | os.PathLike[str] | None = None,
         debugging: bool = False,
         profiling: bool = False,
     ) -> Self:
@@ -54,9 +58,9 @@ class BaseContext(_native.Context):
             "build_options": build_options,
             "unified_memory": unified_memory,
             "tuning_params": dict(tuning_params) if isinstance(tuning_params, Mapping) else tuning_params,
-            "cache_file": cache_file,
+            "cache_file": _path(cache_file),
             "logging": logging,
-            "log_file": log_file,
+            "log_file": _path(log_file),
             "debugging": debugging,
             "profiling": profiling,
         }
@@ -81,6 +85,9 @@ class BaseContext(_native.Context):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a context and its methods belong to one process; the module's functions do pickle")
 
     def __repr__(self) -> str:
         return f"<{type(self).__module__}.{type(self).__qualname__}{', closed' if self.closed else ''}>"

@@ -3,8 +3,13 @@
 from typing import NotRequired, TypedDict
 
 
+class Param(TypedDict):
+    name: str
+
+
 class Field(TypedDict):
     name: str
+    futhark: str
 
 
 class Variant(TypedDict):
@@ -37,7 +42,7 @@ class Entry(TypedDict):
     name: str
     doc: str
     signature: str
-    params: list[Field]
+    params: list[Param]
     tuning_params: NotRequired[list[str]]
 
 

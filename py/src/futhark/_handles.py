@@ -1,6 +1,5 @@
 """The bases of the classes whose values live in a context."""
 
-import math
 import operator
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
@@ -8,19 +7,18 @@ from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overloa
 import numpy as np
 import numpy.typing as npt
 
-from . import _native
+from . import _arrow, _native, _reprs
 from ._context import BaseContext
 from ._errors import ConsumedError
-from ._inputs import ArrayLike, as_ndarray
+from ._inputs import DLPACK_CPU, ArrayLike, as_ndarray
+from ._tables import Table
 
 _Scalar_co = TypeVar("_Scalar_co", bound=np.generic, covariant=True)
 _Element_co = TypeVar("_Element_co", covariant=True)
 _Row_co = TypeVar("_Row_co", covariant=True)
 _Input_contra = TypeVar("_Input_contra", contravariant=True)
 
-_DLPACK_CPU = (1, 0)
 _ITERATION_CHUNK = 4096
-_MOST_ELEMENTS_SHOWN = 6
 
 
 class Handle(_native.Handle):
@@ -64,6 +62,10 @@ class Handle(_native.Handle):
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
 
+    def __sizeof__(self) -> int:
+        """Its arrays count, so that a scheduler such as Dask's knows what it costs to keep or move."""
+        return super().__sizeof__() + _native.size_of_value(self)
+
     def __repr__(self) -> str:
         try:
             return self.__show__()
@@ -103,7 +105,7 @@ class _Shaped(Handle):
         return self.shape[0]
 
 
-class BaseArray(_Shaped, Generic[_Scalar_co]):
+class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
     """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
 
     __slots__ = ()
@@ -161,7 +163,7 @@ class BaseArray(_Shaped, Generic[_Scalar_co]):
         return view if dtype is None and not copy else np.array(view, dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU
+        return DLPACK_CPU, 0
 
     def __dlpack__(
         self,
@@ -225,7 +227,20 @@ class OpaqueArray(_Shaped, Generic[_Element_co, _Row_co, _Input_contra]):
         return changed
 
     def __show__(self) -> str:
-        name, shape = type(self).__qualname__, self.shape
-        if 0 < math.prod(shape) <= _MOST_ELEMENTS_SHOWN:
-            return f"{name}({list(self)})"
-        return f"<{name} of shape {shape}>"
+        return _reprs.array(type(self).__qualname__, self.shape, lambda index: _native.element_of(self, index))
+
+
+class RecordArray(OpaqueArray[_Element_co, _Row_co, _Input_contra]):
+    """An array of records or tuples, which is kept as an array for each field."""
+
+    __slots__ = ()
+    # Their names in Futhark.
+    __columns__: ClassVar[tuple[str, ...]]
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[np.void]:
+        if copy is False:
+            raise ValueError("the array is kept in columns, so it can't be read as records without a copy")
+        return np.asarray(Table.of(self).to_numpy(), dtype)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _arrow.write(Table.of(self)).__arrow_c_stream__(requested_schema)

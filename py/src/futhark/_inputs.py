@@ -10,6 +10,10 @@ from typing import Any, Protocol, SupportsIndex, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from ._arrow import Column, is_arrow
+
+DLPACK_CPU = 1
+
 
 class SupportsDLPack(Protocol):
     """An array of any library that exports through DLPack."""
@@ -25,34 +29,76 @@ class DataFrame(Protocol):
     def __getitem__(self, label: Any, /) -> object: ...
 
 
+class SupportsArrowArray(Protocol):
+    """An array or a batch of records of any library that exports through Arrow's C interface."""
+
+    def __arrow_c_array__(self) -> object: ...
+
+
+class SupportsArrowStream(Protocol):
+    """A table or a chunked array of any library that exports through Arrow's C interface."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
 IntLike: TypeAlias = SupportsIndex
 FloatLike: TypeAlias = float | np.floating[Any] | np.integer[Any]
 BoolLike: TypeAlias = bool | np.bool
-ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
-Fields: TypeAlias = Mapping[str, object]
-Columns: TypeAlias = Mapping[str, object] | DataFrame | npt.NDArray[np.void]
+ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack | SupportsArrowArray | SupportsArrowStream
+Fields: TypeAlias = Mapping[str, object] | np.void
+Columns: TypeAlias = Mapping[str, object] | DataFrame | npt.NDArray[np.void] | SupportsArrowArray | SupportsArrowStream
 
 
-def _changes_in_numpy(value: Any) -> bool:
-    """Whether it is pandas data that NumPy would turn into floats: columns of several types, or a nullable one."""
-    if not (hasattr(value, "dtypes") and hasattr(value, "astype")):
-        return False
-    dtypes = set(value.dtypes) if isinstance(value.dtypes, Iterable) else {value.dtypes}
-    return len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes)
+def _from_pandas(value: Any) -> npt.NDArray[Any]:
+    """Left to itself, NumPy would turn a null into NaN, and columns of several types into floats."""
+    if value.ndim == 2:
+        dtypes = set(value.dtypes)
+        if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            value = value.astype(object)
+    elif not isinstance(value.dtype, np.dtype) and (nulls := np.asarray(value.isna())).any():
+        raise ValueError(f"there is a null in row {nulls.argmax()}")
+    return np.asarray(value)
+
+
+def _from_tensor(value: Any) -> npt.NDArray[Any]:
+    """An array of a library that speaks DLPack, copied to the host if it is on a device."""
+
+    def device() -> int:
+        return int(value.__dlpack_device__()[0]) if hasattr(value, "__dlpack_device__") else DLPACK_CPU
+
+    if hasattr(value, "__array__"):
+        try:
+            return np.asarray(value)
+        except TypeError:
+            # This is how PyTorch and CuPy decline to copy from a device unasked.
+            if device() == DLPACK_CPU:
+                raise
+    if device() == DLPACK_CPU:
+        return np.from_dlpack(value)
+    try:
+        return np.from_dlpack(value, device="cpu")
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise BufferError(f"the tensor is on a device and gave no copy ({error}); move it to the CPU") from error
 
 
 def as_ndarray(value: Any) -> npt.NDArray[Any]:
-    """The value as NumPy reads it, with no copy if it can do without."""
+    """The value as a NumPy array, with no copy if it can do without."""
     if isinstance(value, np.ndarray):
         if type(value) is not np.ndarray and np.ma.is_masked(value):
-            raise ValueError("it has masked elements; give them values with `filled`")
+            raise ValueError(f"it has masked elements{_first_masked(value)}; give them values with `filled`")
     elif isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
-    elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        return np.from_dlpack(value)
-    elif _changes_in_numpy(value):
-        value = value.astype(object)
+    elif is_arrow(value):
+        return Column.of(value).to_numpy()
+    elif hasattr(value, "isna"):
+        return _from_pandas(value)
+    elif hasattr(value, "__dlpack__"):
+        return _from_tensor(value)
     return np.asarray(value)
+
+
+def _first_masked(array: npt.NDArray[Any]) -> str:
+    return f", the first in row {np.ma.getmaskarray(array).nonzero()[0][0]}" if array.ndim else ""
 
 
 def _without_long_doubles(array: npt.NDArray[Any], may_round: bool) -> npt.NDArray[Any]:
@@ -90,10 +136,11 @@ def as_array(value: object, rank: int, may_round: bool) -> object:
     array = as_ndarray(value)
     if array.ndim == 0 and not isinstance(value, np.ndarray):
         return None
+    # Objects may be arrays themselves, as in a column of a data frame.
+    if array.dtype.kind == "O" and 0 < array.ndim <= rank:
+        return array.tolist() if array.size else np.empty(array.shape + (0,) * (rank - array.ndim))
     if array.ndim != rank:
         raise ValueError(f"expected an array of rank {rank}, not one of shape {array.shape}")
-    if array.dtype.kind == "O":
-        return array.tolist() if array.size else np.empty(array.shape)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"Futhark has no arrays of {array.dtype}")
     array = _without_long_doubles(array, may_round)
@@ -107,21 +154,33 @@ def as_rows(value: object) -> tuple[object, ...] | None:
     return tuple(value)
 
 
-def as_columns(value: Any) -> Mapping[Any, object] | None:
-    """The columns of a table. In a data frame, `pos.x` is the column `x` of the column `pos`."""
-    if isinstance(value, Mapping):
-        return value
-    if isinstance(value, np.ndarray):
+def as_fields(value: Any) -> dict[Any, object] | None:
+    """The fields of a mapping, or of a structured array or one of its elements."""
+    if isinstance(value, np.ndarray | np.void):
         return {name: value[name] for name in value.dtype.names} if value.dtype.names else None
-    if not hasattr(value, "columns"):
-        return None
+    return dict(value) if isinstance(value, Mapping) else None
+
+
+def as_columns(value: Any) -> dict[Any, object] | None:
+    """The columns of a table."""
+    if isinstance(value, Mapping | np.ndarray):
+        return as_fields(value)
+    if is_arrow(value):
+        return _nested(Column.of(value).fields())
+    if hasattr(value, "columns") and not hasattr(value, "__binding__"):
+        return _nested((label, value[label]) for label in value.columns)
+    return None
+
+
+def _nested(columns: Iterable[tuple[object, object]]) -> dict[Any, object]:
+    """The column `pos.x` is the column `x` of the column `pos`."""
     table: dict[str, Any] = {}
-    for label in value.columns:
+    for label, column in columns:
         *records, name = str(label).split(".")
         inner = table
         for record in records:
             inner = inner.setdefault(record, {}) if isinstance(inner, dict) else inner
         if not isinstance(inner, dict) or name in inner:
             raise ValueError(f"the column {label!r} overlaps another")
-        inner[name] = value[label]
+        inner[name] = column
     return table

@@ -47,8 +47,8 @@ class Interface:
                 classes |= dict.fromkeys([name, *described.get("aliases", [])], made)
         return classes
 
-    def _function(self, position: int, entry: Entry, *, is_method: bool) -> _native.Entry:
-        function = _native.Entry(self.binding, position, is_method)
+    def _function(self, position: int, entry: Entry, *, is_method: bool) -> object:
+        function = _native.make_function(self.binding, position, is_method)
         vars(function).update(
             __module__=self._module,
             __name__=entry["name"],

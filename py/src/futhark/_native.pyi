@@ -1,17 +1,17 @@
 """The extension module, which converts values and calls the library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, Self, final
+from typing import Any, Self, final, type_check_only
 
 from numpy import dtype
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 __all__ = [
+    "Array",
     "Binding",
     "Context",
-    "Entry",
     "Handle",
     "Library",
     "adopt",
@@ -25,9 +25,11 @@ __all__ = [
     "from_bytes",
     "is_on_host",
     "library",
+    "make_function",
     "part_of",
     "shape_of",
     "share",
+    "size_of_value",
     "start_context",
     "take",
     "to_bytes",
@@ -44,12 +46,6 @@ class Library:
 @final
 class Binding:
     def __new__(cls, library: Library, classes: dict[str, type], inputs: ModuleType) -> Self: ...
-
-@final
-class Entry:
-    def __new__(cls, binding: Binding, position: int, is_method: bool) -> Self: ...
-    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
-    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
 
 @disjoint_base
 class Context:
@@ -81,8 +77,16 @@ class Context:
 
 @disjoint_base
 class Handle:
-    def __new__(cls, seed: Handle) -> Self: ...
+    def __new__(cls) -> Self: ...
 
+@disjoint_base
+class Array(Handle):
+    def __new__(cls) -> Self: ...
+    # Before Python 3.12 the protocol has no method.
+    @type_check_only
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+def make_function(binding: Binding, position: int, is_method: bool) -> Callable[..., Any]: ...
 def start_context(binding: Binding, settings: dict[str, object]) -> Context: ...
 def default_context(binding: Binding) -> Any: ...
 def build_array(binding: Binding, ty: int, elements: object, context: Context | None) -> Any: ...
@@ -91,6 +95,7 @@ def build_parts(
 ) -> Any: ...
 def context_of(handle: Handle) -> Any: ...
 def shape_of(handle: Handle) -> tuple[int, ...]: ...
+def size_of_value(handle: Handle) -> int: ...
 def part_of(handle: Handle, at: int) -> Any: ...
 def element_of(handle: Handle, index: Sequence[int]) -> Any: ...
 def with_element(array: Handle, index: Sequence[int], element: object) -> Any: ...

@@ -113,10 +113,31 @@ def test_arrays_of_records_and_sums():
     assert (forest.branches[0].leaves[1], forest.branches[0].origin) == (a.Leaf(2), a.Point(3, 4))
 
 
+def test_tables_of_awkward_records():
+    branch = {"colour": a.Colour.Red(), "leaves": [a.Leaf(1), a.Leaf(2)], "origin": a.Point(3, 4)}
+    branches = a.record_of_arrays({"branches": [branch] * 2, "year": 5}).branches
+    frame, records = a.futhark.to_pandas(branches), np.asarray(branches)
+    assert list(frame) == ["colour", "leaves.id", "origin.x", "origin.y"]
+    assert (records["colour"][1], records["leaves"]["id"].tolist()) == (a.Colour.Red(), [[1, 2], [1, 2]])
+    for table in [frame, records]:
+        assert repr(type(branches)(table)) == repr(branches)
+    with pytest.raises(TypeError, match="the column `colour` .* no form in Arrow"):
+        a.futhark.to_arrow(branches)
+
+    pairs = a.futhark.to_arrow(a.tuple_array([(1, 2)]))
+    assert (pairs.to_pydict(), list(a.tuple_array(pairs))) == ({"0": [1], "1": [2]}, [(1, 2)])
+    cells = np.asarray(a.record_grid(2))
+    assert (cells.shape, cells[1, 1].tolist()) == ((2, 2), (11, True))
+    with pytest.raises(ValueError, match="one dimension"):
+        a.futhark.to_pandas(a.record_grid(2))
+
+
 def test_grids():
     cells, tiles = a.record_grid(2), a.sum_grid(2)
     assert (cells.age.tolist(), cells[1, 1]) == ([[0, 1], [10, 11]], a.Cell(alive=True, age=11))
     assert list(tiles) == [[a.Tile.Floor(), a.Tile.Wall(1)], [a.Tile.Wall(0), a.Tile.Floor()]]
+    assert repr(tiles) == "TileArray2([[Tile.Floor(), Tile.Wall(1)], [Tile.Wall(0), Tile.Floor()]])"
+    assert repr(a.sum_grid(0)) == "TileArray2([], shape=(0, 0))"
     assert a.array_alias({"t": [1, 2]})[1].t == 2
     assert a.array_of_alias([[{"v": 1}], [{"v": 2}], [{"v": 3}]]) == 3
 

@@ -3,10 +3,13 @@
 import array
 import collections
 import decimal
+import functools
 import inspect
 import pickle
 import pydoc
 import resource
+import types
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -199,9 +202,25 @@ def test_entries_behave_as_python_functions(owner):
             owner.add(*args, **kwargs)
 
 
+def test_entries_take_every_form_of_call():
+    context = sim.Context()
+    for add in [sim.add, sim.add.__call__, context.add, functools.partial(sim.Context.add, context)]:
+        assert add(*[1, 2]) == add(1, **{"b": 2}) == functools.partial(add, b=2)(1) == 3
+    assert (weakref.ref(sim.add)(), repr(sim.add)) == (sim.add, "<entry add (a: i32) (b: i32) : i32>")
+    assert sim.norm(v=types.MappingProxyType({"x": 3, "y": 4})) == 5
+    with pytest.raises(TypeError, match="expected sim.Context"):
+        sim.Context.add(a=context, b=1)
+    with pytest.raises(TypeError, match="cannot create"):
+        type(sim.add)()
+
+
 def test_entries_and_errors_pickle_by_name():
     for thing in [sim.add, sim.Context.add, sim.ProgramError]:
         assert pickle.loads(pickle.dumps(thing)) is thing
+    error = pickle.loads(pickle.dumps(sim.ConsumedError("gone")))
+    assert (type(error), error.args) == (sim.ConsumedError, ("gone",))
+    with pytest.raises(TypeError, match="belong to one process"):
+        pickle.dumps(sim.Context().add)
     for arguments in [(), (1, 2, 3)]:
         with pytest.raises(TypeError, match="expected sim.Context"):
             sim.Context.add(*arguments)
@@ -212,7 +231,7 @@ def test_pandas_data_loses_no_value_on_its_way_through_numpy():
     assert sim.total(pd.Series([1, 2], dtype="Int64")) == 3
     with pytest.raises((ValueError, OverflowError), match="rows"):
         sim.row_sums(pd.DataFrame({"a": [2**53 + 1], "b": [0.0]}))
-    with pytest.raises(TypeError, match="xs"):
+    with pytest.raises(ValueError, match="`xs`: there is a null in row 1"):
         sim.identity(pd.Series([1, None], dtype="Int64"))
 
 

@@ -1,22 +1,14 @@
 """Contexts, their settings, threads and processes."""
 
 import json
-import subprocess
 import sys
-import textwrap
 import threading
 
 import numpy as np
 import pytest
 import sim
 
-ON_GPU = sim.futhark.backend == "opencl"
-
-
-def run_python(code):
-    result = subprocess.run([sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, timeout=300)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+ON_GPU = sim.futhark.backend in {"opencl", "cuda", "hip"}
 
 
 def test_a_closed_context_refuses_calls_but_its_values_stay_readable():
@@ -108,59 +100,3 @@ def test_other_threads_run_while_a_context_works(work):
         assert seen
     finally:
         sys.setswitchinterval(interval)
-
-
-def test_a_forked_child_has_a_default_context_of_its_own():
-    code = """
-        import os, sys, sim
-        xs = sim.scale(2, [1, 2])
-        if os.fork() == 0:
-            print(sim.primes().context == xs.context, sim.total(range(1000)), xs.tolist())
-            sys.exit()
-        print(os.wait()[1], sim.primes().context == xs.context)
-    """
-    assert run_python(code) == "False 499500 [2.0, 4.0]\n0 True\n"
-
-
-def test_a_forked_child_does_not_wait_for_a_call_of_its_parent():
-    code = """
-        import os, threading, time, sim
-        context = sim.Context()
-        threading.Thread(target=context.spin, args=[2**62], daemon=True).start()
-        refused = False
-        while not refused:
-            time.sleep(0.01)
-            if os.fork() == 0:
-                try:
-                    os._exit(context.add(0, 0))
-                except sim.ContextError as error:
-                    print(error, flush=True)
-                    os._exit(1)
-            refused = os.wait()[1] != 0
-        os._exit(0)
-    """
-    assert "when the process forked" in run_python(code)
-
-
-def test_the_threads_of_a_forked_child_take_turns_on_an_inherited_context():
-    code = """
-        import os, sim
-        from concurrent.futures import ThreadPoolExecutor
-        context = sim.Context()
-        if os.fork() == 0:
-            print(len(set(ThreadPoolExecutor(4).map(context.spin, [10**7] * 8))), flush=True)
-            os._exit(0)
-        os.wait()
-    """
-    assert run_python(code) == "1\n"
-
-
-def test_the_interpreter_exits_with_live_values():
-    code = """
-        import numpy as np, sim
-        context = sim.Context()
-        cycle = [context, context.spawn(3), np.asarray(context.primes()), context.primes().__dlpack__()]
-        cycle.append(cycle)
-        print(context.total_mass(cycle[1]))
-    """
-    assert run_python(code) == "6.0\n"

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import gc
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -41,7 +42,23 @@ def test_reprs():
     assert repr(sim.start([1])) == "State(rounds=0, samples=Array([1.], dtype=float32))"
     assert repr(sim.search([1], 1)) == "Found.Hits(Array([0], dtype=int64))"
     assert repr(sim.forces(1)[2]) == "Force.Spring(Vec2(x=3.0, y=4.0), 0.5)"
-    assert repr(sim.spawn(100)) == "<ParticleArray of shape (100,)>"
+    assert repr(sim.spawn(0)) == "ParticleArray([])"
+    assert repr(sim.spawn(100)).splitlines()[::4] == ["ParticleArray([", "    ...,", "], shape=(100,))"]
+    assert repr(sim.spawn(100)).splitlines()[-2] == "    Particle(mass=100.0, pos=Vec2(x=99.0, y=0.0)),"
+    assert repr(sim.start(np.zeros(20))).splitlines() == [
+        "State(",
+        "    rounds=0,",
+        "    samples=Array([0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0., 0.,",
+        "           0., 0., 0.], dtype=float32),",
+        ")",
+    ]
+
+
+def test_a_handle_weighs_what_it_keeps_alive():
+    state = sim.start(np.zeros(1000))
+    assert 4000 < sys.getsizeof(state) < 4500
+    sim.step(state)
+    assert sys.getsizeof(state) < 500
 
 
 def test_a_view_can_never_be_written_to():
@@ -50,7 +67,6 @@ def test_a_view_can_never_be_written_to():
     for array in [view, view[:], xs[:], np.from_dlpack(xs), np.frombuffer(view.base, np.float32)]:
         with pytest.raises(ValueError, match="WRITEABLE"):
             array.setflags(write=True)
-    assert not hasattr(view.base, "release")
     np.array(xs)[0] = 9
     assert (xs[0], np.asarray(xs, np.float64).dtype) == (1, np.float64)
 

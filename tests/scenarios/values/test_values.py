@@ -4,9 +4,12 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 import values
 from values import Figure, Maybe, Point
+from values.futhark import to_arrow, to_pandas
 
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
 FLOATS = [np.float16, np.float32, np.float64]
@@ -41,7 +44,7 @@ def test_floats_round_but_not_to_infinity():
         values.same_scalars(with_item(LOWEST, 8, 1e5))
 
 
-@pytest.mark.parametrize("spell", [lambda items, ty: items, np.array])
+@pytest.mark.parametrize("spell", [lambda items, ty: items, np.array, lambda *it: pa.array(np.array(*it))])
 def test_arrays_of_every_scalar(spell):
     types = [*INTEGERS, *FLOATS, np.bool]
     arrays = values.reverse_arrays(
@@ -49,6 +52,7 @@ def test_arrays_of_every_scalar(spell):
     )
     assert [array.dtype for array in arrays] == types
     assert [tuple(array) for array in arrays] == list(zip(HIGHEST, LOWEST, strict=True))
+    assert [np.asarray(array).dtype.type for array in arrays] == types
     assert [pickle.loads(pickle.dumps(array)).dtype for array in arrays] == types
 
 
@@ -95,6 +99,13 @@ def test_a_refused_set_keeps_the_array():
     assert repr(points) == "PointArray([Point(x=2.0, y=1.0)])"
 
 
+def test_unequal_columns_are_refused_before_anything_is_consumed():
+    xs = values.Array([1], np.float32)
+    with pytest.raises(ValueError, match="`ps`: the column `x` has shape"):
+        values.add_xs(xs, {"x": [2], "y": []})
+    assert values.add_xs(xs, {"x": [2], "y": [0]}).tolist() == [3]
+
+
 def test_arrays_of_records_with_arrays_inside():
     rows = [values.Series(id=1, samples=[1, 2]), {"id": 2, "samples": np.array([3.0, 4.0])}]
     assert values.series_sums(rows).tolist() == [4, 9]
@@ -102,6 +113,46 @@ def test_arrays_of_records_with_arrays_inside():
     assert (array.shape, array.samples.shape, array[1].samples.tolist()) == ((2,), (2, 2), [3, 4])
     with pytest.raises(ValueError, match="rows"):
         values.series_sums([rows[0], {"id": 2, "samples": [1]}])
+
+
+def test_an_element_of_another_shape_is_refused_before_the_array_is_consumed():
+    array = values.SeriesArray({"id": [1, 2], "samples": [[1, 2], [3, 4]]})
+    with pytest.raises(ValueError, match="`element`"):
+        array.set(0, {"id": 5, "samples": [6]})
+    assert array.set(0, {"id": 5, "samples": [6, 7]}).samples.tolist() == [[6, 7], [3, 4]]
+
+
+@pytest.mark.parametrize("convert", [to_pandas, to_arrow, np.asarray])
+@pytest.mark.parametrize("shape", [(3, 2), (3, 0), (0, 0)])
+def test_a_field_that_is_an_array_goes_out_and_in(convert, shape):
+    samples = np.arange(math.prod(shape), dtype=np.float64).reshape(shape)
+    table = convert(values.SeriesArray({"id": range(len(samples)), "samples": samples}))
+    assert np.array_equal(values.SeriesArray(table).samples, samples)
+    assert values.SeriesArray(table[1:]).samples.tolist() == samples[1:].tolist()
+
+
+def test_a_field_that_is_an_array_takes_each_library_s_own_form():
+    array = values.SeriesArray({"id": [1], "samples": [[2, 3]]})
+    assert np.asarray(array).dtype == np.dtype([("id", "u4"), ("samples", "f8", (2,))])
+    assert to_arrow(array).schema == pa.schema([("id", pa.uint32()), ("samples", pa.list_(pa.float64(), 2))])
+    assert to_pandas(array)["samples"][0].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("lists", [pa.list_, pa.large_list, pa.list_view])
+def test_arrow_lists_go_in_if_they_are_regular(lists):
+    def sums(*samples):
+        table = pa.table({"id": range(len(samples)), "samples": pa.array(samples, lists(pa.float64()))})
+        return values.series_sums(table[1:]).tolist()
+
+    assert (sums([None], [1, 2], [3, 4]), sums([1])) == ([4, 9], [])
+    for last, fault in [([3], "row 1 has a list of length 1"), (None, "null in row 1"), ([3, None], "null in row 1")]:
+        with pytest.raises(ValueError, match=f"`rows.samples`: .*{fault}"):
+            sums([], [1, 2], last)
+
+
+def test_ragged_lists_in_a_data_frame_are_refused():
+    with pytest.raises(ValueError, match=r"`rows.samples\[1\]`: it has length 1"):
+        values.series_sums(pd.DataFrame({"id": [1, 2], "samples": [[1, 2], [3]]}))
 
 
 def test_the_unused_variants_of_a_sum_have_sizes():
