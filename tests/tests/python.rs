@@ -21,7 +21,9 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
     let (requirements, installed) = (repository("tests/requirements.txt"), venv.join("requirements.txt"));
     if fs::read(&installed).ok() != Some(fs::read(&requirements).unwrap()) {
         succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv));
-        succeeds(Command::new(venv.join("bin/pip")).args(["install", "--requirement"]).arg(&requirements));
+        succeeds(
+            Command::new(venv.join("bin/pip")).args(["install", "--no-compile", "--requirement"]).arg(&requirements),
+        );
         fs::copy(requirements, installed).unwrap();
     }
     venv.join("bin")
@@ -30,7 +32,9 @@ static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
 /// Runs a module with these folders of packages.
 fn python(module: &str, sites: &[&Path]) -> Command {
     let mut command = Command::new(TOOLS.join("python"));
-    command.args(["-B", "-m", module]).current_dir(scratch("python/cwd"));
+    command.args(["-m", module]).current_dir(scratch("python/cwd"));
+    // Only the modules that are used get compiled, once, and nothing is written to the repository.
+    command.env("PYTHONPYCACHEPREFIX", scratch("python/bytecode")).env_remove("PYTHONDONTWRITEBYTECODE");
     command.env("PYTHONPATH", env::join_paths(sites).unwrap());
     command
 }
@@ -59,7 +63,8 @@ fn install(manifest: &Path, name: &str) -> PathBuf {
     assert!(matches!(&wheels[..], [only] if only.to_string_lossy().contains("-0.1.0-cp311-abi3-")), "{wheels:?}");
     fs::remove_dir_all(&site).unwrap();
     let mut pip = python("pip", &[]);
-    succeeds(pip.args(["install", "--no-index", "--no-deps", "--target"]).arg(&site).args(wheels).env("PATH", ""));
+    pip.args(["install", "--no-compile", "--no-index", "--no-deps", "--target"]).arg(&site).args(wheels);
+    succeeds(pip.env("PATH", ""));
     installed.insert(site.clone());
     site
 }
@@ -95,6 +100,20 @@ bindgen_fut_tests::load_tests!(run_under_load);
 fn run_under_load(library: Library) {
     let site = install(&library.manifest(), library.scenario);
     bindgen_fut_tests::run_load(library, |name| python(name, &[&site, &scenario("sim").join("load")]));
+}
+
+#[test]
+fn arrays_go_to_and_from_jax() {
+    succeeds(pytest(&[&install(&SIM.manifest(), "sim")]).arg(repository("tests/python/test_jax.py")));
+}
+
+#[test]
+fn the_example_runs_on_a_dask_cluster() {
+    let stem = scratch("libraries/kmeans").join("kmeans");
+    let source = repository("examples/kmeans/kmeans.fut");
+    succeeds(tool().args(["c", "--library"]).arg(source).arg("-o").arg(&stem));
+    let site = install(&stem.with_extension("json"), "kmeans");
+    succeeds(pytest(&[&site]).arg(repository("tests/python/test_dask.py")));
 }
 
 #[cfg(feature = "upstream")]
