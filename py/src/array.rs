@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::binding::Binding;
-use crate::loan::Loan;
+use crate::loan::Loans;
 use crate::number::read_scalar;
 use crate::refusal::{Read, wrong_type, wrong_value};
 
@@ -50,24 +50,32 @@ pub(crate) fn reserve<T>(vector: &mut Vec<T>, more: usize) -> PyResult<()> {
 }
 
 /// Where an array's elements are.
-pub(crate) enum Source<'py> {
-    Memory(Loan<'py>),
+pub(crate) enum Source<'a, 'py> {
+    Memory(HostArray<'a>),
     Items(Bound<'py, PyTuple>),
 }
 
-impl<'py> Source<'py> {
-    pub(crate) fn of(binding: &Binding, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Self> {
-        if let Some(source) = Self::ready(object, rank)? {
+impl<'a, 'py> Source<'a, 'py> {
+    #[inline]
+    pub(crate) fn of(
+        binding: &Binding,
+        loans: &'a Loans<'py>,
+        element: ScalarType,
+        rank: usize,
+        object: &Bound<'py, PyAny>,
+    ) -> Read<Self> {
+        let ready = |object: &Bound<'py, PyAny>| -> PyResult<_> {
+            Ok(loans
+                .borrow(binding, element, rank, object)?
+                .map(Self::Memory)
+                .or_else(|| items_of(object).map(Self::Items)))
+        };
+        if let Some(source) = ready(object)? {
             return Ok(source);
         }
-        let (py, arguments) = (object.py(), (object, rank, element.is_float()));
-        let simpler = binding.simplify(intern!(py, "as_array"), arguments)?;
+        let simpler = binding.simplify(intern!(object.py(), "as_array"), (object, rank, element.is_float()))?;
         let refuse = || wrong_type(format_args!("an array of type {}{element}", "[]".repeat(rank)), object);
-        Self::ready(&simpler, rank)?.map_or_else(refuse, Ok)
-    }
-
-    fn ready(object: &Bound<'py, PyAny>, rank: usize) -> PyResult<Option<Self>> {
-        Ok(Loan::of(object, rank)?.map(Self::Memory).or_else(|| items_of(object).map(Self::Items)))
+        ready(&simpler)?.map_or_else(refuse, Ok)
     }
 }
 
@@ -105,10 +113,10 @@ impl Lists<'_> {
         if rank == 0 {
             return self.append(&read_scalar(binding, element, object)?.word().to_le_bytes()[..element.size()]);
         }
-        match Source::of(binding, element, rank, object)? {
+        let loans = Loans::default();
+        match Source::of(binding, &loans, element, rank, object)? {
             Source::Items(items) => self.add_items(depth, &items),
-            Source::Memory(loan) => {
-                let row = loan.elements(binding, element)?;
+            Source::Memory(row) => {
                 (depth..).zip(row.shape()).try_for_each(|(depth, &len)| self.dimensions.agree(depth, len))?;
                 self.append(row.bytes())
             }

@@ -1,9 +1,10 @@
 //! Contexts, their settings, and the one that calls use by default.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bindgen_fut_runtime::{self as runtime, Config, Error};
 use pyo3::conversion::FromPyObjectOwned;
@@ -152,7 +153,11 @@ fn count_fork() {
 
 /// The context of calls whose arguments name none. It is made on first use, and again after a fork or if it is closed.
 #[derive(Default)]
-pub(crate) struct DefaultContext(Mutex<Slot>);
+pub(crate) struct DefaultContext {
+    /// The first that was made, with the count of forks then. Most programs have no other, and read it with no lock.
+    first: OnceLock<(usize, runtime::Context)>,
+    latest: Mutex<Slot>,
+}
 
 #[derive(Default)]
 struct Slot {
@@ -164,9 +169,9 @@ struct Slot {
 
 impl DefaultContext {
     /// Only a thread that holds the GIL locks the slot, so a fork never finds it locked.
-    #[inline]
     fn slot(&self, _: Python<'_>) -> MutexGuard<'_, Slot> {
-        let (mut slot, forks) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), FORKS.load(Ordering::Relaxed));
+        let (mut slot, forks) =
+            (self.latest.lock().unwrap_or_else(PoisonError::into_inner), FORKS.load(Ordering::Relaxed));
         if slot.forks != forks {
             *slot = Slot { forks, ..Slot::default() };
         }
@@ -174,7 +179,21 @@ impl DefaultContext {
     }
 
     #[inline]
-    pub(crate) fn get(&self, py: Python<'_>, library: &Arc<runtime::Library>) -> Result<runtime::Context, Error> {
+    pub(crate) fn get(
+        &self,
+        py: Python<'_>,
+        library: &Arc<runtime::Library>,
+    ) -> Result<Cow<'_, runtime::Context>, Error> {
+        match self.first.get() {
+            Some((forks, first)) if *forks == FORKS.load(Ordering::Relaxed) && !first.is_closed() => {
+                Ok(Cow::Borrowed(first))
+            }
+            _ => self.get_or_start(py, library).map(Cow::Owned),
+        }
+    }
+
+    #[inline(never)]
+    fn get_or_start(&self, py: Python<'_>, library: &Arc<runtime::Library>) -> Result<runtime::Context, Error> {
         let current = || self.slot(py).context.clone().filter(|context| !context.is_closed());
         if let Some(context) = current() {
             return Ok(context);
@@ -183,6 +202,7 @@ impl DefaultContext {
         let _turn = starting.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
         let context = current().map_or_else(|| py.detach(|| runtime::Context::new(library, &Config::new())), Ok)?;
         self.slot(py).context = Some(context.clone());
+        self.first.get_or_init(|| (FORKS.load(Ordering::Relaxed), context.clone()));
         Ok(context)
     }
 }
@@ -191,7 +211,8 @@ impl DefaultContext {
 #[pyfunction]
 fn default_context<'py>(binding: &Bound<'py, Binding>) -> PyResult<Bound<'py, PyAny>> {
     let (py, inner) = (binding.py(), binding.get());
-    Context::wrap(binding, inner.default_context.get(py, &inner.library).map_err(|error| inner.exception(py, error))?)
+    let context = inner.default_context.get(py, &inner.library).map_err(|error| inner.exception(py, error))?;
+    Context::wrap(binding, context.into_owned())
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -6,6 +6,7 @@ use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
+use smallvec::SmallVec;
 
 use crate::binding::Binding;
 use crate::context::Context;
@@ -124,7 +125,7 @@ impl Entry {
     ) -> PyResult<Object<'py>> {
         let (binding, entry, loans) = (self.binding.get(), self.described(), Loans::default());
         let mut reader = Reader::new(py, binding, &loans, context.cloned());
-        let mut values = Vec::with_capacity(arguments.len());
+        let mut values = SmallVec::<[_; 4]>::new();
         for (param, argument) in entry.params.iter().zip(arguments) {
             values.push(reader.argument(&param.name, param.ty, param.consumed, argument)?);
         }

@@ -12,18 +12,29 @@ use bindgen_fut_runtime::{self as runtime, HostArray, ScalarType, Shape, UniqueM
 use pyo3::exceptions::PyBufferError;
 use pyo3::ffi;
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 
 use crate::handle::Handle;
 
 /// By [`ScalarType::ALL`], as in the `struct` module. A C `long` has 64 bits on every target, and is NumPy's `int64`.
 pub(crate) const FORMATS: [&CStr; 12] = [c"b", c"h", c"i", c"l", c"B", c"H", c"I", c"L", c"e", c"f", c"d", c"?"];
 
-/// Keeps elements at their address.
-#[expect(dead_code, reason = "the fields are only kept alive")]
+/// Keeps elements and their shape at their addresses. The rare kinds are boxed, so that the usual one is cheap to move.
 enum Owner {
     Shared(runtime::Array),
-    Downloaded(HostArray<'static>),
-    Sole(UniqueMemory),
+    Downloaded(Box<HostArray<'static>>),
+    Sole(Box<(UniqueMemory, Shape)>),
+}
+
+impl Owner {
+    #[inline]
+    fn shape(&self) -> &[usize] {
+        match self {
+            Self::Shared(array) => array.shape(),
+            Self::Downloaded(array) => array.shape(),
+            Self::Sole(sole) => &sole.1,
+        }
+    }
 }
 
 /// The elements of an array, which stay where they are for as long as this lives.
@@ -32,8 +43,7 @@ pub(crate) struct Memory {
     address: usize,
     len: usize,
     pub(crate) element: ScalarType,
-    pub(crate) shape: Shape,
-    strides: Shape,
+    strides: SmallVec<[usize; 2]>,
     owner: Owner,
 }
 
@@ -41,29 +51,34 @@ impl Memory {
     /// An array's own elements, which nothing can change while this lives, unless they are on a device.
     #[inline]
     pub(crate) fn shared(array: runtime::Array) -> Option<Self> {
-        let (bytes, element, shape) = (array.as_bytes()?, array.element(), Shape::from_slice(array.shape()));
-        Some(Self::new(bytes.as_ptr().expose_provenance(), bytes.len(), element, shape, Owner::Shared(array)))
+        let bytes = array.as_bytes()?;
+        Some(Self::new(bytes.as_ptr().expose_provenance(), bytes.len(), array.element(), Owner::Shared(array)))
     }
 
     /// Elements from a device, which are read-only too, so that code behaves alike on every back end.
     pub(crate) fn downloaded(array: HostArray<'static>) -> Self {
-        let (bytes, element, shape) = (array.bytes(), array.element(), Shape::from_slice(array.shape()));
-        Self::new(bytes.as_ptr().expose_provenance(), bytes.len(), element, shape, Owner::Downloaded(array))
+        let bytes = array.bytes();
+        Self::new(bytes.as_ptr().expose_provenance(), bytes.len(), array.element(), Owner::Downloaded(Box::new(array)))
     }
 
     /// Elements that belong to whoever has this.
     pub(crate) fn writable(mut memory: UniqueMemory, element: ScalarType, shape: Shape) -> Self {
         let bytes = memory.bytes_mut();
-        Self::new(bytes.as_mut_ptr().expose_provenance(), bytes.len(), element, shape, Owner::Sole(memory))
+        Self::new(bytes.as_mut_ptr().expose_provenance(), bytes.len(), element, Owner::Sole(Box::new((memory, shape))))
     }
 
     #[inline]
-    fn new(address: usize, len: usize, element: ScalarType, shape: Shape, owner: Owner) -> Self {
-        let (mut strides, mut stride) = (Shape::from_slice(&shape), element.size());
-        for size in strides.iter_mut().rev() {
-            (*size, stride) = (stride, stride.saturating_mul(*size));
+    fn new(address: usize, len: usize, element: ScalarType, owner: Owner) -> Self {
+        let shape = owner.shape();
+        let mut strides = SmallVec::<[usize; 2]>::from_elem(element.size(), shape.len());
+        for at in (1..shape.len()).rev() {
+            strides[at - 1] = strides[at].saturating_mul(shape[at]);
         }
-        Self { address, len, element, shape, strides, owner }
+        Self { address, len, element, strides, owner }
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.owner.shape()
     }
 
     /// # Safety
@@ -74,19 +89,19 @@ impl Memory {
         if is_read_only && wants(ffi::PyBUF_WRITABLE) {
             return Err(PyBufferError::new_err("the array is read-only; copy it, or use `into_dlpack`"));
         }
-        if wants(ffi::PyBUF_F_CONTIGUOUS) && memory.len > 0 && memory.shape.iter().filter(|&&it| it > 1).count() > 1 {
+        if wants(ffi::PyBUF_F_CONTIGUOUS) && memory.len > 0 && memory.shape().iter().filter(|&&it| it > 1).count() > 1 {
             return Err(PyBufferError::new_err("the array is in row-major order"));
         }
-        let sizes = |flag, sizes: &Shape| if wants(flag) { sizes.as_ptr().cast_mut().cast() } else { null_mut() };
+        let sizes = |flag, sizes: &[usize]| if wants(flag) { sizes.as_ptr().cast_mut().cast() } else { null_mut() };
         let format = FORMATS[memory.element as usize].as_ptr().cast_mut();
         let filled = ffi::Py_buffer {
             buf: std::ptr::with_exposed_provenance_mut(memory.address),
             len: memory.len as isize,
             itemsize: memory.element.size() as isize,
             readonly: is_read_only.into(),
-            ndim: if wants(ffi::PyBUF_ND) { memory.shape.len() as c_int } else { 1 },
+            ndim: if wants(ffi::PyBUF_ND) { memory.shape().len() as c_int } else { 1 },
             format: if wants(ffi::PyBUF_FORMAT) { format } else { null_mut() },
-            shape: sizes(ffi::PyBUF_ND, &memory.shape),
+            shape: sizes(ffi::PyBUF_ND, memory.shape()),
             strides: sizes(ffi::PyBUF_STRIDES, &memory.strides),
             suboffsets: null_mut(),
             internal: null_mut(),

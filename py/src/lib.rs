@@ -13,6 +13,7 @@ mod function;
 mod handle;
 mod loan;
 mod memory;
+mod ndarray;
 mod number;
 mod read;
 mod refusal;

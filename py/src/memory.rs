@@ -4,16 +4,12 @@ use bindgen_fut_runtime::{ScalarType, Shape};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyTuple, PyType};
+use pyo3::types::PyTuple;
 
 use crate::binding::Binding;
 use crate::export::{FORMATS, Memory};
 use crate::handle::Handle;
-
-pub(crate) fn ndarray_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
-    static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    CLASS.import(py, "numpy", "ndarray")
-}
+use crate::ndarray::NumPy;
 
 fn dtype(py: Python<'_>, element: ScalarType) -> PyResult<&Bound<'_, PyAny>> {
     static DTYPES: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
@@ -22,7 +18,7 @@ fn dtype(py: Python<'_>, element: ScalarType) -> PyResult<&Bound<'_, PyAny>> {
 }
 
 fn into_ndarray(py: Python<'_>, memory: Memory) -> PyResult<Bound<'_, PyAny>> {
-    ndarray_class(py)?.call1((PyTuple::new(py, &memory.shape)?, dtype(py, memory.element)?, memory))
+    NumPy::get(py)?.class.bind(py).call1((PyTuple::new(py, memory.shape())?, dtype(py, memory.element)?, memory))
 }
 
 /// The NumPy type of an array's elements.

@@ -1,5 +1,7 @@
 //! From Python objects to the runtime's values.
 
+use std::borrow::Cow;
+
 use bindgen_fut_runtime::description::{Field, Kind, Param, TypeId};
 use bindgen_fut_runtime::{Arguments, Context, ScalarType, Value};
 use pyo3::exceptions::PyTypeError;
@@ -51,7 +53,7 @@ impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
     pub(crate) fn finish_call(self, params: &[Param], values: &[Value<'_>]) -> PyResult<Context> {
         let Self { py, binding, handles, .. } = self;
-        let default = || binding.default_context.get(py, &binding.library);
+        let default = || binding.default_context.get(py, &binding.library).map(Cow::into_owned);
         handles.finish_call(params, values, default).map_err(|error| binding.exception(py, error))
     }
 
@@ -93,8 +95,8 @@ impl<'a, 'py> Reader<'a, 'py> {
     }
 
     fn scalars(&self, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
-        Ok(Value::Host(match Source::of(self.binding, element, rank, object)? {
-            Source::Memory(loan) => self.loans.elements(loan, self.binding, element)?,
+        Ok(Value::Host(match Source::of(self.binding, self.loans, element, rank, object)? {
+            Source::Memory(array) => array,
             Source::Items(items) => read_items(self.binding, element, rank, &items)?,
         }))
     }
