@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use bindgen_fut_runtime::description::{Kind, TypeId, Variant};
-use bindgen_fut_runtime::{Array, Context, Error, Handle, ScalarType, Value};
+use bindgen_fut_runtime::{Array, Handle, ScalarType, Value};
 
 use crate::addon::{Addon, Native};
 use crate::arguments::Argument;
@@ -145,47 +145,25 @@ fn get<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 
 fn set<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     let (held, index) = (this(addon, call)?, read_index(call.argument(1)?)?);
-    let (ty, element) = (held.ty, settable_element(addon, held, &index)?);
+    let (ty, element) = (held.ty, array(addon, held)?.1);
+    if addon.library.scalar_array(ty).is_some() {
+        return Err(wrong_this("an array of records or other opaques"));
+    }
     let given = addon.read(element, call.argument(2)?).map_err(|failure| failure.in_parameter("value"))?;
     let arguments = [
         Argument { name: "this", consumed: true, given: Given::Handle(held) },
         Argument { name: "value", consumed: false, given },
     ];
-    if !addon.library.ty(element).plain {
-        check_inner_shapes(addon, held, &index, &arguments[1])?;
-    }
+    let array = held.shared.get()?;
+    addon.with_borrowed(Some(array.context().clone()), &[], &arguments[1..], |_, values| {
+        // This reference must go before the array is consumed, or that would be done on a copy.
+        { array }.check_set(&index, &values[0]).map_err(|error| error.in_parameter("value"))
+    })?;
     let (context, changed) = addon.with_borrowed(None, &[], &arguments, |context, values| {
         let array = Handle::new(context.clone(), ty, take(values, 0).into_owned()?);
         array.set(&index, take(values, 1)).map_err(|error| error.in_parameter("value"))
     })?;
     Writer::new(addon, call.env(), &context, Memory::New).write(ty, changed.into_value())
-}
-
-/// The type of the element at `index`. This comes first so that a bad index doesn't cost the caller the array.
-fn settable_element(addon: &Addon, held: &Held, index: &[usize]) -> Result<TypeId> {
-    let (handle, element) = array(addon, held)?;
-    if addon.library.scalar_array(held.ty).is_some() {
-        return Err(wrong_this("an array of records or other opaques"));
-    }
-    let shape = handle.shape();
-    if index.len() != shape.len() || index.iter().zip(shape).any(|(at, size)| at >= size) {
-        return Err(Failure::range(format!("the index {index:?} is out of bounds for an array of shape {shape:?}")));
-    }
-    Ok(element)
-}
-
-/// Checks that `value` can stand in one array with the element at `index`, before the caller loses that array.
-fn check_inner_shapes(addon: &Addon, held: &Held, index: &[usize], value: &Argument<'_>) -> Result<()> {
-    let array = held.shared.get()?;
-    let (present, shape) = (array.get(index)?, (0..index.len()).map(|axis| if axis == 0 { 2 } else { 1 }).collect());
-    let check = |context: &Context, values: &mut [Value<'_>]| {
-        match Handle::build(context, array.ty(), Value::Rows(shape, vec![present, take(values, 0)])) {
-            // `set` may have another way.
-            Ok(_) | Err(Error::Unsupported(_)) => Ok(()),
-            Err(error) => Err(error.in_parameter("value")),
-        }
-    };
-    addon.with_borrowed(Some(array.context().clone()), &[], std::slice::from_ref(value), check).map(drop)
 }
 
 fn element<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ptr::null_mut;
 
 use bindgen_fut_runtime::description::{Kind, TypeId};
-use bindgen_fut_runtime::{self as runtime, Error, Shape, SharedHandle, Value};
+use bindgen_fut_runtime::{self as runtime, SharedHandle, Value};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -184,22 +184,11 @@ fn with_element<'py>(array: &Bound<'py, Handle>, index: Vec<usize>, element: &Ob
     let mut reader = Reader::new(py, binding, &loans, None);
     let value = reader.argument("self", ty, true, array)?.into_owned().map_err(|it| binding.exception(py, it))?;
     let element = reader.argument("element", handle.element_type(ty)?, false, element)?;
-    if !binding.library.ty(handle.element_type(ty)?).plain {
-        let opened = handle.open(py)?;
-        binding.detach(py, || check_fit(&opened, &index, &element))?;
-    }
+    let opened = handle.open(py)?;
+    // This reference must go before the array is consumed, or that would be done on a copy.
+    binding.detach(py, || { opened }.check_set(&index, &element).map_err(|error| error.in_parameter("element")))?;
     let consumed = runtime::Handle::new(reader.finish()?, ty, value);
     write_handle(handle.binding.bind(py), binding.detach(py, || consumed.set(&index, element))?)
-}
-
-/// Checks that the arrays in an element have the shapes of those that it is to replace.
-fn check_fit(array: &runtime::Handle, index: &[usize], element: &Value<'_>) -> runtime::Result<()> {
-    let shape: Shape = (0..index.len()).map(|depth| if depth == 0 { 2 } else { 1 }).collect();
-    let both = Value::Rows(shape, vec![array.get(index)?, element.clone()]);
-    match runtime::Handle::build(array.context(), array.ty(), both) {
-        Err(error @ Error::Argument(_)) => Err(error.in_parameter("element")),
-        _ => Ok(()),
-    }
 }
 
 /// A second handle to the same value, which stays usable if the first is consumed.

@@ -154,6 +154,22 @@ impl Handle {
         (0..count).map(|at| self.get(&index_at(self.shape(), at)))
     }
 
+    /// Checks that [`Self::set`] would take `element`, so that a host need not consume the array to find out.
+    pub fn check_set(&self, index: &[usize], element: &Value<'_>) -> Result<()> {
+        position(self.shape(), index)?;
+        let library = self.context.library();
+        if library.ty(library.structure_of(library.element_ops(self.c_type()?)?.element)).plain {
+            return Ok(());
+        }
+        // Its arrays have the right shapes if it can stand beside the element that it replaces.
+        let shape = (0..index.len()).map(|axis| if axis == 0 { 2 } else { 1 }).collect();
+        match Self::build(&self.context, self.ty, Value::Rows(shape, vec![self.get(index)?, element.clone()])) {
+            // `set` may have another way.
+            Ok(_) | Err(Error::Unsupported(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
     /// An array of records or other opaques with one element replaced. If the library has `set`, that happens in
     /// place where nothing shares the memory; an older library's array is rebuilt.
     pub fn set(self, index: &[usize], mut element: Value<'_>) -> Result<Self> {

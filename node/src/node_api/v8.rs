@@ -143,7 +143,7 @@ impl V8 {
     fn find(env: Env<'_>) -> Option<Self> {
         // SAFETY: the environment is current, and the version is static.
         let release = unsafe { (*output(|out| sys::napi_get_node_version(env.raw, out)).ok()?).major };
-        let is_known_abi = cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
+        let is_known_abi = cfg!(all(target_os = "linux", target_arch = "x86_64"));
         if !is_known_abi || !KNOWN_RELEASES.contains(&release) || std::env::var_os(OPT_OUT).is_some() {
             return None;
         }

@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { Worker } from "node:worker_threads";
 import * as sim from "sim";
 
-const onGpu = sim.futhark.backend === "opencl";
+const onGpu = ["opencl", "cuda", "hip"].includes(sim.futhark.backend);
 
 test("settings are checked", () => {
   for (const [options, name, message] of [

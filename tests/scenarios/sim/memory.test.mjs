@@ -9,7 +9,7 @@ import * as sim from "sim";
 setFlagsFromString("--expose-gc");
 const collect = runInNewContext("gc");
 
-const onDevice = sim.futhark.backend === "opencl" && "arrays are not in host memory";
+const onDevice = ["opencl", "cuda", "hip"].includes(sim.futhark.backend) && "arrays are not in host memory";
 const unknownVersion = process.env.LIBRARY_FORM === "UnknownVersion" && "the runtime can't tell what is shared";
 const xs = new Float32Array(16 << 20).fill(1);
 
