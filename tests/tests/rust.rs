@@ -112,6 +112,22 @@ fn generated_code_passes_clippy_and_its_docs_hold_no_tests() {
 }
 
 #[test]
+fn the_drivers_and_the_benchmark_pass_clippy() {
+    let clippy = |user: &UserCrate| succeeds(&mut user.cargo(&["clippy", "--all-targets", "--", "--deny", "warnings"]));
+    for scenario in ["sim", "awkward", "values"] {
+        let user = UserCrate::of_drivers(Library::bundled(scenario));
+        for program in ["memory", "model", "pools"].iter().filter(|_| scenario == "sim") {
+            user.add("examples", &bindgen_fut_tests::load_program(program, "rs"));
+        }
+        clippy(&user);
+    }
+    let user = UserCrate::new("benchmark", &[], "kernels.path = 'kernels'");
+    generate(&repository("bench/bindings/kernels.fut"), Language::Rust, None, &user.folder.join("kernels"));
+    user.add("src", &repository("bench/bindings/rust/main.rs"));
+    clippy(&user);
+}
+
+#[test]
 fn snapshots() {
     for name in ["sim", "awkward"] {
         let package = interface(&sample_manifest(name), Language::Rust);
