@@ -51,13 +51,13 @@ Columns: TypeAlias = Mapping[str, object] | DataFrame | npt.NDArray[np.void] | S
 
 def _from_pandas(value: Any) -> npt.NDArray[Any]:
     """Left to itself, NumPy would turn a null into NaN, and columns of several types into floats."""
-    if value.ndim == 2:
-        dtypes = set(value.dtypes)
-        if len(dtypes) > 1 or not all(isinstance(dtype, np.dtype) for dtype in dtypes):
-            value = value.astype(object)
-    elif not isinstance(value.dtype, np.dtype) and (nulls := np.asarray(value.isna())).any():
-        raise ValueError(f"there is a null in row {nulls.argmax()}")
-    return np.asarray(value)
+    dtypes = list(value.dtypes) if value.ndim == 2 else [value.dtype]
+    # In a column of one of NumPy's own types, pandas takes NaN for a null.
+    nullable = [not isinstance(dtype, np.dtype) for dtype in dtypes]
+    if any(nullable) and (nulls := np.argwhere(np.asarray(value.isna()) & nullable)).size:
+        raise ValueError(f"there is a null in row {nulls[0, 0]}")
+    is_mixed = value.ndim == 2 and (any(nullable) or len(set(dtypes)) > 1)
+    return np.asarray(value.astype(object) if is_mixed else value)
 
 
 def _from_tensor(value: Any) -> npt.NDArray[Any]:

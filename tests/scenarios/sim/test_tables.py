@@ -131,6 +131,14 @@ def test_the_nulls_of_pandas_and_numpy_are_refused_too():
     assert np.isnan(sim.total_mass(frame.assign(mass=[1, np.nan])))
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "Float32", "category", "int64[pyarrow]"])
+def test_a_null_is_refused_in_a_frame_that_stands_for_a_matrix(dtype):
+    frame = pd.DataFrame({"a": [np.nan, 1, 2], "b": pd.Series([1, 2, None], dtype=dtype)})
+    with pytest.raises(ValueError, match="`rows`: there is a null in row 2"):
+        sim.row_sums(frame)
+    np.testing.assert_equal(sim.row_sums(frame[:2]).tolist(), [np.nan, 3])
+
+
 def test_an_arrow_array_is_an_array():
     assert sim.total(pa.array([9, 1, 2])[1:]) == sim.total(pa.chunked_array([[1], [2]])) == 3
     assert sim.row_sums(pa.array([[1, 2], [3, 4]])).tolist() == [3, 7]
