@@ -18,69 +18,79 @@ def is_arrow(value: Any) -> bool:
     return isinstance(value, Column) or (exports and not hasattr(value, "__binding__"))
 
 
+def _joined(parts: list[npt.NDArray[Any]]) -> npt.NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 @dataclass(frozen=True)
 class Column:
-    """The elements of an array of this shape, in row-major order in one Arrow array."""
+    """The elements of an array of this shape, in row-major order in one or more Arrow arrays.
 
-    elements: Any
+    Only numbers are ever joined. Arrow can't join every pair of dictionaries, nor lists with too many items together.
+    """
+
+    chunks: list[Any]
     shape: tuple[int, ...]
 
     @staticmethod
     def of(value: Any) -> "Column":
-        """Reads anything that `is_arrow`, with no copy if it is one chunk. A table is an array of structs."""
+        """Reads anything that `is_arrow`, with no copy. A table is an array of structs."""
         if isinstance(value, Column):
             return value
         pa = optional_module("pyarrow")
         array = pa.array(value) if hasattr(value, "isna") or hasattr(value, "__arrow_c_array__") else value
-        if not isinstance(array, pa.Array):
-            chunked = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array(array)
-            # pyarrow can't join an empty slice that has come through the C interface.
-            chunks = [chunk for chunk in chunked.chunks if len(chunk)] or [pa.nulls(0, chunked.type)]
-            array = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
-        return Column(array, (len(array),))
+        if isinstance(array, pa.Array):
+            return Column([array], (len(array),))
+        chunked = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array(array)
+        # An empty chunk would cost the only other one a copy.
+        return Column([chunk for chunk in chunked.chunks if len(chunk)] or [pa.nulls(0, chunked.type)], (len(chunked),))
 
     def _row_of_first(self, faults: npt.NDArray[np.bool]) -> int:
         return int(faults.argmax()) // math.prod(self.shape[1:])
 
     def _innermost(self) -> "Column":
         """The same array, with a dimension for each level of lists. It refuses nulls, and lists of unequal lengths."""
-        pa, elements = optional_module("pyarrow"), self.elements
-        if pa.types.is_dictionary(elements.type):
-            elements = elements.dictionary_decode()
-        if elements.null_count:
-            nulls = elements.is_null().to_numpy(zero_copy_only=False)
+        pa, chunks, ty = optional_module("pyarrow"), self.chunks, self.chunks[0].type
+        if isinstance(ty, pa.DictionaryType):
+            return Column([chunk.dictionary_decode() for chunk in chunks], self.shape)._innermost()
+        if any(chunk.null_count for chunk in chunks):
+            nulls = _joined([chunk.is_null().to_numpy(zero_copy_only=False) for chunk in chunks])
             raise ValueError(f"there is a null in row {self._row_of_first(nulls)}")
-        if isinstance(elements, pa.FixedSizeListArray):
-            size = elements.type.list_size
-        elif isinstance(elements, pa.ListArray | pa.LargeListArray | pa.ListViewArray | pa.LargeListViewArray):
-            sizes = elements.value_lengths().to_numpy()
+        if isinstance(ty, pa.FixedSizeListType):
+            size = ty.list_size
+        # Not `isinstance`, as a map is a kind of list to pyarrow.
+        elif type(ty) in (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType):
+            sizes = _joined([chunk.value_lengths().to_numpy() for chunk in chunks])
             size = int(sizes[0]) if len(sizes) else 0
             if (ragged := sizes != size).any():
                 row, other = self._row_of_first(ragged), sizes[ragged][0]
                 raise ValueError(f"row {row} has a list of length {other}, but the first has length {size}")
         else:
-            return Column(elements, self.shape)
-        return Column(elements.flatten(), (*self.shape, size))._innermost()
+            return self
+        return Column([chunk.flatten() for chunk in chunks], (*self.shape, size))._innermost()
 
     def to_numpy(self) -> npt.NDArray[Any]:
         """An array of scalars."""
         types, inner = optional_module("pyarrow").types, self._innermost()
-        ty = inner.elements.type
+        ty = inner.chunks[0].type
         if not (types.is_integer(ty) or types.is_floating(ty) or types.is_boolean(ty) or types.is_null(ty)):
             raise TypeError(f"expected numbers or bools, not Arrow's {ty}")
-        flat: npt.NDArray[Any] = inner.elements.to_numpy(zero_copy_only=False)
-        return flat.reshape(inner.shape)
+        return _joined([chunk.to_numpy(zero_copy_only=False) for chunk in inner.chunks]).reshape(inner.shape)
 
     def fields(self) -> list[tuple[str, object]]:
         """The columns of an array of structs."""
         types, inner = optional_module("pyarrow").types, self._innermost()
-        if not types.is_struct(inner.elements.type):
-            raise TypeError(f"expected a table or structs, not Arrow's {inner.elements.type}")
-        columns = [(field.name, inner.elements.field(at)) for at, field in enumerate(inner.elements.type)]
-        # An empty column that was given no type may stand for one of any.
-        return [
-            (name, [] if types.is_null(it.type) and not len(it) else Column(it, inner.shape)) for name, it in columns
-        ]
+        ty = inner.chunks[0].type
+        if not types.is_struct(ty):
+            raise TypeError(f"expected a table or structs, not Arrow's {ty}")
+
+        def column(at: int) -> object:
+            # An empty column that was given no type may stand for one of any.
+            if 0 in inner.shape and types.is_null(ty[at].type):
+                return np.empty(inner.shape, object)
+            return Column([chunk.field(at) for chunk in inner.chunks], inner.shape)
+
+        return [(field.name, column(at)) for at, field in enumerate(ty)]
 
 
 def _array(pa: Any, name: str, column: "Table | npt.NDArray[Any]", rank: int) -> Any:

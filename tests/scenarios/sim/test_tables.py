@@ -139,6 +139,16 @@ def test_a_null_is_refused_in_a_frame_that_stands_for_a_matrix(dtype):
     np.testing.assert_equal(sim.row_sums(frame[:2]).tolist(), [np.nan, 3])
 
 
+def test_each_chunk_may_have_a_dictionary_of_its_own():
+    def chunk(first):
+        unused_null = pa.array([*range(first, first + 100), None])
+        return pa.DictionaryArray.from_arrays(pa.array(range(100), pa.int8()), unused_null)
+
+    mass = pa.chunked_array([chunk(0), chunk(100)])
+    assert sim.identity(mass).tolist() == list(range(200))
+    assert sim.total_mass(pa.table({"mass": mass, "pos.x": mass, "pos.y": np.zeros(200)})) == sum(range(200))
+
+
 def test_an_arrow_array_is_an_array():
     assert sim.total(pa.array([9, 1, 2])[1:]) == sim.total(pa.chunked_array([[1], [2]])) == 3
     assert sim.row_sums(pa.array([[1, 2], [3, 4]])).tolist() == [3, 7]
@@ -154,6 +164,7 @@ def test_an_arrow_array_is_an_array():
         (TABLE.append_column("name", [["a"] * 5]), TypeError, "there is no field 'name'"),
         (TABLE.append_column("mass", TABLE["mass"]), ValueError, "'mass' overlaps"),
         (TABLE.set_column(0, "mass", [["a"] * 5]), TypeError, "`particles.mass`: .* not Arrow's string"),
+        (TABLE.set_column(0, "mass", pa.array([[]] * 5, pa.map_(pa.int8(), pa.int8()))), TypeError, "not Arrow's map"),
         (TABLE.set_column(0, "mass", [[2**24 + 1] * 5]), ValueError, r"`particles.mass`: 16777217 at index \[0\]"),
         (TABLE.set_column(1, "pos", TABLE["mass"]), TypeError, "`particles.pos`: expected a table or structs"),
     ],
