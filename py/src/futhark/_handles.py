@@ -1,7 +1,7 @@
 """The bases of the classes whose values live in a context."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
@@ -115,12 +115,14 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
     ) -> Self:
         """Copy an array into a context, so that later calls need not."""
         array = as_ndarray(elements)
+        # NumPy may round a list's numbers to give them one type. Anything else may be a stream, which reads only once.
+        exact = elements if isinstance(elements, Sequence) else array
+        if array.dtype == object and array.size:
+            array = np.asarray(array.tolist())
         if array.ndim == 0:
             raise TypeError(f"argument `elements`: expected an array, not {type(elements).__name__}")
         numpy_type = array.dtype if dtype is None else np.dtype(dtype)
         ty = _native.array_type(cls.__binding__, numpy_type.newbyteorder("="), array.ndim)
-        # NumPy may have rounded a list's numbers to give them one type. A handle would insist on its own context.
-        exact = array if isinstance(elements, Handle) else elements
         built: Self = _native.build_array(cls.__binding__, ty, exact, context)
         return built
 

@@ -149,6 +149,24 @@ def test_each_chunk_may_have_a_dictionary_of_its_own():
     assert sim.total_mass(pa.table({"mass": mass, "pos.x": mass, "pos.y": np.zeros(200)})) == sum(range(200))
 
 
+def test_the_constructor_of_arrays_reads_a_stream_once():
+    class Once:
+        def __init__(self, *chunks):
+            self.chunks = iter(chunks)
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return pa.chunked_array(list(self.chunks), pa.int32()).__arrow_c_stream__(requested_schema)
+
+    assert sim.Array(Once([1, 2], [3])).tolist() == [1, 2, 3]
+
+
+def test_the_constructor_of_arrays_looks_inside_objects():
+    assert sim.Array(pd.DataFrame({"a": [1, 2], "b": [0.5, 1]})).tolist() == [[1, 0.5], [2, 1]]
+    assert sim.Array(pd.Series([np.ones(2), np.zeros(2)]), np.float64).tolist() == [[1, 1], [0, 0]]
+    with pytest.raises(ValueError, match="9007199254740993 is not a value of type f64"):
+        sim.Array(pd.DataFrame({"a": [2**53 + 1], "b": [0.5]}))
+
+
 def test_an_arrow_array_is_an_array():
     assert sim.total(pa.array([9, 1, 2])[1:]) == sim.total(pa.chunked_array([[1], [2]])) == 3
     assert sim.row_sums(pa.array([[1, 2], [3, 4]])).tolist() == [3, 7]
