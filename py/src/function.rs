@@ -47,9 +47,9 @@ pub(crate) fn function_of(entry: Bound<'_, Entry>) -> PyResult<Bound<'_, PyAny>>
 }
 
 fn make_class(py: Python<'_>) -> PyResult<Py<PyAny>> {
-    /// Python keeps pointers to these tables, each of which ends in an empty item.
-    fn table<T: Default>(items: impl IntoIterator<Item = T>) -> *mut c_void {
-        Vec::from_iter(items.into_iter().chain([T::default()])).leak().as_mut_ptr().cast()
+    /// Each table ends in an empty item. Python copies the slots and the members, and keeps pointers to the others.
+    fn table<T: Default>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+        items.into_iter().chain([T::default()]).collect()
     }
     let offset = |(name, offset): (&'static CStr, usize)| ffi::PyMemberDef {
         name: name.as_ptr(),
@@ -71,16 +71,18 @@ fn make_class(py: Python<'_>) -> PyResult<Py<PyAny>> {
         ml_flags: ffi::METH_NOARGS,
         ml_doc: null(),
     };
+    let mut members = table(offsets.map(offset));
     let slots = [
         (ffi::Py_tp_call, call as *mut c_void),
         (ffi::Py_tp_descr_get, bind as *mut c_void),
         (ffi::Py_tp_repr, repr as *mut c_void),
         (ffi::Py_tp_traverse, traverse as *mut c_void),
         (ffi::Py_tp_dealloc, dealloc as *mut c_void),
-        (ffi::Py_tp_members, table(offsets.map(offset))),
-        (ffi::Py_tp_getset, table([dict])),
-        (ffi::Py_tp_methods, table([reduce])),
+        (ffi::Py_tp_members, members.as_mut_ptr().cast()),
+        (ffi::Py_tp_getset, table([dict]).leak().as_mut_ptr().cast()),
+        (ffi::Py_tp_methods, table([reduce]).leak().as_mut_ptr().cast()),
     ];
+    let mut slots = table(slots.map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc }));
     let flags = HAVE_VECTORCALL
         | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR
         | ffi::Py_TPFLAGS_HAVE_GC
@@ -91,7 +93,7 @@ fn make_class(py: Python<'_>) -> PyResult<Py<PyAny>> {
         basicsize: size_of::<Function>() as c_int,
         itemsize: 0,
         flags: flags as _,
-        slots: table(slots.map(|(slot, pfunc)| ffi::PyType_Slot { slot, pfunc })).cast(),
+        slots: slots.as_mut_ptr(),
     };
     // SAFETY: each slot has the signature that Python expects of it, and the offsets are those of `Function`.
     unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyType_FromSpec(&mut spec)).map(Bound::unbind) }
