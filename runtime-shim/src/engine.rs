@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
 use std::ptr::{null, null_mut};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::ffi::{self, Api, Pointer};
@@ -175,8 +175,11 @@ impl Drop for Engine {
             let engine = Self { may_hang: false, strings: std::mem::take(&mut self.strings), ..*self };
             let (alive, ended) = mpsc::channel::<()>();
             // With no thread to be had, the closure is dropped here, and that frees the context too.
-            _ = std::thread::Builder::new().spawn(move || drop((engine, alive)));
-            _ = ended.recv_timeout(PATIENCE);
+            let freeing = std::thread::Builder::new().spawn(move || drop((engine, alive)));
+            // Detaching a thread as it ends would race with its exit, as ThreadSanitizer sees it.
+            if let (Ok(thread), Err(RecvTimeoutError::Disconnected)) = (freeing, ended.recv_timeout(PATIENCE)) {
+                _ = thread.join();
+            }
             return;
         }
         // SAFETY: each pointer is null or ours, no object of the context is left, and the order is the one C needs.
