@@ -3,15 +3,14 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use bindgen_fut_runtime::{self as runtime, Config, Error};
+use bindgen_fut_runtime::{self as runtime, Config, Error, fork};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::PyDict;
 
 use crate::binding::Binding;
 use crate::refusal::Refusal;
@@ -143,25 +142,17 @@ fn start_context(binding: &Bound<'_, Binding>, settings: &Bound<'_, PyDict>) -> 
     Ok(Context { context, binding: binding.clone().unbind() })
 }
 
-/// How many forks lie between the process that loaded this code and this one. Reading it is cheaper than `getpid`.
-static FORKS: AtomicUsize = AtomicUsize::new(0);
-
-#[pyfunction]
-fn count_fork() {
-    FORKS.fetch_add(1, Ordering::Relaxed);
-}
-
 /// The context of calls whose arguments name none. It is made on first use, and again after a fork or if it is closed.
 #[derive(Default)]
 pub(crate) struct DefaultContext {
-    /// The first that was made, with the count of forks then. Most programs have no other, and read it with no lock.
+    /// The first that was made, with its [`fork::generation`]. Most programs have no other, and read it with no lock.
     first: OnceLock<(usize, runtime::Context)>,
     latest: Mutex<Slot>,
 }
 
 #[derive(Default)]
 struct Slot {
-    forks: usize,
+    generation: usize,
     context: Option<runtime::Context>,
     /// Held while a context starts, which may take seconds, so that other threads wait for that one.
     starting: Arc<Mutex<()>>,
@@ -170,10 +161,9 @@ struct Slot {
 impl DefaultContext {
     /// Only a thread that holds the GIL locks the slot, so a fork never finds it locked.
     fn slot(&self, _: Python<'_>) -> MutexGuard<'_, Slot> {
-        let (mut slot, forks) =
-            (self.latest.lock().unwrap_or_else(PoisonError::into_inner), FORKS.load(Ordering::Relaxed));
-        if slot.forks != forks {
-            *slot = Slot { forks, ..Slot::default() };
+        let (mut slot, generation) = (self.latest.lock().unwrap_or_else(PoisonError::into_inner), fork::watch());
+        if slot.generation != generation {
+            *slot = Slot { generation, ..Slot::default() };
         }
         slot
     }
@@ -185,7 +175,7 @@ impl DefaultContext {
         library: &Arc<runtime::Library>,
     ) -> Result<Cow<'_, runtime::Context>, Error> {
         match self.first.get() {
-            Some((forks, first)) if *forks == FORKS.load(Ordering::Relaxed) && !first.is_closed() => {
+            Some((generation, first)) if *generation == fork::generation() && !first.is_closed() => {
                 Ok(Cow::Borrowed(first))
             }
             _ => self.get_or_start(py, library).map(Cow::Owned),
@@ -202,7 +192,7 @@ impl DefaultContext {
         let _turn = starting.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
         let context = current().map_or_else(|| py.detach(|| runtime::Context::new(library, &Config::new())), Ok)?;
         self.slot(py).context = Some(context.clone());
-        self.first.get_or_init(|| (FORKS.load(Ordering::Relaxed), context.clone()));
+        self.first.get_or_init(|| (fork::generation(), context.clone()));
         Ok(context)
     }
 }
@@ -216,11 +206,6 @@ fn default_context<'py>(binding: &Bound<'py, Binding>) -> PyResult<Bound<'py, Py
 }
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    let py = module.py();
-    if let Some(register_at_fork) = py.import("os")?.getattr_opt("register_at_fork")? {
-        let hooks = [("after_in_child", wrap_pyfunction!(count_fork, py)?)].into_py_dict(py)?;
-        register_at_fork.call((), Some(&hooks))?;
-    }
     module.add_class::<Context>()?;
     module.add_function(wrap_pyfunction!(start_context, module)?)?;
     module.add_function(wrap_pyfunction!(default_context, module)?)

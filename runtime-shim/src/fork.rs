@@ -17,7 +17,7 @@ extern "C" fn count_fork() {
 }
 
 /// Counts forks from now on, and gives the [`generation`].
-pub(crate) fn watch() -> usize {
+pub fn watch() -> usize {
     static WATCHING: Once = Once::new();
     // SAFETY: the handler only adds to an atomic, which a child may do at any time.
     WATCHING.call_once(|| unsafe { _ = pthread_atfork(None, None, Some(count_fork)) });
@@ -26,6 +26,6 @@ pub(crate) fn watch() -> usize {
 
 /// A number that differs from that of every ancestor of this process which was watching.
 #[inline]
-pub(crate) fn generation() -> usize {
+pub fn generation() -> usize {
     FORKS.load(Ordering::Relaxed)
 }

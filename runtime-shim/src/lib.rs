@@ -22,7 +22,7 @@ pub mod description;
 mod engine;
 mod error;
 pub mod ffi;
-mod fork;
+pub mod fork;
 mod handle;
 mod layout;
 mod library;
