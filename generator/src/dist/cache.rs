@@ -37,6 +37,8 @@ pub(super) struct Cache {
 pub(super) struct Shelf {
     pub(super) name: &'static str,
     pub(super) capacity: usize,
+    /// The files without which an entry is no use. A program that cleans up old files may remove only some.
+    pub(super) essentials: &'static [&'static str],
 }
 
 /// A folder that stays for as long as this does.
@@ -81,7 +83,8 @@ impl Cache {
         used.lock_shared().ok()?;
         _ = used.set_modified(SystemTime::now());
         // It may have been removed before we had the lock.
-        (used.metadata().ok()?.nlink() > 0).then_some(Entry { folder, _used: used })
+        let is_whole = used.metadata().ok()?.nlink() > 0 && shelf.essentials.iter().all(|it| folder.join(it).exists());
+        is_whole.then_some(Entry { folder, _used: used })
     }
 
     pub(super) fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {
@@ -102,8 +105,10 @@ impl Writer<'_> {
             return Ok(entry);
         }
         let entries = self.cache.root.join(shelf.name);
-        make_room(&entries, shelf.capacity);
         let folder = entries.join(key);
+        // Whatever is left of it now counts as unfinished.
+        _ = fs::remove_file(folder.join(USED));
+        make_room(&entries, shelf.capacity);
         fs::create_dir_all(&folder).map_err(|cause| Error::io("make", &folder, &cause))?;
         fill(&folder)?;
         let used = File::create(folder.join(USED)).and_then(|used| used.lock_shared().map(|()| used));
@@ -140,7 +145,7 @@ mod tests {
 
     use super::*;
 
-    const SHELF: Shelf = Shelf { name: "things", capacity: 2 };
+    const SHELF: Shelf = Shelf { name: "things", capacity: 2, essentials: &[] };
 
     fn new_cache() -> (TempDir, Cache) {
         let folder = TempDir::new().unwrap();
@@ -184,6 +189,23 @@ mod tests {
         });
         assert!(interrupted.is_err() && cache.get(SHELF, &key(["a"])).is_none());
         assert!(!make(&cache, "a", |_| Ok(())).unwrap().folder.join("half").exists());
+    }
+
+    #[test]
+    fn an_entry_that_has_lost_a_file_is_made_afresh() {
+        let ((_folder, cache), shelf, key) = (new_cache(), Shelf { essentials: &["a", "b"], ..SHELF }, key([]));
+        let make = |text: &str| {
+            let fill = |folder: &Path| {
+                assert_eq!(fs::read_dir(folder).unwrap().count(), 0);
+                shelf.essentials.iter().for_each(|name| fs::write(folder.join(name), text).unwrap());
+                Ok(())
+            };
+            cache.writer(&()).unwrap().get_or_make(shelf, &key, fill).unwrap().folder
+        };
+        fs::remove_file(make("first").join("b")).unwrap();
+        assert!(cache.get(shelf, &key).is_none());
+        make("second");
+        assert_eq!(fs::read_to_string(make("third").join("b")).unwrap(), "second");
     }
 
     #[test]

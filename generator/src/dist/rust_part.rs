@@ -17,12 +17,14 @@ use crate::output::{self, Files};
 use crate::{Error, Progress, Result, tool};
 
 /// Finished static libraries, by their sources and toolchain.
-const PARTS: Shelf = Shelf { name: "archives", capacity: 8 };
+const PARTS: Shelf = Shelf { name: "archives", capacity: 8, essentials: &[ARCHIVE, LIBRARIES] };
 
 /// Cargo's folders, by toolchain, so that Python and Node share what they can.
-const WORKSHOPS: Shelf = Shelf { name: "cargo", capacity: 2 };
+const WORKSHOPS: Shelf = Shelf { name: "cargo", capacity: 2, essentials: &[OLDEST_FILE] };
 
-const SOURCE: &str = "source";
+/// Cargo trusts its own folders to be whole. Of a workshop's files this is written first, so it is cleaned up first.
+const OLDEST_FILE: &str = "started";
+
 const ARCHIVE: &str = "extension.a";
 
 /// Lists the system's libraries that the archive needs.
@@ -73,14 +75,15 @@ impl Toolchain {
         let writer = cache.writer(progress)?;
         let entry = writer.get_or_make(PARTS, &key, |part| {
             progress.step("Compiling the runtime (only this once)");
-            let workshop = writer.get_or_make(WORKSHOPS, &toolchain, |new| output::write(&new.join(SOURCE), &files))?;
+            let workshop =
+                writer.get_or_make(WORKSHOPS, &toolchain, |new| output::replace(&new.join(OLDEST_FILE), &[]))?;
             self.compile(&files, &workshop.folder, part, progress)
         });
         entry.map(RustPart)
     }
 
     fn compile(&self, files: &Files, workshop: &Path, part: &Path, progress: &dyn Progress) -> Result<()> {
-        let (source, target) = (workshop.join(SOURCE), workshop.join("target"));
+        let (source, target) = (workshop.join("source"), workshop.join("target"));
         output::write(&source, files)?;
         let mut libraries = OsString::from("--print=native-static-libs=");
         libraries.push(part.join(LIBRARIES));
