@@ -61,7 +61,11 @@ pub(crate) fn scratch_folder() -> Result<TempDir> {
     tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))
 }
 
-/// A path that no program will take for an option.
+/// A path that no program will take for an option, or for a file of options.
 pub(crate) fn as_argument(path: &Path) -> PathBuf {
-    if path.as_os_str().as_encoded_bytes().starts_with(b"-") { Path::new(".").join(path) } else { path.to_owned() }
+    if matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]) {
+        Path::new(".").join(path)
+    } else {
+        path.to_owned()
+    }
 }

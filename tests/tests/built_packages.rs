@@ -118,6 +118,17 @@ fn only_the_first_build_runs_cargo() {
     assert_eq!(succeeds(Command::new("node").args(["-p", script]).current_dir(second.path(""))), "3,1\n");
 }
 
+#[test]
+fn a_folder_may_have_any_name() {
+    let folder = program();
+    // To a C compiler, `@acme/c/linked.c` means the options in this file.
+    write(&folder.path("acme/c/linked.c"), "--no-such-option");
+    for out in ["@acme", "-o a=b,c"] {
+        succeeds(folder.tool("sums.fut --lang node --build").arg(format!("--out={out}")));
+        assert!(folder.path(out).join("dist/sums-0.1.0.tgz").is_file());
+    }
+}
+
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[test]
 fn c_keeps_to_the_baseline_unless_a_processor_is_named() {
