@@ -86,6 +86,17 @@ fn a_crate_has_the_metadata_that_it_was_given() {
 }
 
 #[test]
+fn a_crate_builds_inside_a_workspace_and_leaves_that_alone() {
+    let folder = program();
+    write(&folder.path("Cargo.toml"), "[workspace]");
+    // With an extension's profile, its dependencies are shared with the tests that install folders.
+    let mut command = build(&folder, "--lang rust");
+    succeeds(command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1"));
+    assert!(!folder.path("Cargo.lock").exists());
+    assert_says(&fails(command.env("CC", "no-such-cc")), &["no-such-cc", "install gcc or clang"]);
+}
+
+#[test]
 fn bad_metadata_is_refused_before_anything_is_written() {
     let folder = program();
     for (options, message) in [

@@ -15,7 +15,7 @@ use std::process::Command;
 
 use self::rust_part::Toolchain;
 use crate::lang::common::CARGO_REMEDY;
-use crate::lang::{node, python};
+use crate::lang::{node, python, rust};
 use crate::{Error, Language, Package, Result, output, tool};
 
 /// How to build a package.
@@ -48,7 +48,7 @@ pub(crate) fn build(
     progress: &dyn Progress,
 ) -> Result<Option<PathBuf>> {
     let extension = match package.language {
-        Language::Rust => return build_crate(folder, options, progress).map(|()| None),
+        Language::Rust => return build_crate(package, folder, options, progress).map(|()| None),
         Language::Python => python::extension()?,
         Language::Node => node::extension()?,
     };
@@ -71,12 +71,15 @@ pub(crate) fn build(
 }
 
 /// A crate is used as source, so this only shows that it compiles.
-fn build_crate(folder: &Path, options: &BuildOptions, progress: &dyn Progress) -> Result<()> {
+fn build_crate(package: &Package, folder: &Path, options: &BuildOptions, progress: &dyn Progress) -> Result<()> {
     if options.cpu.is_some() {
         return Err(Error::new("--cpu is for wheels and tarballs; a crate is compiled with its user's CFLAGS"));
     }
     progress.step("Compiling the crate");
+    // Cargo builds a crate inside another's workspace only as a member or, like this, as a dependency.
+    let user = folder.join("target/bindgen-fut");
+    output::write(&user, &rust::user_files(package.name())?)?;
     let mut cargo = Command::new("cargo");
-    cargo.args(["build", "--release", "--color", "never"]).current_dir(folder);
+    cargo.args(["build", "--release", "--color", "never"]).current_dir(user);
     tool::run_watched(cargo, CARGO_REMEDY, progress)
 }

@@ -40,6 +40,12 @@ pub(crate) static CONVENTION: Convention = Convention {
 };
 
 #[derive(Template)]
+#[template(path = "rust/user.toml")]
+struct UserManifest<'a> {
+    name: &'a str,
+}
+
+#[derive(Template)]
 #[template(path = "rust/crate.toml")]
 struct CrateManifest<'a> {
     identity: &'a Identity,
@@ -73,6 +79,11 @@ pub(super) fn files(model: &Model<'_>) -> Result<Files> {
         render(&CrateRoot { name, backend, bindings: &bindings::render(model, Serde::AsFeature)? })?,
     );
     Ok(files)
+}
+
+/// An empty project that depends on the crate `name`, which is two folders above it.
+pub(crate) fn user_files(name: &str) -> Result<Files> {
+    Ok(Files::from([("Cargo.toml".into(), render(&UserManifest { name })?), ("src/lib.rs".into(), String::new())]))
 }
 
 /// What a build script writes: `module.rs`, which declares the module, and all that it needs but the runtime.
