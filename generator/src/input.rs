@@ -32,5 +32,6 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     }
     let not_text = |cause| Error::new(format!("{} is not UTF-8 text ({cause}); save it as UTF-8", path.display()));
     let text = String::from_utf8(bytes).map_err(not_text)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
+    Ok(text.trim_start_matches('\u{feff}').replace(line_end, "\n"))
 }

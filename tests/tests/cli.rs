@@ -59,7 +59,7 @@ fn the_output_is_the_same_however_the_input_was_saved() {
 fn a_program_is_compiled_however_it_was_saved() {
     let folder = TempDir::with_prefix("my kernels ").unwrap();
     write(&folder.path().join("My Sums.FUT"), "\u{feff}import \"lib/one\"\r\nentry next (x: i32) = x + one\r\n");
-    write(&folder.path().join("lib/one.fut"), "\u{feff}def one = 1i32\r\n");
+    write(&folder.path().join("lib/one.fut"), "\u{feff}-- Lines end as on an old Mac.\rdef one = 1i32\r");
     succeeds(tool_in(&folder, "check").arg("My Sums.FUT"));
     succeeds(tool_in(&folder, "--lang rust").arg("My Sums.FUT"));
     let code = fs::read_to_string(folder.path().join("my_sums-rust/src/lib.rs")).unwrap();
