@@ -6,7 +6,7 @@ use bindgen_fut_manifest::Checked;
 
 use crate::c::CLibrary;
 use crate::input::{MAX_SOURCE_BYTES, read_text};
-use crate::{Backend, CompileOptions, Compiled, Error, Result, compile, model};
+use crate::{Backend, CompileOptions, Compiled, Error, Result, Warnings, compile, model};
 
 /// How to get a library from a `.fut` file or a manifest.
 #[derive(Clone, Debug, Default)]
@@ -58,9 +58,24 @@ fn read_manifest(file: &Path, shown_as: &Path) -> Result<Checked> {
 impl Source {
     /// Compiles a `.fut` file, or reads any other file as a manifest.
     pub fn open(path: &Path, options: &SourceOptions) -> Result<Self> {
-        if !is_program(path) {
-            return Self::from_manifest(path, path, options);
+        let mut source = if is_program(path) {
+            Self::from_program(path, options)?
+        } else {
+            Self::from_manifest(path, path, options)?
+        };
+        if source.manifest.entry_points.is_empty() {
+            let fault =
+                format!("{} has no entry points; define a function with `entry` instead of `def`", path.display());
+            match options.compile.warnings {
+                Warnings::Show => source.warnings.push(format!("warning: {fault}\n")),
+                Warnings::Hide => {}
+                Warnings::Deny => return Err(Error::new(fault)),
+            }
         }
+        Ok(source)
+    }
+
+    fn from_program(path: &Path, options: &SourceOptions) -> Result<Self> {
         if options.c_file.is_some() {
             return Err(Error::new("--c-file goes with a manifest, not with a .fut file"));
         }

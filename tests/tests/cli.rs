@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bindgen_fut_tests::{Library, assert_says, cargo, fails, sample_manifest, scenario, succeeds, tool, write};
+use bindgen_fut_tests::{
+    Folder, Library, assert_says, cargo, fails, sample_manifest, scenario, succeeds, tool, warns, write,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -66,6 +68,17 @@ fn a_program_is_compiled_however_it_was_saved() {
     assert_says(&code, &["pub fn next(&self, x: i32) -> Result<i32>", "on the c back end"]);
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = true\r\n");
     assert_says(&fails(tool_in(&folder, "check").arg("My Sums.FUT")), &["My Sums.FUT:2:"]);
+}
+
+#[test]
+fn a_program_with_nothing_to_call_gets_a_warning() {
+    let folder = Folder::with(&[("idle.fut", "def next (x: i32) = x + 1")]);
+    let generate = |option| folder.tool(&format!("idle.fut --lang node {option}"));
+    assert_says(&warns(&mut generate("")), &["warning: idle.fut has no entry points", "\nwrote"]);
+    assert_says(&fails(&mut generate("--Werror")), &["error: idle.fut has no entry points"]);
+    for option in ["-w", "--entry next"] {
+        assert!(warns(&mut generate(option)).starts_with("wrote"));
+    }
 }
 
 #[test]
