@@ -96,5 +96,6 @@ fn adopt<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
 
 fn close<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
     this(addon, call)?.close();
+    addon.release_context_memory(call.argument(0)?);
     call.env().undefined()
 }

@@ -1,6 +1,6 @@
 //! What our JavaScript objects hold.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use bindgen_fut_runtime::description::TypeId;
@@ -10,11 +10,12 @@ use crate::addon::Addon;
 use crate::failure::Result;
 use crate::node_api::{ExternalMemory, Js};
 
-/// What a context counts as, with its threads and caches, so that dropping a few brings on a collection.
-const CONTEXT_BYTES: usize = 4 << 20;
+/// What an open context counts as. It keeps as much memory for reuse as its largest call took, which we don't hear of,
+/// so only a few may be dropped between collections.
+const CONTEXT_BYTES: usize = 24 << 20;
 
 pub(crate) enum Wrapped {
-    Context { context: Context, _memory: ExternalMemory },
+    Context { context: Context, memory: Cell<Option<ExternalMemory>> },
     Handle(Held),
 }
 
@@ -55,8 +56,15 @@ impl Addon {
     /// Makes `object` stand for a context.
     pub(crate) fn wrap_context<'s>(&self, object: Js<'s>, context: Context, is_new: bool) -> Result<Js<'s>> {
         object.env.reclaim()?;
-        let _memory = ExternalMemory::new(object.env, if is_new { CONTEXT_BYTES } else { 0 });
-        self.tag.wrap(object, Wrapped::Context { context, _memory })
+        let memory = Cell::new(is_new.then(|| ExternalMemory::new(object.env, CONTEXT_BYTES)));
+        self.tag.wrap(object, Wrapped::Context { context, memory })
+    }
+
+    /// To be called when the context that `object` stands for has been closed.
+    pub(crate) fn release_context_memory(&self, object: Js<'_>) {
+        if let Some(Wrapped::Context { memory, .. }) = self.tag.contents(object) {
+            memory.take();
+        }
     }
 
     /// The inside of `value`, if it is one of this library's handles.

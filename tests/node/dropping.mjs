@@ -42,6 +42,9 @@ staysFlat("fields that outlive their records", (sim, xs) => () => {
 });
 
 staysFlat("contexts with their results", (sim, xs) => () => new sim.Context().identity(xs));
+staysFlat("contexts with only the memory that they keep for reuse", (sim, xs) => () => {
+  new sim.Context().identity(xs)[Symbol.dispose]();
+});
 
 staysFlat(
   "results that live long enough to need a full collection",
