@@ -14,7 +14,8 @@ const collect = runInNewContext("gc");
 const LENGTH = 1 << 18;
 const ones = new Float32Array(LENGTH).fill(1);
 const isAll = (value, buffer) => buffer.byteLength === 4 * LENGTH && new Float32Array(buffer).every((x) => x === value);
-const cannotTransfer = process.platform !== "linux" && "Node-API's external buffers stay in their thread";
+const callsV8 = process.platform === "linux" && process.arch === "x64";
+const cannotTransfer = !callsV8 && "Node-API's external buffers stay in their thread";
 
 /** Frees whatever can be freed, and has the library write over it. */
 async function churn() {
