@@ -6,6 +6,14 @@ import { Context } from "minhash";
 /** With this many hashes, a similarity is usually right to within three points. */
 const SIGNATURE_SIZE = 256;
 
+/** A file's bytes with each run of white space as one space, so that line ends and indentation make no difference. */
+async function readWords(path: string): Promise<Uint8Array> {
+  const bytes = await readFile(path, "latin1").catch((error) => {
+    throw new Error(`${path}: ${error.message}`);
+  });
+  return Buffer.from(bytes.replace(/[ \t\r\n]+/g, " "), "latin1");
+}
+
 async function report(paths: string[], least: number): Promise<string[]> {
   // `using` closes the context, or frees a result, as soon as its block ends, even by an exception.
   using context = new Context();
@@ -13,7 +21,7 @@ async function report(paths: string[], least: number): Promise<string[]> {
   const signatures: Uint32Array[] = [];
   for (const path of paths) {
     // The entries under `promises` run on another thread, so the event loop stays free.
-    const signature = await context.promises.signature(SIGNATURE_SIZE, await readFile(path));
+    const signature = await context.promises.signature(SIGNATURE_SIZE, await readWords(path));
     signatures.push(signature.intoTypedArray());
   }
 

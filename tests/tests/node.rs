@@ -235,6 +235,7 @@ fn the_typescript_example_finds_similar_files() {
     let files =
         [("part", 1000..1300), ("whole", 1000..1400), ("other", 5000..5400), ("copy", 5000..5400), ("empty", 0..0)];
     files.iter().for_each(|(name, range)| write(&project.path().join(name), &numbers(range.clone())));
+    write(&project.path().join("copy"), &numbers(5000..5400).replace(' ', "\r\n\t"));
     let similar = |options: &[&str]| {
         let mut node = Command::new("node");
         node.current_dir(&project).arg("dist/main.js").args(options).args(files.iter().map(|file| file.0));
@@ -245,6 +246,7 @@ fn the_typescript_example_finds_similar_files() {
     assert!(share.is_some_and(|share| share.parse().is_ok_and(|share: u32| share.abs_diff(75) <= 6)), "{report}");
     assert_eq!(succeeds(&mut similar(&["--least", "90"])), "100%\tother\tcopy\n");
     assert!(fails(&mut similar(&["missing"])).contains("no such file or directory, open 'missing'"));
+    assert!(fails(&mut similar(&["dist"])).starts_with("dist: EISDIR"));
 }
 
 #[test]
