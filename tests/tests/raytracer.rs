@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Cursor;
 
-use bindgen_fut_tests::{QUICK_GENERATOR, cargo, repository, scratch, succeeds, write};
+use bindgen_fut_tests::{QUICK_GENERATOR, assert_says, cargo, fails, repository, scratch, succeeds, write};
 
 fn pixels(png: Vec<u8>) -> Vec<u8> {
     let mut reader = png::Decoder::new(Cursor::new(png)).read_info().unwrap();
@@ -19,7 +19,17 @@ fn it_draws_the_picture_in_the_readme() {
         let text = fs::read_to_string(example.join(file)).unwrap();
         write(&copy.join(file), &text.replace("../../", &repository("").to_string_lossy()));
     }
-    succeeds(cargo(&copy).args(["run", "--", "scene.json", "picture.png"]).envs(QUICK_GENERATOR));
+    let draw = |scene| {
+        let mut command = cargo(&copy);
+        command.args(["run", "--", scene, "picture.png"]).envs(QUICK_GENERATOR);
+        command
+    };
+    succeeds(&mut draw("scene.json"));
+    // A faulty scene is named, and leaves the last picture as it was.
+    let scene = fs::read_to_string(copy.join("scene.json")).unwrap();
+    write(&copy.join("thin.json"), &format!("\u{feff}{}", scene.replace(r#""width": 800"#, r#""width": 0"#)));
+    assert_says(&fails(&mut draw("thin.json")), &["thin.json: Zero width"]);
+    assert_says(&fails(&mut draw("missing.json")), &["missing.json: No such file"]);
     succeeds(cargo(&copy).args(["clippy", "--no-deps", "--", "--deny", "warnings"]).envs(QUICK_GENERATOR));
 
     let [drawn, shown] = [copy, example].map(|folder| pixels(fs::read(folder.join("picture.png")).unwrap()));

@@ -1,8 +1,9 @@
 //! Draws the scene in a JSON file as a PNG.
 
 use std::error::Error;
-use std::fs::{self, File};
-use std::io::BufWriter;
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
 
 bindgen_fut_runtime::bindings!("tracer");
 
@@ -16,16 +17,19 @@ struct Scene {
     spheres: Vec<tracer::Sphere>,
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let [_, scene_path, picture_path] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: raytracer SCENE.json PICTURE.png".into());
-    };
-    let scene: Scene = serde_json::from_slice(&fs::read(scene_path)?)?;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+fn read_scene(path: &Path) -> Result<Scene> {
+    Ok(serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+}
+
+/// Gives a PNG file's bytes.
+fn draw(scene: &Scene) -> Result<Vec<u8>> {
     let ctx = tracer::Context::new()?;
     let pixels = ctx.render(scene.width.into(), scene.height.into(), scene.camera, scene.sun, &scene.spheres)?;
 
-    let mut encoder = png::Encoder::new(BufWriter::new(File::create(picture_path)?), scene.width, scene.height);
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, scene.width, scene.height);
     encoder.set_color(png::ColorType::Rgb);
     let mut picture = encoder.write_header()?;
     // The encoder reads Futhark's own memory, unless that is on a GPU.
@@ -33,5 +37,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         Some(bytes) => picture.write_image_data(bytes)?,
         None => picture.write_image_data(&pixels.to_vec()?)?,
     }
-    Ok(picture.finish()?)
+    picture.finish()?;
+    Ok(file)
+}
+
+fn run() -> Result<()> {
+    let [_, scene, picture] = &std::env::args_os().collect::<Vec<_>>()[..] else {
+        return Err("usage: raytracer SCENE.json PICTURE.png".into());
+    };
+    let drawn = read_scene(scene.as_ref()).and_then(|scene| draw(&scene));
+    let bytes = drawn.map_err(|cause| format!("{}: {cause}", scene.display()))?;
+    Ok(fs::write(picture, bytes).map_err(|cause| format!("{}: {cause}", picture.display()))?)
+}
+
+fn main() -> ExitCode {
+    run().inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
