@@ -21,7 +21,7 @@ static int bf_sync(bf_context *context) {
 }
 
 static int bf_clear_caches(bf_context *context) {
-#if BF_PRIVATE
+#if BF_KNOWN_CACHE
   // Upstream frees only the GPU's cache.
   free_all_in_free_list(context);
 #endif
@@ -45,6 +45,23 @@ static void bf_context_free(bf_context *context) {
   futhark_context_free(context);
 }
 
+#if BF_KNOWN_CACHE
+// Upstream keeps every large block for good, even when no later array fits it. A steady workload needs about its peak,
+// so twice that costs it nothing.
+static void bf_trim_cache(bf_context *context) {
+  const struct free_list *cache = &context->free_list;
+  const size_t always_allowed = (size_t)32 << 20;
+  size_t cached = 0;
+  bf_drop_wake_ups(context);
+  // No block is larger than the peak.
+  if (cache->used <= 2) return;
+  for (int i = 0; i < cache->capacity; i++) {
+    if (cache->entries[i].valid) cached += cache->entries[i].size;
+  }
+  if (cached > always_allowed && cached / 2 > (size_t)context->peak_mem_usage_default) free_all_in_free_list(context);
+}
+#endif
+
 #if BF_PRIVATE
 
 #if !BF_GPU
@@ -64,21 +81,6 @@ static void bf_recover(bf_context *context) {
 #else
   (void)context;
 #endif
-}
-
-// Upstream keeps every large block for good, even when no later array fits it. A steady workload needs about its peak,
-// so twice that costs it nothing.
-static void bf_trim_cache(bf_context *context) {
-  const struct free_list *cache = &context->free_list;
-  const size_t always_allowed = (size_t)32 << 20;
-  size_t cached = 0;
-  bf_drop_wake_ups(context);
-  // No block is larger than the peak.
-  if (cache->used <= 2) return;
-  for (int i = 0; i < cache->capacity; i++) {
-    if (cache->entries[i].valid) cached += cache->entries[i].size;
-  }
-  if (cached > always_allowed && cached / 2 > (size_t)context->peak_mem_usage_default) free_all_in_free_list(context);
 }
 
 #if BF_GPU

@@ -3,6 +3,7 @@
 #define BF_GPU {{ u8::from(*gpu) }}
 #define BF_THREADED {{ u8::from(*threaded) }}
 #define BF_PRIVATE {{ u8::from(*private) }}
+#define BF_KNOWN_CACHE {{ u8::from(*has_known_cache) }}
 #define BF_BUNDLED {{ u8::from(*bundled) }}
 {%- if gpu %}
 #define BF_EXIT {{ prefix }}_exit

@@ -13,11 +13,10 @@ pub fn load_program(name: &str, extension: &str) -> PathBuf {
 /// Runs each program, with the command that `program` gives for its name.
 pub fn run_load(library: Library, program: impl Fn(&str) -> Command) {
     succeeds(&mut program("model"));
-    // There each failure starts a pool of threads, which is slow, and the library's kept blocks are out of our reach.
+    print!("{}", succeeds(program("memory").args(["sizes", "400"])));
+    // There each failure starts a pool of threads, which is slow.
     if library.form != Form::UnknownVersion {
-        for arguments in [["calls", "1000000"], ["sizes", "400"]] {
-            print!("{}", succeeds(program("memory").args(arguments)));
-        }
+        print!("{}", succeeds(program("memory").args(["calls", "1000000"])));
     }
 }
 
