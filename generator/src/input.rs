@@ -31,7 +31,8 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
         return Err(Error::new(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)));
     }
     let not_text = |cause| Error::new(format!("{} is not UTF-8 text ({cause}); save it as UTF-8", path.display()));
-    let text = String::from_utf8(bytes).map_err(not_text)?;
-    let line_end = if text.contains('\n') { "\r\n" } else { "\r" };
-    Ok(text.trim_start_matches('\u{feff}').replace(line_end, "\n"))
+    let mut text = String::from_utf8(bytes).map_err(not_text)?;
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    // A library's C may be very long, so it is copied only if it has to be.
+    Ok(if text.contains('\r') { text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n") } else { text })
 }

@@ -32,7 +32,9 @@ struct BuildScript<'a> {
 
 /// Prints a template, with the final newline that askama drops.
 pub(super) fn render(template: &impl Template) -> Result<String> {
-    Ok(template.render()?.trim_end().to_owned() + "\n")
+    let mut text = template.render()?;
+    text.truncate(text.trim_end().len());
+    Ok(text + "\n")
 }
 
 /// Adds the files of an embedded folder under `folder`.
