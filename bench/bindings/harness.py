@@ -14,7 +14,7 @@ ROOT = HERE.parent.parent
 LARGE = 1 << 24
 
 # Each side of a row is timed this often, in turns, and its best time counts.
-TURNS = 5
+TURNS = 9
 
 
 @dataclass(frozen=True)

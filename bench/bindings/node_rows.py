@@ -33,11 +33,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield race("Node, scalar call on a context", driver(ours, "method"), "napi-rs method", driver(peer, "method"), 1.5)
 
     plain = seconds(bench.plain, "increment", str(LARGE))
-    yield race("Node, 16M f32 in and out", driver(ours, "increment", LARGE), "plain C", plain, 1.15)
+    yield race("Node, `map (+1)` over 16M f32", driver(ours, "increment", LARGE), "plain C", plain, 1.15)
     # This one shows that the best round is no lucky one between garbage collections.
     yield race("Node, the same, median round", driver(ours, "median-increment", LARGE), "plain C's best", plain, None)
     peak, two_arrays = driver(ours, "peak", LARGE)(), 2 * 4 * LARGE / 2**20
-    yield Row("Node, peak memory of one such call", peak, "input and output", two_arrays, 1.25, "MiB")
+    yield Row("Node, the same, peak memory of one call", peak, "input and result", two_arrays, 1.25, "MiB")
 
     million, thousand = driver(ours, "columns", 1_000_000), driver(ours, "columns", 1000)
-    yield race("Node, a million records from columns", million, "a thousand", thousand, 2)
+    yield race("Node, a million records in from columns", million, "a thousand", thousand, 2)

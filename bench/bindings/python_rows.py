@@ -51,7 +51,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield race(large, timing("increment", LARGE), "plain C", seconds(bench.plain, "increment", str(LARGE)), 1.15)
     yield race(large, timing("increment", LARGE), ffi, timing("peer_increment", LARGE), None)
     peak = float(run(python, HERE / "python_driver.py", "peak", str(LARGE)))
-    yield Row(f"{large}, peak memory", peak, "input and result", 2 * 4 * LARGE / 2**20, TWO_ARRAYS, "MiB")
+    yield Row("Python, the same, peak memory", peak, "input and result", 2 * 4 * LARGE / 2**20, TWO_ARRAYS, "MiB")
     for work, source in [("columns", "a dict of columns"), ("frame", "a pandas frame"), ("table", "an Arrow table")]:
         name = f"Python, a million records in from {source}"
         yield race(name, timing(work, 1_000_000), "a thousand", timing(work, 1000), CONSTANT)

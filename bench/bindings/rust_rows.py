@@ -31,8 +31,9 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     yield race("Rust, scalar call", seconds(ours, "add"), "plain C", seconds(bench.plain, "add"), 3)
     plain = seconds(bench.plain, "increment", large)
-    yield race("Rust, 16M f32", seconds(ours, "increment", large), "plain C", plain, 1.15)
+    yield race("Rust, `map (+1)` over 16M f32", seconds(ours, "increment", large), "plain C", plain, 1.15)
     arrays = 2 * 4 * LARGE / 2**20
-    yield Row("Rust, its peak memory", float(run(ours, "memory", large)) / 2**20, "two arrays", arrays, 1.1, "MiB")
+    peak = float(run(ours, "memory", large)) / 2**20
+    yield Row("Rust, the same, peak memory", peak, "input and result", arrays, 1.1, "MiB")
     few = seconds(ours, "columns", "1000")
-    yield race("Rust, a million records in", seconds(ours, "columns", "1000000"), "a thousand", few, 2)
+    yield race("Rust, a million records in from columns", seconds(ours, "columns", "1000000"), "a thousand", few, 2)
