@@ -49,6 +49,14 @@ union fut_cell {
   int *block;
 };
 
+// A block is known by the address of its reference count. NULL stands for memory that is not the context's, such as
+// static data or a caller's buffer, which is never written or freed.
+struct fut_block {
+  int count;
+  size_t bytes;
+};
+#define FUT_BLOCK_HEADER 16
+
 struct futhark_context_config {
   fut_mutex mutex;
   // Its creator and its contexts, which may let go of it in any order.
@@ -92,7 +100,16 @@ static int fut_start(struct futhark_context *ctx);
 
 static void fut_stop(struct futhark_context *ctx);
 
-static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes);
+static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
+  struct fut_block *block = ctx->spares[at];
+  memmove(&ctx->spares[at], &ctx->spares[at + 1], (size_t)(--ctx->spare_count - at) * sizeof block);
+  ctx->spare_bytes -= block->bytes;
+  return block;
+}
+
+static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
+  while (ctx->spare_bytes > most_bytes) free(fut_take_spare(ctx, 0));
+}
 
 // Records a failure, and returns its status.
 static int fut_fail(struct futhark_context *ctx, int status, const char *format, ...) {

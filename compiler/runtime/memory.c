@@ -1,11 +1,3 @@
-// A block is known by the address of its reference count. NULL stands for memory that is not the context's, such as
-// static data or a caller's buffer, which is never written or freed.
-struct fut_block {
-  int count;
-  size_t bytes;
-};
-#define FUT_BLOCK_HEADER 16
-
 // The product of two sizes, or -1 if it overflows or either is -1.
 static inline int64_t fut_times(int64_t a, int64_t b) {
   if (a == 0 || b == 0) return 0;
@@ -15,17 +7,6 @@ static inline int64_t fut_times(int64_t a, int64_t b) {
 
 // The system takes a block of this size back when it is freed, and faulting in a new one costs more than filling it.
 #define FUT_SPARE_BYTES ((size_t)1 << 20)
-
-static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
-  struct fut_block *block = ctx->spares[at];
-  memmove(&ctx->spares[at], &ctx->spares[at + 1], (size_t)(--ctx->spare_count - at) * sizeof block);
-  ctx->spare_bytes -= block->bytes;
-  return block;
-}
-
-static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
-  while (ctx->spare_bytes > most_bytes) free(fut_take_spare(ctx, 0));
-}
 
 // The newest spare block with room for `bytes` and little more, or else a new block.
 static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t bytes) {

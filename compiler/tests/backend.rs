@@ -146,3 +146,10 @@ fn a_literal_is_static_data() {
     let check = "OK(futhark_entry_main(ctx, &out, 4321)); assert(out == -4321 && peak_bytes() == 0);";
     run_client("literal", &library, &client(check));
 }
+
+#[test]
+fn a_program_that_needs_little_of_the_runtime_keeps_all_that_it_needs() {
+    for (name, program) in [("no_entries", "def one = 1i32"), ("no_memory", "entry main (x: i32) = x + 1")] {
+        output(cc(&write(name, &library("main.fut", program, CApi::Outputs))).args(["-c", "library.c"]));
+    }
+}
