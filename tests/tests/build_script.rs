@@ -16,7 +16,7 @@ fn main() -> kernels::Result<()> {
 #[test]
 fn one_statement_compiles_links_and_follows_imports() {
     let checkout = Checkout::new("build-script-git");
-    let from_git = format!("{{ git = {:?}, rev = {:?} }}", checkout.url(), checkout.revision);
+    let from_git = format!("{{ {} }}", checkout.dependency());
     let dependencies = format!("bindgen-fut-runtime = {from_git}\n[build-dependencies]\nbindgen-fut = {from_git}");
     let user = UserCrate::new("with-build-script", &[], &dependencies);
     let put = |path: &str, text: &str| write(&user.folder.join(path), text);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Cursor;
 
-use bindgen_fut_tests::{QUICK_GENERATOR, assert_says, cargo, fails, repository, scratch, succeeds, write};
+use bindgen_fut_tests::{Checkout, QUICK_GENERATOR, assert_says, cargo, fails, repository, scratch, succeeds, write};
 
 fn pixels(png: Vec<u8>) -> Vec<u8> {
     let mut reader = png::Decoder::new(Cursor::new(png)).read_info().unwrap();
@@ -15,9 +15,14 @@ fn pixels(png: Vec<u8>) -> Vec<u8> {
 #[test]
 fn it_draws_the_picture_in_the_readme() {
     let (example, copy) = (repository("examples/raytracer"), scratch("raytracer"));
+    // It is the checkout of the build script's own test, so that the generator is compiled once for both.
+    let checkout = Checkout::new("build-script-git");
     for file in ["Cargo.toml", "build.rs", "scene.json", "src/main.rs", "src/tracer.fut", "src/vector.fut"] {
-        let text = fs::read_to_string(example.join(file)).unwrap();
-        write(&copy.join(file), &text.replace("../../", &repository("").to_string_lossy()));
+        let mut text = fs::read_to_string(example.join(file)).unwrap();
+        for folder in ["generator", "runtime-shim"] {
+            text = text.replace(&format!(r#"path = "../../{folder}""#), &checkout.dependency());
+        }
+        write(&copy.join(file), &text);
     }
     let draw = |scene| {
         let mut command = cargo(&copy);
