@@ -99,14 +99,8 @@ impl<'l> Arguments<'l> {
         Ok(Some(handle.into_value()))
     }
 
-    /// Settles on an open context, with `default` for a call that names none, and consumes the handles.
-    #[inline]
-    pub fn finish(self, default: impl FnOnce() -> Result<Context>) -> Result<Context> {
-        self.finish_call(&[], &[], default)
-    }
-
-    /// As [`Self::finish`], for a call with these `values`. It consumes nothing if the call would refuse them for
-    /// ragged rows or unequal columns.
+    /// Settles on an open context, with `default` for a call that names none, and consumes the handles. It consumes
+    /// nothing if the call would refuse these `values` for ragged rows or unequal columns.
     #[inline]
     pub fn finish_call(
         self,
