@@ -24,14 +24,11 @@ pub(crate) struct ScalarEntry {
 impl ScalarEntry {
     /// Gives nothing for any other entry.
     pub(crate) fn new(addon: &Addon, target: Target) -> Option<Self> {
-        let (entry, scalar) = (target.entry(addon), |ty| ScalarType::ALL.get(ty).copied());
-        let params: Box<[_]> = entry.params.iter().map(|param| scalar(param.ty)).collect::<Option<_>>()?;
-        let (outputs, gives_tuple): (Box<[_]>, _) = match &addon.library.ty(entry.result).kind {
-            Kind::Tuple(items) => (items.iter().copied().map(scalar).collect::<Option<_>>()?, true),
-            _ => ([scalar(entry.result)?].into(), false),
-        };
-        let fits = entry.is_scalar() && outputs.len() + params.len() <= MOST_SLOTS;
-        fits.then_some(Self { target, function: entry.function, params, outputs, gives_tuple })
+        let entry = target.entry(addon);
+        let slots = entry.scalar_slots().filter(|slots| slots.len() <= MOST_SLOTS)?;
+        let (outputs, params) = slots.split_at(entry.outputs.len());
+        let gives_tuple = matches!(addon.library.ty(entry.result).kind, Kind::Tuple(_));
+        Some(Self { target, function: entry.function, params: params.into(), outputs: outputs.into(), gives_tuple })
     }
 
     #[inline]

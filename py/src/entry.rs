@@ -1,7 +1,7 @@
 //! Calling an entry with Python's arguments.
 
-use bindgen_fut_runtime::description::{self, Passing};
-use bindgen_fut_runtime::{self as runtime, Scalar, ScalarType};
+use bindgen_fut_runtime::description;
+use bindgen_fut_runtime::{self as runtime, Scalar, ScalarType, Value};
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -44,9 +44,7 @@ impl Entry {
 pub(crate) fn make_function(binding: Bound<'_, Binding>, position: usize, is_method: bool) -> PyResult<Object<'_>> {
     let entry = binding.get().library.description().entries.get(position);
     let entry = entry.ok_or_else(|| PyIndexError::new_err("the library has no such entry"))?;
-    let scalar = |passing| if let Passing::Scalar(ty) = passing { Some(ty) } else { None };
-    let passings = entry.outputs.iter().map(|it| it.passing).chain(entry.params.iter().map(|it| it.passing));
-    let scalars = passings.map(scalar).collect::<Option<Vec<_>>>().filter(|types| types.len() <= MOST_SCALARS);
+    let scalars = entry.scalar_slots().filter(|types| types.len() <= MOST_SCALARS);
     function_of(Bound::new(binding.py(), Entry { binding: binding.unbind(), position, is_method, scalars })?)
 }
 
@@ -127,7 +125,11 @@ impl Entry {
         let mut reader = Reader::new(py, binding, &loans, context.cloned());
         let mut values = SmallVec::<[_; 4]>::new();
         for (param, argument) in entry.params.iter().zip(arguments) {
-            values.push(reader.argument(&param.name, param.ty, param.consumed, argument)?);
+            let wanted = binding.library.scalar_array(param.ty);
+            match wanted.and_then(|(ty, rank)| loans.borrow_as_it_is(ty, rank, argument)) {
+                Some(array) => values.push(Value::Host(array)),
+                None => values.push(reader.argument(&param.name, param.ty, param.consumed, argument)?),
+            }
         }
         let context = reader.finish_call(&entry.params, &values)?;
         let result = binding.detach(py, || context.call(self.position, &mut values))?;

@@ -67,10 +67,13 @@ impl Memory {
         Self::new(bytes.as_mut_ptr().expose_provenance(), bytes.len(), element, Owner::Sole(Box::new((memory, shape))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(address: usize, len: usize, element: ScalarType, owner: Owner) -> Self {
         let shape = owner.shape();
-        let mut strides = SmallVec::<[usize; 2]>::from_elem(element.size(), shape.len());
+        let mut strides = match shape.len() {
+            rank @ ..=2 => SmallVec::from_buf_and_len([element.size(); 2], rank),
+            rank => SmallVec::from_elem(element.size(), rank),
+        };
         for at in (1..shape.len()).rev() {
             strides[at - 1] = strides[at].saturating_mul(shape[at]);
         }

@@ -77,6 +77,7 @@ impl Handle {
     }
 
     /// Its value, which must be an array of scalars.
+    #[inline]
     pub(crate) fn array(&self, py: Python<'_>) -> PyResult<runtime::Array> {
         let array =
             self.shared.with(|handle| if let Value::Array(it) = handle.value() { Some(it.clone()) } else { None });

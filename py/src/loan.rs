@@ -24,9 +24,28 @@ enum Lender<'py> {
 pub(crate) struct Loans<'py>(RefCell<SmallVec<[Lender<'py>; 4]>>);
 
 impl<'py> Loans<'py> {
+    /// The short way for the usual argument, a NumPy array that C can read as it is.
+    #[inline]
+    pub(crate) fn borrow_as_it_is(
+        &self,
+        ty: ScalarType,
+        rank: usize,
+        object: &Bound<'py, PyAny>,
+    ) -> Option<HostArray<'_>> {
+        // SAFETY: the shape is copied at once, and the array is kept below for as long as `self` lives.
+        let array = unsafe {
+            let elements = NumPy::get(object.py()).ok()?.elements(object)?;
+            if (elements.ty, elements.shape.len()) != (ty, rank) {
+                return None;
+            }
+            HostArray::borrowed(ty, elements.shape, bytes_of(&elements))?
+        };
+        self.0.borrow_mut().push(Lender::Array(object.clone()));
+        Some(array)
+    }
+
     /// The elements of a row-major NumPy array or built-in buffer of this rank: borrowed if they have the wanted type,
     /// and otherwise converted.
-    #[inline]
     pub(crate) fn borrow(
         &self,
         binding: &Binding,
@@ -56,16 +75,22 @@ impl<'py> Loans<'py> {
 }
 
 /// # Safety
+/// As for [`bytes_of`].
+unsafe fn view<'a>(elements: &Elements<'_>) -> runtime::Result<HostArray<'a>> {
+    // SAFETY: as the caller promises.
+    HostArray::from_bytes(elements.ty, elements.shape, unsafe { bytes_of(elements) })
+}
+
+/// # Safety
 /// The elements stay where they are for `'a`.
 #[inline]
-unsafe fn view<'a>(&Elements { ty, shape, data }: &Elements<'_>) -> runtime::Result<HostArray<'a>> {
-    let bytes = match shape.iter().fold(ty.size(), |len, &size| len.wrapping_mul(size)) {
+unsafe fn bytes_of<'a>(&Elements { ty, shape, data }: &Elements<'_>) -> &'a [u8] {
+    match shape.iter().fold(ty.size(), |len, &size| len.wrapping_mul(size)) {
         0 => &[],
         // SAFETY: as the caller promises. That no other thread writes to them meanwhile is the user's duty, as it is
         // with NumPy's own functions.
         len => unsafe { std::slice::from_raw_parts(data, len) },
-    };
-    HostArray::from_bytes(ty, shape, bytes)
+    }
 }
 
 /// Other objects with buffers may mean more than their buffers say, as a masked array does.

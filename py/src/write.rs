@@ -36,7 +36,7 @@ pub(crate) fn write<'py>(
 }
 
 /// As [`write`], for a value that knows its type and context.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_handle<'py>(binding: &Bound<'py, Binding>, handle: runtime::Handle) -> PyResult<Bound<'py, PyAny>> {
     let ty = binding.get().library.ty(handle.ty());
     if ty.plain || matches!(ty.kind, Kind::Tuple(_)) {
@@ -45,7 +45,7 @@ pub(crate) fn write_handle<'py>(binding: &Bound<'py, Binding>, handle: runtime::
     wrap(binding, handle)
 }
 
-#[inline]
+#[inline(always)]
 fn wrap<'py>(binding: &Bound<'py, Binding>, handle: runtime::Handle) -> PyResult<Bound<'py, PyAny>> {
     let (py, inner, ty) = (binding.py(), binding.get(), handle.ty());
     let tag = match inner.library.ty(ty).kind {

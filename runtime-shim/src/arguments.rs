@@ -27,6 +27,7 @@ impl Gone {
 
 impl SharedHandle {
     /// Shares a handle.
+    #[inline]
     pub fn new(handle: Handle) -> Self {
         Self(Arc::new(Mutex::new(Ok(handle))))
     }
@@ -101,7 +102,7 @@ impl<'l> Arguments<'l> {
 
     /// Settles on an open context, with `default` for a call that names none, and consumes the handles. It consumes
     /// nothing if the call would refuse these `values` for ragged rows or unequal columns.
-    #[inline]
+    #[inline(always)]
     pub fn finish_call(
         self,
         params: &[Param],

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use crate::convert::convert_all;
-use crate::value::{check_count, element_count, index_at};
+use crate::value::{check_count, checked_count, copy_shape, element_count, index_at};
 use crate::{Array, Element, Error, Result, Scalar, ScalarType, Shape};
 
 /// Bytes that are aligned for every scalar. Running out of memory for them is an error, not an abort.
@@ -119,12 +119,24 @@ impl<'a> HostArray<'a> {
 
     /// Borrows another language's memory, or copies it if it is misaligned or holds bools other than 0 and 1.
     pub fn from_bytes(element: ScalarType, shape: &[usize], bytes: &'a [u8]) -> Result<Self> {
-        let odd_bools = element == ScalarType::Bool && bytes.iter().fold(0, |seen, byte| seen | byte) > 1;
-        if odd_bools || !bytes.as_ptr().addr().is_multiple_of(element.size()) {
-            return Self::from_buffer(element, shape, Buffer::copy_of(bytes)?);
+        match Self::borrowed(element, shape, bytes) {
+            Some(array) => Ok(array),
+            None => Self::from_buffer(element, shape, Buffer::copy_of(bytes)?),
         }
-        check_length(element, shape, bytes)?;
-        Ok(Self { element, shape: shape.into(), bytes: Bytes::Borrowed(bytes) })
+    }
+
+    /// As [`Self::from_bytes`], where that neither copies nor fails.
+    #[inline]
+    pub fn borrowed(element: ScalarType, shape: &[usize], bytes: &'a [u8]) -> Option<Self> {
+        let odd_bools = element == ScalarType::Bool && bytes.iter().fold(0, |seen, byte| seen | byte) > 1;
+        // Sizes are powers of two, and a mask is much quicker than a division.
+        let is_aligned = bytes.as_ptr().addr() & (element.size() - 1) == 0;
+        let fits = checked_count(shape).is_some_and(|count| count * element.size() == bytes.len());
+        (fits && is_aligned && !odd_bools).then(|| Self {
+            element,
+            shape: copy_shape(shape),
+            bytes: Bytes::Borrowed(bytes),
+        })
     }
 
     /// Takes a buffer that the caller has filled.

@@ -1,12 +1,10 @@
 //! Calling an entry.
 
-use smallvec::smallvec;
-
 use crate::description::Entry;
 use crate::ffi::pointer_in;
 use crate::lower::Use;
 use crate::packed::Packed;
-use crate::session::{Session, Slots, is_size_error};
+use crate::session::{Session, is_size_error, zeroed_slots};
 use crate::{Context, Error, Result, Shape, Value};
 
 /// How many guesses at the sizes of unused variants are worth a copy of the arguments each.
@@ -44,7 +42,7 @@ impl Context {
     #[inline]
     fn run(&self, entry: &Entry, arguments: &mut [Value<'_>]) -> Result<Value<'static>> {
         // SAFETY: the session ends here, before the arguments do, and we have them to ourselves.
-        unsafe { self.open_session()?.run(entry, arguments) }
+        self.with_open_session(|session| unsafe { session.run(entry, arguments) })
     }
 
     /// A sum made by the host has empty arrays in its unused variants, but its type may tie their sizes to other
@@ -103,7 +101,7 @@ impl Session<'_> {
     #[inline]
     unsafe fn run(&mut self, entry: &Entry, arguments: &[Value<'_>]) -> Result<Value<'static>> {
         let borrowed = if self.library.ty(entry.result).plain { Use::Read } else { Use::Share };
-        let mut slots: Slots = smallvec![0; entry.outputs.len()];
+        let mut slots = zeroed_slots(entry.outputs.len());
         for (param, argument) in entry.params.iter().zip(arguments) {
             let usage = if param.consumed { Use::Consume } else { borrowed };
             // SAFETY: as the caller promises, and the usage is what the manifest says of the entry.
@@ -119,7 +117,7 @@ impl Session<'_> {
         }
         // SAFETY: the slots were lowered for this entry.
         unsafe { self.produce(entry.function, &mut slots, entry.outputs.iter().map(|it| it.passing.c_type()))? };
-        let mut results = entry.outputs.iter().zip(slots).map(|(output, slot)| {
+        let mut results = entry.outputs.iter().zip(&slots).map(|(output, &slot)| {
             // Of an opaque, `unique` says only that some part is.
             let is_array = output.passing.c_type().is_some_and(|c_type| self.library.array_ops(c_type).is_ok());
             // SAFETY: the entry wrote this output. It may share a consumed argument's memory, which the caller drops.

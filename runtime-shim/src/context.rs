@@ -136,10 +136,24 @@ impl Context {
     /// Locks the context to work in the C context at `engine`, or else in the current one.
     #[inline]
     pub(crate) fn session(&self, engine: Option<Slot>) -> Result<Session<'_>> {
-        let inherited = || Error::Context("the context was in use when the process forked; make a new one".into());
-        let mut session = Session::new(self, self.0.engines.lock().ok_or_else(inherited)?);
+        let mut session = Session::new(self, self.lock()?);
         session.enter(engine)?;
         Ok(session)
+    }
+
+    /// As [`Self::open_session`], but the session is never moved, which saves a small call a few copies of it.
+    #[inline]
+    pub(crate) fn with_open_session<T>(&self, work: impl FnOnce(&mut Session<'_>) -> Result<T>) -> Result<T> {
+        let mut session = Session::new(self, self.lock()?);
+        session.enter(None)?;
+        self.check_open()?;
+        work(&mut session)
+    }
+
+    #[inline]
+    fn lock(&self) -> Result<Guard<'_, Engines>> {
+        let inherited = || Error::Context("the context was in use when the process forked; make a new one".into());
+        self.0.engines.lock().ok_or_else(inherited)
     }
 }
 

@@ -290,8 +290,13 @@ pub struct Entry {
 impl Entry {
     /// Whether C takes and gives only scalars, so that [`Context::call_scalars`](crate::Context::call_scalars) will do.
     pub fn is_scalar(&self) -> bool {
-        let mut passings = self.params.iter().map(|it| it.passing).chain(self.outputs.iter().map(|it| it.passing));
-        passings.all(|passing| matches!(passing, Passing::Scalar(_)))
+        self.scalar_slots().is_some()
+    }
+
+    /// The types of its outputs and then of its parameters, if it [is scalar](Self::is_scalar).
+    pub fn scalar_slots(&self) -> Option<Vec<ScalarType>> {
+        let passings = self.outputs.iter().map(|it| it.passing).chain(self.params.iter().map(|it| it.passing));
+        passings.map(|passing| if let Passing::Scalar(ty) = passing { Some(ty) } else { None }).collect()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::context::Dropped;
 use crate::description::{CTypeId, FunctionId, Ops, Structure, TypeId};
 use crate::ffi::{Slot, pointer_in, slot_of};
 use crate::session::{Session, Slots};
-use crate::value::position;
+use crate::value::{copy_shape, position};
 use crate::{Buffer, Context, Element, Error, HostArray, Result, Scalar, ScalarType, Shape, UniqueMemory};
 
 /// A C object, which keeps its context alive. It never changes while a second reference to it exists.
@@ -43,6 +43,7 @@ impl Object {
     ///
     /// # Safety
     /// `address` is a temporary of `c_type` that holds no lent memory. With `fresh`, it shares no memory at all.
+    #[inline]
     pub(crate) unsafe fn claim(session: &mut Session<'_>, c_type: CTypeId, address: Slot, fresh: bool) -> Result<Self> {
         // SAFETY: as the caller promises.
         let shape = unsafe { shape_of(session, c_type, address)? };
@@ -132,16 +133,25 @@ impl fmt::Debug for Object {
 ///
 /// # Safety
 /// `object` is an object of `c_type`.
+#[inline(always)]
 pub(crate) unsafe fn shape_of(session: &mut Session<'_>, c_type: CTypeId, object: Slot) -> Result<Shape> {
     let (shape, rank) = match session.library.ops(c_type) {
         Ops::Array(ops) => (ops.shape, ops.rank),
         Ops::Opaque { structure: Structure::Array { elements, .. }, .. } => (elements.shape, elements.rank),
         Ops::Opaque { .. } => return Ok(Shape::new()),
     };
-    // SAFETY: `shape` takes the object, and gives the address of its `rank` dimensions.
-    let sizes = unsafe { std::slice::from_raw_parts(pointer_in::<i64>(read(session, shape, object)), rank) };
-    let negative = |_| Error::Program(format!("the Futhark program made an array of shape {sizes:?}"));
-    sizes.iter().map(|&size| usize::try_from(size).map_err(negative)).collect()
+    // SAFETY: `shape` takes the object, and gives the address of its `rank` dimensions, which are as wide as `usize`.
+    let sizes = unsafe { std::slice::from_raw_parts(pointer_in::<usize>(read(session, shape, object)), rank) };
+    if sizes.iter().any(|size| size.cast_signed() < 0) {
+        return Err(negative_shape(sizes));
+    }
+    Ok(copy_shape(sizes))
+}
+
+#[cold]
+fn negative_shape(sizes: &[usize]) -> Error {
+    let sizes = Vec::from_iter(sizes.iter().map(|size| size.cast_signed()));
+    Error::Program(format!("the Futhark program made an array of shape {sizes:?}"))
 }
 
 /// Calls a function that only reads a field of `object`, and so needs no sync.
@@ -169,6 +179,7 @@ impl Array {
     ///
     /// # Safety
     /// As for [`Object::claim`].
+    #[inline]
     pub(crate) unsafe fn claim(session: &mut Session<'_>, c_type: CTypeId, address: Slot, fresh: bool) -> Result<Self> {
         let ops = session.library.array_ops(c_type)?;
         // SAFETY: as the caller promises.
@@ -180,7 +191,7 @@ impl Array {
             Some(values_raw) => unsafe { read(session, values_raw, address) },
             None => 0,
         };
-        let data = if data.is_multiple_of(ops.element.size() as Slot) { data } else { 0 };
+        let data = if data & (ops.element.size() as Slot - 1) == 0 { data } else { 0 };
         Ok(Self { object, element: ops.element, data })
     }
 

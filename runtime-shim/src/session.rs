@@ -15,6 +15,12 @@ use crate::{Buffer, Context, Error, HostArray, Library, Result};
 /// The arguments and results of one C function.
 pub(crate) type Slots = SmallVec<[Slot; 8]>;
 
+/// As `smallvec![0; len]`, but with no loop for a few.
+#[inline]
+pub(crate) fn zeroed_slots(len: usize) -> Slots {
+    if len > Slots::new().inline_size() { smallvec![0; len] } else { Slots::from_buf_and_len(Default::default(), len) }
+}
+
 const OUT_OF_MEMORY: c_int = 3;
 
 /// Exclusive use of one C context. It frees every C object made under it that no handle has claimed.
@@ -216,8 +222,9 @@ impl<'c> Session<'c> {
         if (array.element(), array.shape().len()) != (ops.element, ops.rank) {
             return Err(self.library.mismatch(self.library.structure_of(c_type)));
         }
-        let mut slots: Slots = smallvec![0, slot_of(array.bytes().as_ptr())];
-        slots.extend(array.shape().iter().map(|&size| size as Slot));
+        let mut slots = zeroed_slots(2 + ops.rank);
+        slots[1] = slot_of(array.bytes().as_ptr());
+        slots[2..].iter_mut().zip(array.shape()).for_each(|(slot, &size)| *slot = size as Slot);
         // SAFETY: a host array has as many valid elements as its shape says, and its type was just checked.
         unsafe { self.produce(new, &mut slots, [Some(c_type)].into_iter())? };
         Ok(slots[0])
@@ -268,18 +275,18 @@ impl<'c> Session<'c> {
         result
     }
 
-    /// The reference counts of an object's memory blocks, if the shim can find them.
+    /// Looks at the reference counts of an object's memory blocks, if the shim can find them.
     ///
     /// # Safety
     /// `object` is an object of `c_type`.
-    unsafe fn counts(&mut self, c_type: CTypeId, object: Slot) -> Option<Slots> {
+    #[inline]
+    unsafe fn with_counts<T>(&mut self, c_type: CTypeId, object: Slot, look: impl FnOnce(&[Slot]) -> T) -> Option<T> {
         let (counts, len) = self.library.description().c_types[c_type].counts?;
-        let mut slots: Slots = smallvec![0; len + 1];
+        let mut slots = zeroed_slots(len + 1);
         slots[len] = object;
         // SAFETY: the function writes `len` addresses, and can't fail.
         unsafe { self.library.functions[counts](self.engine, slots.as_mut_ptr()) };
-        slots.pop();
-        Some(slots)
+        Some(look(&slots[..len]))
     }
 
     /// Whether C has only this one reference to each of an object's memory blocks, if the shim can tell.
@@ -289,7 +296,8 @@ impl<'c> Session<'c> {
     pub(crate) unsafe fn is_sole_reference(&mut self, c_type: CTypeId, object: Slot) -> Option<bool> {
         // SAFETY: a live object's counts are live or null, and change only under the lock that we hold.
         unsafe {
-            Some(self.counts(c_type, object)?.iter().all(|&count| pointer_in::<c_int>(count).as_ref() == Some(&1)))
+            let is_one = |&count: &Slot| pointer_in::<c_int>(count).as_ref() == Some(&1);
+            self.with_counts(c_type, object, |counts| counts.iter().all(is_one))
         }
     }
 
@@ -301,9 +309,9 @@ impl<'c> Session<'c> {
         if !self.has_lent {
             return false;
         }
+        let loan_count = slot_of(self.context.0.loan_count.as_ptr());
         // SAFETY: as the caller promises.
-        let counts = unsafe { self.counts(c_type, object) };
-        counts.is_none_or(|counts| counts.contains(&slot_of(self.context.0.loan_count.as_ptr())))
+        unsafe { self.with_counts(c_type, object, |counts| counts.contains(&loan_count)) }.unwrap_or(true)
     }
 }
 

@@ -83,16 +83,28 @@ impl Value<'_> {
     }
 }
 
-/// The number of elements of a shape.
+/// As `Shape::from_slice`, but with no call of `memcpy` for the few sizes that most arrays have.
+#[inline]
+pub(crate) fn copy_shape(sizes: &[usize]) -> Shape {
+    if sizes.len() > Shape::new().inline_size() {
+        return Shape::from_slice(sizes);
+    }
+    Shape::from_buf_and_len(std::array::from_fn(|at| sizes.get(at).copied().unwrap_or(0)), sizes.len())
+}
+
+/// The number of elements of a shape, unless that is too large.
 ///
 /// C multiplies dimensions in any order and unchecked, so even an empty array's other dimensions must fit.
-pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
+#[inline]
+pub(crate) fn checked_count(shape: &[usize]) -> Option<usize> {
     const MOST: usize = i64::MAX as usize / 8;
     let span = shape.iter().try_fold(1usize, |span, &size| span.checked_mul(size.max(1)).filter(|&span| span <= MOST));
-    match span {
-        Some(_) => Ok(shape.iter().product()),
-        None => Err(Error::Argument(format!("the shape {shape:?} is too large"))),
-    }
+    span.map(|span| if shape.contains(&0) { 0 } else { span })
+}
+
+/// As [`checked_count`], with an error.
+pub(crate) fn element_count(shape: &[usize]) -> Result<usize> {
+    checked_count(shape).ok_or_else(|| Error::Argument(format!("the shape {shape:?} is too large")))
 }
 
 /// Checks that `found` elements fill `shape`.
@@ -131,6 +143,12 @@ mod tests {
         for shape in [[1 << 32, 1 << 32, 1], [0, 1 << 40, 1 << 40], [usize::MAX, 0, 0]] {
             assert!(element_count(&shape).is_err());
         }
+    }
+
+    #[test]
+    fn shapes_of_any_rank_are_copied() {
+        let sizes = [7, 0, 5, 4, 3, 2];
+        assert!((0..=sizes.len()).all(|rank| copy_shape(&sizes[..rank])[..] == sizes[..rank]));
     }
 
     #[test]

@@ -18,7 +18,7 @@ scenario_tests!(run_drivers);
 /// The quickest to compile.
 const SMALL: Library = Library::bundled("opaque").as_form(Form::Earliest);
 
-/// Runs `action` on the one folder that every package is generated in, so that the crates it carries are built once.
+/// Runs `action` on the one folder that every package is generated in, while no other test uses it.
 fn in_package_folder<T>(action: impl FnOnce(&Path) -> T) -> T {
     let _building = lock("node-package");
     action(&scratch("node").join("package"))

@@ -54,7 +54,7 @@ fn install(manifest: &Path, name: &str) -> PathBuf {
     if installed.contains(&site) {
         return site;
     }
-    // Every package is written to one folder, so that the crates which they all carry are compiled once.
+    // Every package is written to one folder, so the tests take turns.
     let (project, _building) = (scratch("python/project"), lock("python-project"));
     _ = fs::remove_dir_all(project.join("dist"));
     succeeds(tool().arg(manifest).args(["--lang", "python", "--build", "--name", name, "--out"]).arg(&project));
