@@ -1,8 +1,9 @@
-// Measures one piece of work with a module, ours or the peer, and prints the figure.
+// For each line read, times one piece of work with a module, ours or the peer. `peak` prints the MiB that it needs.
 // Usage: node_driver.cjs MODULE WORK [LENGTH]
 "use strict";
 
 const assert = require("node:assert/strict");
+const { readSync, writeSync } = require("node:fs");
 
 const [path = "", work = "", length = "0"] = process.argv.slice(2);
 const kernels = require(path);
@@ -27,13 +28,13 @@ const best = (round) => Math.min(...timeRounds(round));
 
 /** @param {{ add(a: number, b: number): number }} adder */
 function add(adder) {
-  const calls = 1_000_000;
+  const calls = 10_000;
   const round = () => {
     let sum = 0;
     for (let call = 0; call < calls; call++) sum = adder.add(sum, 1);
     assert.equal(sum, calls);
   };
-  return best(round) / calls;
+  return () => best(round) / calls;
 }
 
 /** @param {number} length */
@@ -42,19 +43,33 @@ function incrementRound(length) {
   return () => assert.equal(kernels.increment(xs).intoTypedArray()[length - 1], 2);
 }
 
-/** @type {Record<string, (length: number) => number | undefined>} */
+/**
+ * The MiB by which the input and one call raise the peak.
+ * @param {number} length
+ */
+function peak(length) {
+  incrementRound(1)();
+  const before = process.memoryUsage.rss();
+  incrementRound(length)();
+  return (1024 * process.resourceUsage().maxRSS - before) / 2 ** 20;
+}
+
+/**
+ * Each prepares its work, and gives a function that times it.
+ * @type {Record<string, (length: number) => () => number | undefined>}
+ */
 const WORKS = {
   add: () => add(kernels),
   method: () => add(new kernels.Context()),
-  increment: (length) => best(incrementRound(length)),
-  "median-increment": (length) => timeRounds(incrementRound(length))[ROUNDS / 2],
 
-  /** The MiB by which the input and one call raise the peak. */
-  peak(length) {
-    incrementRound(1)();
-    const before = process.memoryUsage.rss();
-    incrementRound(length)();
-    return (1024 * process.resourceUsage().maxRSS - before) / 2 ** 20;
+  increment(length) {
+    const round = incrementRound(length);
+    return () => best(round);
+  },
+
+  "median-increment"(length) {
+    const round = incrementRound(length);
+    return () => timeRounds(round)[ROUNDS / 2];
   },
 
   columns(length) {
@@ -63,9 +78,15 @@ const WORKS = {
     const round = () => {
       for (let call = 0; call < calls; call++) assert.equal(kernels.lastX(points), 3);
     };
-    return best(round) / calls;
+    return () => best(round) / calls;
   },
 };
 
-const measure = WORKS[work] ?? assert.fail(`the work is one of ${Object.keys(WORKS).join(", ")}`);
-console.log(measure(Number(length)));
+if (work === "peak") {
+  console.log(peak(Number(length)));
+} else {
+  const prepare = WORKS[work] ?? assert.fail(`the work is peak or one of ${Object.keys(WORKS).join(", ")}`);
+  const turn = prepare(Number(length));
+  // Waiting this way keeps the event loop from turning.
+  while (readSync(0, Buffer.alloc(1)) > 0) writeSync(1, `${turn()}\n`);
+}

@@ -2,10 +2,12 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from harness import HERE, LARGE, Bench, Row, race, run, seconds
+from harness import HERE, LARGE, Bench, Row, Side, duel, resident, restarted, run
+
+DRIVER = HERE / "node_driver.cjs"
 
 
 def build_package(bench: Bench) -> Path:
@@ -23,21 +25,21 @@ def build_peer(bench: Bench) -> Path:
     return addon
 
 
-def driver(module: Path, work: str, length: int = 0) -> Callable[[], float]:
-    return seconds("node", HERE / "node_driver.cjs", module, work, str(length))
+def driver(module: Path, work: str, length: int = 0) -> Side:
+    return resident("node", DRIVER, module, work, str(length))
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     ours, peer = build_package(bench), build_peer(bench)
-    yield race("Node, scalar call", driver(ours, "add"), "napi-rs", driver(peer, "add"), 1.5)
-    yield race("Node, scalar call on a context", driver(ours, "method"), "napi-rs method", driver(peer, "method"), 1.5)
+    yield duel("Node, scalar call", driver(ours, "add"), "napi-rs", driver(peer, "add"), 1.5)
+    yield duel("Node, scalar call on a context", driver(ours, "method"), "napi-rs method", driver(peer, "method"), 1.5)
 
-    plain = seconds(bench.plain, "increment", str(LARGE))
-    yield race("Node, `map (+1)` over 16M f32", driver(ours, "increment", LARGE), "plain C", plain, 1.15)
+    plain = restarted(bench.plain, "increment", str(LARGE))
+    yield duel("Node, `map (+1)` over 16M f32", driver(ours, "increment", LARGE), "plain C", plain, 1.15)
     # This one shows that the best round is no lucky one between garbage collections.
-    yield race("Node, the same, median round", driver(ours, "median-increment", LARGE), "plain C's best", plain, None)
-    peak, two_arrays = driver(ours, "peak", LARGE)(), 2 * 4 * LARGE / 2**20
+    yield duel("Node, the same, median round", driver(ours, "median-increment", LARGE), "plain C's best", plain, None)
+    peak, two_arrays = float(run("node", DRIVER, ours, "peak", str(LARGE))), 2 * 4 * LARGE / 2**20
     yield Row("Node, the same, peak memory of one call", peak, "input and result", two_arrays, 1.25, "MiB")
 
     million, thousand = driver(ours, "columns", 1_000_000), driver(ours, "columns", 1000)
-    yield race("Node, a million records in from columns", million, "a thousand", thousand, 2)
+    yield duel("Node, a million records in from columns", million, "a thousand", thousand, 2)

@@ -1,4 +1,7 @@
-"""Prints the best time in seconds of one piece of work, or for `peak` the MiB that it needs. Usage: WORK SIZE"""
+"""For each line read, prints the best time in seconds of one piece of work. `peak` prints the MiB that it needs.
+
+Usage: WORK SIZE
+"""
 
 import re
 import sys
@@ -26,18 +29,19 @@ WORK = {
 }
 
 ROUNDS = 20
-SHORTEST_ROUND = 0.005
+SHORTEST_ROUND = 0.0005
 
 
-def best_time(setup: str, expression: str, size: int) -> float:
+def take_turns(setup: str, expression: str, size: int) -> None:
     names: dict[str, Any] = {"np": np, "size": size}
     exec(setup, names)
     if not np.all(eval(expression, names) == 2):
         raise SystemExit(f"{expression} gave a wrong result")
     timer, calls = timeit.Timer(expression, globals=names), 1
-    while timer.timeit(calls) < SHORTEST_ROUND:
+    while min(timer.repeat(3, calls)) < SHORTEST_ROUND:
         calls *= 2
-    return min(timer.repeat(ROUNDS, calls)) / calls
+    for _ in sys.stdin:
+        print(min(timer.repeat(ROUNDS, calls)) / calls, flush=True)
 
 
 def status_mib(field: str) -> float:
@@ -59,4 +63,7 @@ def peak(size: int) -> float:
 
 if __name__ == "__main__":
     work, size = sys.argv[1], int(sys.argv[2])
-    print(peak(size) if work == "peak" else best_time(*WORK[work], size))
+    if work == "peak":
+        print(peak(size))
+    else:
+        take_turns(*WORK[work], size)

@@ -1,10 +1,10 @@
 """Python: a generated wheel beside futhark-ffi and plain C."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from harness import HERE, LARGE, ROOT, Bench, Row, race, run, seconds
+from harness import HERE, LARGE, ROOT, Bench, Row, Side, duel, resident, restarted, run
 
 PEER = "futhark-ffi==0.16.0"
 # cffi builds the peer's module with setuptools. The others' versions are those that the tests pin.
@@ -41,17 +41,17 @@ def prepare(bench: Bench) -> Path:
 def rows(bench: Bench) -> Iterator[Row]:
     python = prepare(bench)
 
-    def timing(work: str, size: int = 1) -> Callable[[], float]:
-        return seconds(python, HERE / "python_driver.py", work, str(size))
+    def timing(work: str, size: int = 1) -> Side:
+        return resident(python, HERE / "python_driver.py", work, str(size))
 
     ffi, large = "futhark-ffi", "Python, `map (+1)` over 16M f32"
-    yield race("Python, scalar call", timing("add"), ffi, timing("peer_add"), 1 / 7)
-    yield race("Python, scalar call as a context's method", timing("method_add"), ffi, timing("peer_add"), 1 / 7)
-    yield race("Python, 1-element array in and out to NumPy", timing("increment"), ffi, timing("peer_increment"), 1 / 6)
-    yield race(large, timing("increment", LARGE), "plain C", seconds(bench.plain, "increment", str(LARGE)), 1.15)
-    yield race(large, timing("increment", LARGE), ffi, timing("peer_increment", LARGE), None)
+    yield duel("Python, scalar call", timing("add"), ffi, timing("peer_add"), 1 / 7)
+    yield duel("Python, scalar call as a context's method", timing("method_add"), ffi, timing("peer_add"), 1 / 7)
+    yield duel("Python, 1-element array in and out to NumPy", timing("increment"), ffi, timing("peer_increment"), 1 / 6)
+    yield duel(large, timing("increment", LARGE), "plain C", restarted(bench.plain, "increment", str(LARGE)), 1.15)
+    yield duel(large, timing("increment", LARGE), ffi, timing("peer_increment", LARGE), None)
     peak = float(run(python, HERE / "python_driver.py", "peak", str(LARGE)))
     yield Row("Python, the same, peak memory", peak, "input and result", 2 * 4 * LARGE / 2**20, TWO_ARRAYS, "MiB")
     for work, source in [("columns", "a dict of columns"), ("frame", "a pandas frame"), ("table", "an Arrow table")]:
         name = f"Python, a million records in from {source}"
-        yield race(name, timing(work, 1_000_000), "a thousand", timing(work, 1000), CONSTANT)
+        yield duel(name, timing(work, 1_000_000), "a thousand", timing(work, 1000), CONSTANT)
