@@ -26,7 +26,10 @@ impl bindgen_fut_compiler::Files for Disk {
 /// Reads UTF-8 text, without a byte-order mark and with Unix line ends, so that how it was saved changes no output.
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| {
+        bytes.try_reserve_exact(usize::try_from(file.metadata()?.len().min(limit)).unwrap_or(0))?;
+        file.take(limit.saturating_add(1)).read_to_end(&mut bytes)
+    });
     if read.map_err(|cause| Error::io("read", path, &cause))? as u64 > limit {
         return Err(Error::new(format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20)));
     }
@@ -34,5 +37,6 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut text = String::from_utf8(bytes).map_err(not_text)?;
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     // A library's C may be very long, so it is copied only if it has to be.
-    Ok(if text.contains('\r') { text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n") } else { text })
+    let has_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+    Ok(if has_returns { text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n") } else { text })
 }

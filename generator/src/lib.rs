@@ -13,6 +13,7 @@ mod c;
 mod compile;
 mod dist;
 mod error;
+mod files;
 mod identity;
 mod input;
 mod lang;

@@ -1,15 +1,13 @@
 //! Writing a package into a folder without harming anything else there.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path};
 
+use crate::files::Files;
 use crate::input::{MAX_SOURCE_BYTES, read_text};
 use crate::{Error, Result};
-
-/// The text of each file of a package, by its relative path.
-pub(crate) type Files = BTreeMap<String, String>;
 
 /// Lists the files that are ours to replace.
 const LEDGER: &str = ".bindgen-fut";
@@ -17,7 +15,7 @@ const LEDGER_HEADING: &str = "# bindgen-fut wrote these files, and replaces them
 
 pub(crate) fn write(folder: &Path, files: &Files) -> Result<()> {
     let old = read_ledger(folder)?;
-    let in_the_way: Vec<&str> = files.keys().filter(|name| is_taken(folder, name, &old)).map(String::as_str).collect();
+    let in_the_way: Vec<&str> = files.paths().filter(|name| is_taken(folder, name, &old)).map(String::as_str).collect();
     if !in_the_way.is_empty() {
         return Err(Error::new(format!(
             "{} holds files that bindgen-fut did not write where it needs its own: {}; move them, or choose another --out",
@@ -26,11 +24,11 @@ pub(crate) fn write(folder: &Path, files: &Files) -> Result<()> {
         )));
     }
     // The ledger first covers both sets, so that a run which is cut short leaves no file of ours unlisted.
-    write_ledger(folder, old.iter().chain(files.keys()).collect())?;
-    for (name, text) in files {
+    write_ledger(folder, old.iter().chain(files.paths()).collect())?;
+    for (name, text) in files.iter() {
         replace(&folder.join(name), text.as_bytes())?;
     }
-    for name in old.iter().filter(|&name| !files.contains_key(name) && !is_taken(folder, name, &old)) {
+    for name in old.iter().filter(|&name| !files.contains(name) && !is_taken(folder, name, &old)) {
         let path = folder.join(name);
         match fs::remove_file(&path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(Error::io("remove", &path, &cause)),
@@ -38,7 +36,7 @@ pub(crate) fn write(folder: &Path, files: &Files) -> Result<()> {
             _ => _ = path.ancestors().skip(1).take_while(|&it| it != folder).try_for_each(fs::remove_dir),
         }
     }
-    write_ledger(folder, files.keys().collect())
+    write_ledger(folder, files.paths().collect())
 }
 
 fn read_ledger(folder: &Path) -> Result<BTreeSet<String>> {
@@ -77,9 +75,20 @@ fn write_ledger(folder: &Path, names: BTreeSet<&String>) -> Result<()> {
     replace(&folder.join(LEDGER), lines.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())
 }
 
+/// Whether the file has exactly these bytes. It may be very long, so it is read in pieces.
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    let Ok(mut file) = fs::File::open(path) else { return false };
+    let mut buffer = vec![0; 1 << 16];
+    file.metadata().is_ok_and(|found| found.is_file() && found.len() == bytes.len() as u64)
+        && bytes.chunks(buffer.len()).all(|piece| {
+            let old = &mut buffer[..piece.len()];
+            file.read_exact(old).is_ok() && old == piece
+        })
+}
+
 /// Replaces a file at once. One that is already right keeps its date, so that build tools see no change.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == bytes) {
+    if holds(path, bytes) {
         return Ok(());
     }
     let folder = path.parent().unwrap_or(Path::new("."));

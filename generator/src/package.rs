@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::files::Files;
 use crate::identity::Identity;
 use crate::model::Model;
-use crate::output::{self, Files};
-use crate::{Backend, BuildOptions, Language, PackageOptions, Progress, Result, Source, dist};
+use crate::{Backend, BuildOptions, Language, PackageOptions, Progress, Result, Source, dist, output};
 
 /// A project that builds by itself, with the tools of its language.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ impl Package {
 
     /// The text of each file, by its path within the package.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().map(|(path, text)| (path.as_str(), text.as_str()))
+        self.files.iter()
     }
 
     /// Writes it to a folder that is new, empty, or one that we wrote before. No file of anyone else's is touched.

@@ -1,8 +1,10 @@
 //! The checks of single entries and types that a schema can't make.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
 
 use crate::fault::is_identifier;
+use crate::place::Place;
 use crate::{ArrayType, EntryPoint, Fault, Field, JsonPath, Manifest, OpaqueType, SCALARS, Sum, Type};
 
 /// C keeps a sum's tag in one byte.
@@ -12,39 +14,60 @@ struct Checker<'m> {
     manifest: &'m Manifest,
     /// Types that are defined, but so badly that they were not read.
     unreadable: &'m BTreeSet<String>,
-    /// Each C function and struct, with the first place that names it.
+    hasher: RandomState,
+    /// The hash of each C function and struct. There may be very many, and these sort far faster than names.
+    hashes: Vec<u64>,
+    /// The hashes that are known to repeat.
+    repeated: BTreeSet<u64>,
+    /// The names that have those, with the first place that names each.
     c_names: BTreeMap<(&'static str, &'m str), JsonPath>,
     faults: Vec<Fault>,
 }
 
 pub(crate) fn faults(manifest: &Manifest, unreadable: &BTreeSet<String>) -> Vec<Fault> {
-    let mut checker = Checker { manifest, unreadable, c_names: BTreeMap::new(), faults: Vec::new() };
-    for (name, entry) in &manifest.entry_points {
-        checker.entry(&JsonPath::of_entry(name), entry);
-    }
-    for (name, ty) in &manifest.types {
-        checker.ty(name, ty);
+    let (hasher, hashes, repeated, c_names, faults) = Default::default();
+    let mut checker = Checker { manifest, unreadable, hasher, hashes, repeated, c_names, faults };
+    checker.all();
+    // Names seldom repeat, so it is left to a second pass to find their places.
+    checker.hashes.sort_unstable();
+    checker.repeated.extend(checker.hashes.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]));
+    if !checker.repeated.is_empty() {
+        checker.faults.clear();
+        checker.all();
     }
     checker.faults
 }
 
 impl<'m> Checker<'m> {
-    fn fault(&mut self, path: &JsonPath, message: impl Into<String>) {
-        self.faults.push(path.fault(message));
+    fn all(&mut self) {
+        for (name, entry) in &self.manifest.entry_points {
+            self.entry(&Place::new(JsonPath::of_entry, name), entry);
+        }
+        for (name, ty) in &self.manifest.types {
+            self.ty(name, ty);
+        }
     }
 
-    fn c_name(&mut self, path: JsonPath, namespace: &'static str, name: &'m str) {
+    fn fault(&mut self, path: &Place<'_>, message: impl Into<String>) {
+        self.faults.push(path.path().fault(message));
+    }
+
+    fn c_name(&mut self, path: Place<'_>, namespace: &'static str, name: &'m str) {
         if !is_identifier(name) {
-            self.fault(&path, format!("{name:?} is not a C identifier"));
+            return self.fault(&path, format!("{name:?} is not a C identifier"));
+        }
+        let hash = self.hasher.hash_one((namespace, name));
+        if !self.repeated.contains(&hash) {
+            self.hashes.push(hash);
         } else if let Some(first) = self.c_names.get(&(namespace, name)) {
             let message = format!("the C {namespace} `{name}` is already that of {first}; rename one in the program");
             self.fault(&path, message);
         } else {
-            self.c_names.insert((namespace, name), path);
+            self.c_names.insert((namespace, name), path.path());
         }
     }
 
-    fn functions<const N: usize>(&mut self, path: &JsonPath, functions: [(&str, Option<&'m String>); N]) {
+    fn functions<const N: usize>(&mut self, path: &Place<'_>, functions: [(&'static str, Option<&'m String>); N]) {
         for (key, name) in functions {
             if let Some(name) = name {
                 self.c_name(path.key(key), "function", name);
@@ -52,26 +75,26 @@ impl<'m> Checker<'m> {
         }
     }
 
-    fn reference(&mut self, path: &JsonPath, name: &str) {
+    fn reference(&mut self, path: &Place<'_>, name: &str) {
         if !SCALARS.contains(&name) && !self.manifest.types.contains_key(name) && !self.unreadable.contains(name) {
             self.fault(path, format!("the type {name:?} is neither a scalar nor a key of $.types"));
         }
     }
 
-    fn rank(&mut self, path: &JsonPath, rank: u8) {
+    fn rank(&mut self, path: &Place<'_>, rank: u8) {
         if rank == 0 {
             self.fault(&path.key("rank"), "an array's rank is at least 1");
         }
     }
 
-    fn distinct<'n>(&mut self, path: &JsonPath, names: impl Iterator<Item = &'n String>) {
+    fn distinct<'n>(&mut self, path: &Place<'_>, names: impl Iterator<Item = &'n String>) {
         let mut seen = BTreeSet::new();
         for (at, name) in names.enumerate().filter(|&(_, name)| !seen.insert(name)) {
             self.fault(&path.index(at).key("name"), format!("the name {name:?} is used twice"));
         }
     }
 
-    fn entry(&mut self, path: &JsonPath, entry: &'m EntryPoint) {
+    fn entry(&mut self, path: &Place<'_>, entry: &'m EntryPoint) {
         self.functions(path, [("cfun", Some(&entry.cfun))]);
         for (at, input) in entry.inputs.iter().enumerate() {
             let path = path.key("inputs").index(at);
@@ -90,7 +113,7 @@ impl<'m> Checker<'m> {
     }
 
     fn ty(&mut self, name: &str, ty: &'m Type) {
-        let path = JsonPath::of_type(name);
+        let path = Place::new(JsonPath::of_type, name);
         if SCALARS.contains(&name) {
             self.fault(&path, format!("a type named `{name}` can't be told from the scalar; rename it in the program"));
         }
@@ -104,7 +127,7 @@ impl<'m> Checker<'m> {
         }
     }
 
-    fn array(&mut self, path: &JsonPath, ArrayType { rank, ops, .. }: &'m ArrayType) {
+    fn array(&mut self, path: &Place<'_>, ArrayType { rank, ops, .. }: &'m ArrayType) {
         self.rank(path, *rank);
         let path = path.key("ops");
         self.functions(&path, [("free", Some(&ops.free)), ("new", Some(&ops.new)), ("shape", Some(&ops.shape))]);
@@ -112,7 +135,7 @@ impl<'m> Checker<'m> {
         self.functions(&path, [("new_raw", ops.new_raw.as_ref()), ("values_raw", ops.values_raw.as_ref())]);
     }
 
-    fn opaque(&mut self, path: &JsonPath, opaque: &'m OpaqueType) {
+    fn opaque(&mut self, path: &Place<'_>, opaque: &'m OpaqueType) {
         let OpaqueType { ops, record, sum, record_array, opaque_array, .. } = opaque;
         let functions = [("free", Some(&ops.free)), ("store", Some(&ops.store)), ("restore", Some(&ops.restore))];
         self.functions(&path.key("ops"), functions);
@@ -146,7 +169,7 @@ impl<'m> Checker<'m> {
         }
     }
 
-    fn fields(&mut self, path: &JsonPath, fields: &'m [Field]) {
+    fn fields(&mut self, path: &Place<'_>, fields: &'m [Field]) {
         let path = path.key("fields");
         self.distinct(&path, fields.iter().map(|field| &field.name));
         for (at, field) in fields.iter().enumerate() {
@@ -155,7 +178,7 @@ impl<'m> Checker<'m> {
         }
     }
 
-    fn sum(&mut self, path: &JsonPath, sum: &'m Sum) {
+    fn sum(&mut self, path: &Place<'_>, sum: &'m Sum) {
         self.functions(path, [("variant", Some(&sum.variant))]);
         let path = path.key("variants");
         if !(1..=MAX_VARIANTS).contains(&sum.variants.len()) {
@@ -171,7 +194,7 @@ impl<'m> Checker<'m> {
         }
     }
 
-    fn elements(&mut self, path: &JsonPath, element: &str, rank: u8) {
+    fn elements(&mut self, path: &Place<'_>, element: &str, rank: u8) {
         self.rank(path, rank);
         let path = path.key("elemtype");
         self.reference(&path, element);

@@ -7,6 +7,8 @@ mod check;
 mod fault;
 mod order;
 mod parse;
+mod place;
+mod stream;
 mod types;
 mod version;
 

@@ -6,6 +6,7 @@ use std::ops::Deref;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::stream::{self, Streamed};
 use crate::{Fault, JsonPath, Manifest, Version, check, order};
 
 /// The JSON Schema of a manifest.
@@ -23,10 +24,18 @@ pub struct Checked {
 impl Checked {
     /// Reads a manifest, or gives every fault in it.
     pub fn parse(text: &str) -> Result<Self, Vec<Fault>> {
-        let root = JsonPath::root();
-        let json: Value = serde_json::from_str(text).map_err(|error| vec![root.fault(format!("not JSON: {error}"))])?;
-        let mut faults = schema_faults(&json);
-        let (manifest, unreadable) = read_parts(json, &mut faults);
+        let mut faults = Vec::new();
+        let (manifest, unreadable) = match stream::read(text) {
+            Some(Streamed { entry_points, types, rest }) => {
+                let (rest, unreadable) = read_parts(rest, &mut faults);
+                (Manifest { entry_points, types, ..rest }, unreadable)
+            }
+            // Only the whole tree shows every fault.
+            None => {
+                let not_json = |error| vec![JsonPath::root().fault(format!("not JSON: {error}"))];
+                read_parts(serde_json::from_str(text).map_err(not_json)?, &mut faults)
+            }
+        };
         faults.extend(check::faults(&manifest, &unreadable));
         let order = order::parts_first(&manifest, &mut faults);
         if faults.is_empty() {
@@ -57,7 +66,7 @@ impl Deref for Checked {
 }
 
 fn schema_faults(json: &Value) -> Vec<Fault> {
-    let validator = jsonschema::validator_for(&schema()).expect("our own schema is valid");
+    let validator = stream::validator::<Manifest>();
     let fault = |error: jsonschema::ValidationError<'_>| {
         // The value is left out of the message if it is large, as it may be the whole file.
         let message = match error.instance().as_ref() {
@@ -84,6 +93,7 @@ fn path_to(mut json: &Value, pointer: &str) -> JsonPath {
 /// Reads each entry and type on its own, so that one which breaks the schema hides no fault in the others. Also gives
 /// the keys of the types that could not be read.
 fn read_parts(json: Value, faults: &mut Vec<Fault>) -> (Manifest, BTreeSet<String>) {
+    faults.extend(schema_faults(&json));
     let fits_schema = faults.is_empty();
     // The schema lets a few things through that serde doesn't, such as `1.0` for an integer.
     let mut unreadable = |path: JsonPath, error: serde_json::Error| {

@@ -4,6 +4,6 @@
 const struct bf_api *const bindgen_fut_api = &{{ symbol }};
 
 const char *const bindgen_fut_description =
-{%- for piece in pieces %}
+{%- for piece in self.pieces() %}
   "{{ piece }}"
 {%- endfor %};

@@ -17,7 +17,12 @@
 #include "api.h"
 #include "device.h"
 #include "private.h"
-{% for thunk in thunks %}
+{% for function in functions %}
+static int bf_call_{{ function.name }}(bf_context *ctx, bf_slot *s) {
+  {{ self::body(function) }}
+}
+{% endfor %}
+{%- for thunk in thunks %}
 static int {{ thunk.name }}(bf_context *ctx, bf_slot *s) {
   {%- for statement in thunk.statements %}
   {{ statement }}
@@ -25,6 +30,9 @@ static int {{ thunk.name }}(bf_context *ctx, bf_slot *s) {
 }
 {% endfor %}
 static const bf_thunk bf_functions[] = {
+  {%- for function in functions %}
+  bf_call_{{ function.name }},
+  {%- endfor %}
   {%- for thunk in thunks %}
   {{ thunk.name }},
   {%- endfor %}
@@ -36,5 +44,5 @@ const struct bf_api {{ prefix }}_api = {
   .{{ member }} = {{ function }},
   {%- endfor %}
   .functions = bf_functions,
-  .function_count = {{ thunks.len() }},
+  .function_count = {{ functions.len() + thunks.len() }},
 };

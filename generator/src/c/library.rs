@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use super::scan;
 use crate::input::read_text;
@@ -12,10 +13,10 @@ use crate::{Backend, Error, Result};
 pub(crate) struct CLibrary {
     /// Those of the source, the header and any ISPC kernels, in that order.
     pub(crate) paths: Vec<PathBuf>,
-    pub(crate) source: String,
+    pub(crate) source: Arc<String>,
     pub(crate) header: String,
-    pub(crate) ispc: Option<String>,
-    structs: HashMap<String, Vec<String>>,
+    pub(crate) ispc: Option<Arc<String>>,
+    structs: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl CLibrary {
@@ -34,12 +35,12 @@ impl CLibrary {
         }
         let read = |path: &PathBuf| read_text(path, u64::MAX);
         let (source, header, ispc) = (read(&paths[0])?, read(&paths[1])?, paths.get(2).map(read).transpose()?);
-        Ok(Self { structs: scan::structs(&source), paths, source, header, ispc })
+        Ok(Self { paths, source: source.into(), header, ispc: ispc.map(Arc::new), structs: OnceLock::new() })
     }
 
     /// The members of a private struct, such as `bool v0`.
     pub(crate) fn members(&self, tag: &str) -> Option<&[String]> {
-        self.structs.get(tag).map(Vec::as_slice)
+        self.structs.get_or_init(|| scan::structs(&self.source)).get(tag).map(Vec::as_slice)
     }
 }
 

@@ -1,6 +1,8 @@
 //! A library's C files: finding them, checking them against the manifest, and wrapping them in a shim.
 
+mod call;
 mod library;
+mod names;
 mod scan;
 mod shim;
 mod verify;

@@ -1,11 +1,13 @@
 //! Checking that a manifest and its C files come from one program, since calling across a mismatch corrupts memory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use bindgen_fut_manifest::{Fault, JsonPath};
 
 use super::CLibrary;
-use super::scan::{self, CType, Prototype, Signature};
+use super::names::FunctionIndex;
+use super::scan::{self, CType, Signature};
 use crate::model::{CFunction, CParam, Returns};
 use crate::{Error, Result, Source};
 
@@ -20,60 +22,90 @@ const REQUIRED: [&str; 7] = [
     "futhark_context_clear_caches",
 ];
 
-/// `defined` are the functions of the source file.
-pub(super) fn verify(
-    source: &Source,
-    c: &CLibrary,
-    functions: &[CFunction],
-    defined: &HashMap<&str, Prototype<'_>>,
-) -> Result<()> {
-    let declared = scan::functions(&c.header, ';');
-    for (path, text, found) in [(&c.paths[1], &c.header, &declared), (&c.paths[0], &c.source, defined)] {
-        let faults = faults(source, text, functions, found);
-        if !faults.is_empty() {
-            let summary = format!(
-                "{} does not match {}; compile the program again, so that its .json, .h and .c come from one run",
-                source.path.display(),
-                path.display()
-            );
-            return Err(Error::faults(&summary, &source.path, &faults));
+/// Gives the functions of contexts and configurations that the source file defines.
+pub(super) fn verify<'c>(source: &Source, c: &'c CLibrary, functions: &[CFunction<'_>]) -> Result<BTreeSet<&'c str>> {
+    let index = FunctionIndex::new(functions);
+    let check = |path: &Path, text: &str, found: &Found<'_>| {
+        let faults = found.faults(source, text, functions);
+        if faults.is_empty() {
+            return Ok(());
         }
-    }
-    Ok(())
+        let summary = format!(
+            "{} does not match {}; compile the program again, so that its .json, .h and .c come from one run",
+            source.path.display(),
+            path.display()
+        );
+        Err(Error::faults(&summary, &source.path, &faults))
+    };
+    check(&c.paths[1], &c.header, &Found::scan(&c.header, ';', functions, &index))?;
+    let defined = Found::scan(&c.source, '{', functions, &index);
+    check(&c.paths[0], &c.source, &defined).map(|()| defined.of_contexts)
 }
 
-fn faults(source: &Source, text: &str, functions: &[CFunction], found: &HashMap<&str, Prototype<'_>>) -> Vec<Fault> {
-    let root = JsonPath::root();
-    if let Some(missing) = REQUIRED.iter().find(|&name| !found.contains_key(name)) {
-        return vec![root.fault(format!("the C file has no `{missing}`, so it is not a whole Futhark library"))];
-    }
-    let mut faults = Vec::new();
-    if let Some(other) = scan::backend(text).filter(|&other| other != source.backend.name()) {
-        faults.push(root.key("backend").fault(format!("the C file is for the {other} back end")));
-    }
-    for function in functions {
-        let (name, actual) = (&function.name, found.get(function.name.as_str()).map(Prototype::signature));
-        match actual.as_ref().map(|actual| (actual, expected(function, actual))) {
-            None => faults.push(function.path.fault(format!("the C file has no `{name}`"))),
-            Some((actual, expected)) if *actual != expected => {
-                faults.push(function.path.fault(format!("`{name}` should be {expected}, but in C it is {actual}")));
+/// What one pass over a C file found. Functions go by their position in the model.
+#[derive(Default)]
+struct Found<'c> {
+    is_present: Vec<bool>,
+    mismatches: BTreeMap<usize, String>,
+    unlisted_entries: BTreeSet<&'c str>,
+    of_contexts: BTreeSet<&'c str>,
+}
+
+impl<'c> Found<'c> {
+    fn scan(text: &'c str, ending: char, functions: &[CFunction<'_>], index: &FunctionIndex<'_>) -> Self {
+        let mut found = Self { is_present: vec![false; functions.len()], ..Self::default() };
+        let mut last = 0;
+        for prototype in scan::functions(text, ending) {
+            let name = prototype.name;
+            if name.starts_with("futhark_context_") {
+                found.of_contexts.insert(name);
             }
-            Some(_) => {}
+            let Some(at) = index.find(name, last) else {
+                found.unlisted_entries.extend(name.starts_with("futhark_entry_").then_some(name));
+                continue;
+            };
+            (found.is_present[at], last) = (true, at);
+            let actual = prototype.signature();
+            let expected = expected(&functions[at], &actual);
+            if actual == expected {
+                found.mismatches.remove(&at);
+            } else {
+                found.mismatches.insert(at, format!("`{name}` should be {expected}, but in C it is {actual}"));
+            }
         }
+        found
     }
-    let listed: HashSet<&str> = functions.iter().map(|function| function.name.as_str()).collect();
-    let mut extra: Vec<_> =
-        found.keys().filter(|&name| name.starts_with("futhark_entry_") && !listed.contains(name)).collect();
-    extra.sort();
-    let path = root.key("entry_points");
-    faults.extend(extra.iter().map(|name| path.fault(format!("the C file has `{name}`, which is not listed"))));
-    faults
+
+    fn faults(&self, source: &Source, text: &str, functions: &[CFunction<'_>]) -> Vec<Fault> {
+        let root = JsonPath::root();
+        if let Some(missing) = REQUIRED.iter().find(|&name| !self.of_contexts.contains(name)) {
+            return vec![root.fault(format!("the C file has no `{missing}`, so it is not a whole Futhark library"))];
+        }
+        let mut faults = Vec::new();
+        if let Some(other) = scan::backend(text).filter(|&other| other != source.backend.name()) {
+            faults.push(root.key("backend").fault(format!("the C file is for the {other} back end")));
+        }
+        for (at, function) in functions.iter().enumerate() {
+            if !self.is_present[at] {
+                faults.push(function.owner.path().fault(format!("the C file has no `{}`", function.name)));
+            }
+            faults.extend(self.mismatches.get(&at).map(|message| function.owner.path().fault(message)));
+        }
+        let path = root.key("entry_points");
+        let unlisted = |name| path.fault(format!("the C file has `{name}`, which is not listed"));
+        faults.extend(self.unlisted_entries.iter().map(unlisted));
+        faults
+    }
 }
 
 /// The signature that the manifest implies, with `actual`'s types for raw memory.
-fn expected<'t>(function: &'t CFunction, actual: &Signature<'t>) -> Signature<'t> {
-    let spell = |param: &'t CParam, actual: Option<&CType<'t>>| match &param.c_type {
-        Some(c_type) => CType::parse(c_type),
+fn expected<'t>(function: &CFunction<'t>, actual: &Signature<'t>) -> Signature<'t> {
+    let spell = |param: &CParam<'t>, actual: Option<&CType<'t>>| match param.c_type {
+        Some(c_type) => {
+            let mut c_type = CType::parse(c_type);
+            c_type.pointers += usize::from(param.indirections);
+            c_type
+        }
         None => actual.filter(|it| it.pointers > 0).copied().unwrap_or_else(|| CType::parse("unsigned char *")),
     };
     let returns = match &function.returns {

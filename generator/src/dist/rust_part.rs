@@ -11,9 +11,10 @@ use std::time::SystemTime;
 
 use super::cache::{self, Cache, Entry, Shelf};
 use super::cpu;
+use crate::files::Files;
 use crate::lang::common::{CARGO_REMEDY, VERSION};
 use crate::lang::extension::{ARCHIVE_NAME, Extension, RELEASE_PROFILE};
-use crate::output::{self, Files};
+use crate::output;
 use crate::{Error, Progress, Result, tool};
 
 /// Finished static libraries, by their sources and toolchain.
@@ -67,7 +68,7 @@ impl Toolchain {
     pub(super) fn rust_part(&self, extension: &Extension, progress: &dyn Progress) -> Result<RustPart> {
         let files = extension.files_without_library()?;
         let toolchain = cache::key([VERSION, &self.version].into_iter().chain(texts(&self.settings)));
-        let key = cache::key(texts(&files).chain([toolchain.as_str()]));
+        let key = cache::key(files.iter().flat_map(|(path, text)| [path, text]).chain([toolchain.as_str()]));
         let cache = Cache::of_user()?;
         if let Some(entry) = cache.get(PARTS, &key) {
             return Ok(RustPart(entry));

@@ -4,8 +4,8 @@ use askama::Template;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::Result;
+use crate::files::Files;
 use crate::model::Model;
-use crate::output::Files;
 
 static RUNTIME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/runtime");
 
@@ -67,6 +67,6 @@ pub(super) fn build_script_files(model: &Model<'_>, c_file: &str) -> Result<File
     let prefix = model.shim.as_ref().map(|_| model.prefix.as_str());
     let script = BuildScript { prefix, c_file, backend: model.description.backend.name() };
     let mut files = Files::from([("build/main.rs".into(), render(&script)?)]);
-    files.extend(prefix.map(|_| ("build/native.rs".into(), include_str!("../native_build.rs").into())));
+    files.extend(prefix.map(|_| ("build/native.rs".into(), include_str!("../native_build.rs").to_owned())));
     Ok(files)
 }

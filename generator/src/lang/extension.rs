@@ -8,8 +8,8 @@ use askama::Template;
 
 use super::common::{build_script_files, c_files, render, runtime_files};
 use crate::Result;
+use crate::files::Files;
 use crate::model::Model;
-use crate::output::Files;
 
 /// The file in `c/` that defines all that the Rust needs.
 pub(crate) const C_FILE: &str = "linked.c";
@@ -56,7 +56,13 @@ struct LinkedModule;
 #[template(path = "c/linked.c")]
 struct LinkedFile<'a> {
     symbol: &'a str,
-    pieces: Vec<String>,
+    description: &'a str,
+}
+
+impl LinkedFile<'_> {
+    fn pieces(&self) -> impl Iterator<Item = String> {
+        self.description.as_bytes().chunks(LINE_BYTES).map(c_string)
+    }
 }
 
 impl Extension {
@@ -66,8 +72,8 @@ impl Extension {
         files.extend(build_script_files(model, C_FILE)?);
         files.extend(c_files(model)?);
         if model.shim.is_some() {
-            let pieces = model.description_json().as_bytes().chunks(LINE_BYTES).map(c_string).collect();
-            files.insert(format!("c/{C_FILE}"), render(&LinkedFile { symbol: &model.api_symbol(), pieces })?);
+            let (symbol, description) = (&model.api_symbol(), &model.description_json());
+            files.insert(format!("c/{C_FILE}"), render(&LinkedFile { symbol, description })?);
         }
         Ok(files)
     }

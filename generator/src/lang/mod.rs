@@ -7,9 +7,9 @@ pub(crate) mod python;
 pub(crate) mod rust;
 
 use crate::Result;
+use crate::files::Files;
 use crate::model::Model;
 use crate::naming::Convention;
-use crate::output::Files;
 
 /// A language to generate a package for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -10,10 +10,10 @@ use include_dir::{Dir, include_dir};
 use super::common::{VERSION, add_embedded, render};
 use super::extension::Extension;
 use crate::Result;
+use crate::files::Files;
 use crate::identity::Identity;
 use crate::model::Model;
 use crate::naming::{Case, Convention};
-use crate::output::Files;
 
 static NODE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/node");
 
@@ -124,7 +124,7 @@ fn exports<'m>(model: &'m Model<'_>) -> Vec<&'m str> {
 pub(crate) fn extension() -> Result<Extension> {
     let mut sources = Files::new();
     add_embedded(&mut sources, "node/src", &NODE);
-    sources.retain(|path, _| path.ends_with(".rs"));
+    sources.retain(|path| path.ends_with(".rs"));
     sources.insert("node/Cargo.toml".into(), render(&CarriedManifest)?);
     sources.insert("src/lib.rs".into(), render(&CrateRoot)?);
     let dependencies = r#"bindgen-fut-node = { path = "node" }"#.to_owned();

@@ -11,9 +11,9 @@ pub(super) use self::convention::CONVENTION;
 use super::common::{VERSION, add_embedded, render};
 use super::extension::Extension;
 use crate::Result;
+use crate::files::Files;
 use crate::identity::Identity;
 use crate::model::Model;
-use crate::output::Files;
 
 /// The Rust that converts values, and in `futhark/` the Python that makes classes and functions.
 static SUPPORT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/py");
@@ -84,6 +84,6 @@ pub(crate) fn wheel_metadata(identity: &Identity) -> Result<String> {
 fn support_files(folder: &str, endings: &[&str]) -> Files {
     let mut files = Files::new();
     add_embedded(&mut files, folder, &SUPPORT);
-    files.retain(|path, _| endings.iter().any(|ending| path.ends_with(ending)));
+    files.retain(|path| endings.iter().any(|ending| path.ends_with(ending)));
     files
 }

@@ -3,15 +3,17 @@
 mod bindings;
 mod docs;
 
+use std::fmt::Display;
+
 use askama::Template;
 pub(crate) use bindings::Serde;
 
 use super::common::{build_script_files, c_files, render, runtime_files};
 use crate::Result;
+use crate::files::Files;
 use crate::identity::Identity;
 use crate::model::Model;
 use crate::naming::{Case, Convention};
-use crate::output::Files;
 
 #[rustfmt::skip]
 pub(crate) static CONVENTION: Convention = Convention {
@@ -57,7 +59,7 @@ struct CrateManifest<'a> {
 struct CrateRoot<'a> {
     name: &'a str,
     backend: &'a str,
-    bindings: &'a str,
+    bindings: &'a dyn Display,
 }
 
 #[derive(Template)]
@@ -76,7 +78,7 @@ pub(super) fn files(model: &Model<'_>) -> Result<Files> {
     files.insert("Cargo.toml".into(), render(&CrateManifest { identity: &model.identity, runtime: &runtime })?);
     files.insert(
         "src/lib.rs".into(),
-        render(&CrateRoot { name, backend, bindings: &bindings::render(model, Serde::AsFeature)? })?,
+        render(&CrateRoot { name, backend, bindings: &bindings::template(model, Serde::AsFeature)? })?,
     );
     Ok(files)
 }
@@ -89,7 +91,7 @@ pub(crate) fn user_files(name: &str) -> Result<Files> {
 /// What a build script writes: `module.rs`, which declares the module, and all that it needs but the runtime.
 pub(crate) fn module_files(model: &Model<'_>, serde: Serde) -> Result<Files> {
     let mut files = library_files(model, "")?;
-    files.insert("bindings.rs".into(), bindings::render(model, serde)?);
+    files.insert("bindings.rs".into(), render(&bindings::template(model, serde)?)?);
     files.insert("module.rs".into(), render(&Module { name: &model.description.name })?);
     Ok(files)
 }

@@ -1,23 +1,23 @@
 //! Resolving a manifest's entry points.
 
-use bindgen_fut_manifest::{EntryPoint, JsonPath};
+use bindgen_fut_manifest::EntryPoint;
 use bindgen_fut_runtime::description::{Entry, Kind, Output, Param, TypeId};
 
 use super::types::{Resolver, Used};
-use super::{Returns, text};
+use super::{Owner, Returns, text};
 
-impl Resolver<'_> {
+impl<'m> Resolver<'m> {
     pub(super) fn entries(&mut self) -> Vec<Entry> {
         let (entries, convention) = (&self.manifest.entry_points, self.convention);
         let names = convention.scope(convention.entries).spell_all(convention.case, entries.keys().map(String::as_str));
         entries.iter().zip(names).map(|((futhark, entry), name)| self.entry(futhark, name, entry)).collect()
     }
 
-    fn entry(&mut self, futhark: &str, name: String, entry: &EntryPoint) -> Entry {
-        self.path = JsonPath::of_entry(futhark);
+    fn entry(&mut self, futhark: &'m str, name: String, entry: &'m EntryPoint) -> Entry {
+        self.owner = Owner::Entry(futhark);
         let inputs: Vec<Used> = entry.inputs.iter().map(|input| self.used(&input.ty)).collect();
         let results: Vec<Used> = entry.results().iter().map(|output| self.used(&output.ty)).collect();
-        let c_params = results.iter().map(|it| it.param.output()).chain(inputs.iter().map(|it| it.param.clone()));
+        let c_params = results.iter().map(|it| it.param.output()).chain(inputs.iter().map(|it| it.param));
         let function = self.function(&entry.cfun, Returns::Status, c_params.collect::<Vec<_>>());
         let result = match &results[..] {
             [only] => only.ty,

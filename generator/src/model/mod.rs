@@ -5,11 +5,13 @@ mod functions;
 mod text;
 mod types;
 
+use std::io::BufWriter;
+
 use bindgen_fut_manifest::{Checked, Fault};
 use bindgen_fut_runtime::description::{Description, Type, TypeId};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::functions::{CFunction, CParam, Returns};
+pub(crate) use self::functions::{CFunction, CParam, Owner, Returns};
 use self::types::Resolver;
 use crate::c::{CLibrary, Shim};
 use crate::identity::Identity;
@@ -84,9 +86,9 @@ impl<'s> Model<'s> {
 
 fn fingerprint(manifest: &Checked, c: Option<&CLibrary>) -> String {
     let mut hasher = Sha256::new();
-    hasher.update(serde_json::to_string(&**manifest).expect("a manifest came from JSON"));
+    serde_json::to_writer(BufWriter::new(&mut hasher), &**manifest).expect("a manifest came from JSON");
     for text in c.iter().flat_map(|c| c.ispc.iter().chain([&c.source])) {
-        hasher.update(text);
+        hasher.update(text.as_bytes());
     }
     hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use bindgen_fut_manifest::{self as manifest, ArrayType, Checked, Fault, JsonPath, OpaqueType};
+use bindgen_fut_manifest::{self as manifest, ArrayType, Checked, Fault, OpaqueType};
 use bindgen_fut_runtime::ScalarType;
 use bindgen_fut_runtime::description::{
     ArrayOps, CType, CTypeId, ElementOps, Field, FunctionId, Kind, Ops, Passing, RecordOps, Structure, Type, TypeId,
     Variant, VariantOps,
 };
 
-use super::{CFunction, CParam, Returns, text};
+use super::{CFunction, CParam, Owner, Returns, text};
 use crate::Backend;
 use crate::c::CLibrary;
 use crate::naming::{Convention, name_classes};
@@ -22,19 +22,19 @@ pub(super) struct Resolver<'m> {
     c: Option<&'m CLibrary>,
     pub(super) types: Vec<Type>,
     pub(super) c_types: Vec<CType>,
-    pub(super) functions: Vec<CFunction>,
+    pub(super) functions: Vec<CFunction<'m>>,
     structures: HashMap<Kind, TypeId>,
-    keys: HashMap<&'m str, CTypeId>,
+    keys: HashMap<&'m str, (CTypeId, CParam<'m>)>,
     /// The entry or type being resolved.
-    pub(super) path: JsonPath,
+    pub(super) owner: Owner<'m>,
     faults: Vec<Fault>,
 }
 
 /// A reference to a type, resolved.
-pub(super) struct Used {
+pub(super) struct Used<'m> {
     pub(super) ty: TypeId,
     pub(super) passing: Passing,
-    pub(super) param: CParam,
+    pub(super) param: CParam<'m>,
 }
 
 /// The keys that both kinds of opaque array have.
@@ -69,9 +69,9 @@ impl<'m> Resolver<'m> {
             types: Vec::new(),
             c_types: Vec::new(),
             functions: Vec::new(),
-            structures: HashMap::new(),
-            keys: HashMap::new(),
-            path: JsonPath::root(),
+            structures: HashMap::with_capacity(manifest.types.len()),
+            keys: HashMap::with_capacity(manifest.types.len()),
+            owner: Owner::Type(""),
             faults: Vec::new(),
         };
         for scalar in ScalarType::ALL {
@@ -145,32 +145,32 @@ impl<'m> Resolver<'m> {
     }
 
     /// Looks up a scalar, or a key that has already been added.
-    pub(super) fn used(&self, name: &str) -> Used {
+    pub(super) fn used(&self, name: &str) -> Used<'m> {
         if let Some(scalar) = ScalarType::from_name(name) {
             return Used { ty: scalar as TypeId, passing: Passing::Scalar(scalar), param: CParam::scalar(scalar) };
         }
-        let (c_type, param) = (self.keys[name], CParam::pointer(self.manifest.types[name].ctype()));
+        let (c_type, param) = self.keys[name];
         Used { ty: self.c_types[c_type].ty, passing: Passing::Object(c_type), param }
     }
 
-    pub(super) fn function(&mut self, name: &str, returns: Returns, params: impl Into<Vec<CParam>>) -> FunctionId {
-        self.functions.push(CFunction {
-            name: name.to_owned(),
-            path: self.path.clone(),
-            returns,
-            params: params.into(),
-        });
+    pub(super) fn function(
+        &mut self,
+        name: &'m str,
+        returns: Returns<'m>,
+        params: impl Into<Box<[CParam<'m>]>>,
+    ) -> FunctionId {
+        self.functions.push(CFunction { name, owner: self.owner, returns, params: params.into() });
         self.functions.len() - 1
     }
 
     fn add_type(&mut self, key: &'m str) {
-        self.path = JsonPath::of_type(key);
+        self.owner = Owner::Type(key);
         let definition = &self.manifest.types[key];
         let this = CParam::pointer(definition.ctype());
         let (free, (kind, ops), doc) = match definition {
-            manifest::Type::Array(array) => (&array.ops.free, self.array(array, &this), String::new()),
+            manifest::Type::Array(array) => (&array.ops.free, self.array(array, this), String::new()),
             manifest::Type::Opaque(opaque) => {
-                (&opaque.ops.free, self.opaque(key, opaque, &this), text::doc(&opaque.doc))
+                (&opaque.ops.free, self.opaque(key, opaque, this), text::doc(&opaque.doc))
             }
         };
         let (free, id) = (self.function(free, Returns::Status, [this]), self.intern(kind));
@@ -179,38 +179,38 @@ impl<'m> Resolver<'m> {
         if ty.doc.is_empty() {
             ty.doc = doc;
         }
-        self.keys.insert(key, self.c_types.len());
+        self.keys.insert(key, (self.c_types.len(), this));
         self.c_types.push(CType { ty: id, free, counts: None, mend: None, ops });
     }
 
-    fn array(&mut self, ArrayType { elemtype, rank, ops, .. }: &ArrayType, this: &CParam) -> (Kind, Ops) {
+    fn array(&mut self, ArrayType { elemtype, rank, ops, .. }: &'m ArrayType, this: CParam<'m>) -> (Kind, Ops) {
         let element = ScalarType::from_name(elemtype).expect("the schema allows only scalars");
         let (scalar, rank, on_host) = (CParam::scalar(element), usize::from(*rank), !self.backend.is_gpu());
-        let made = || Returns::Object(this.clone());
+        let made = || Returns::Object(this);
         let ops = ArrayOps {
             element,
             rank,
             new: self.function(&ops.new, made(), CParam::with_indices([scalar.address()], rank)),
             shape: self.shape_function(&ops.shape, this),
-            values: self.function(&ops.values, Returns::Status, [this.clone(), scalar.address()]),
-            index: ops.index.as_ref().map(|name| self.index_function(name, this, &scalar, rank)),
+            values: self.function(&ops.values, Returns::Status, [this, scalar.address()]),
+            index: ops.index.as_ref().map(|name| self.index_function(name, this, scalar, rank)),
             new_raw: (ops.new_raw.as_ref().filter(|_| on_host))
                 .map(|name| self.function(name, made(), CParam::with_indices([CParam::RAW_MEMORY], rank))),
             values_raw: (ops.values_raw.as_ref().filter(|_| on_host))
-                .map(|name| self.function(name, Returns::Value(CParam::RAW_MEMORY), [this.clone()])),
+                .map(|name| self.function(name, Returns::Value(CParam::RAW_MEMORY), [this])),
         };
         (Kind::Array { element: element as TypeId, rank, columns: Vec::new() }, Ops::Array(ops))
     }
 
-    fn shape_function(&mut self, name: &str, this: &CParam) -> FunctionId {
-        self.function(name, Returns::Value(CParam::scalar(ScalarType::I64).address()), [this.clone()])
+    fn shape_function(&mut self, name: &'m str, this: CParam<'m>) -> FunctionId {
+        self.function(name, Returns::Value(CParam::scalar(ScalarType::I64).address()), [this])
     }
 
-    fn index_function(&mut self, name: &str, this: &CParam, element: &CParam, rank: usize) -> FunctionId {
-        self.function(name, Returns::Status, CParam::with_indices([element.output(), this.clone()], rank))
+    fn index_function(&mut self, name: &'m str, this: CParam<'m>, element: CParam<'m>, rank: usize) -> FunctionId {
+        self.function(name, Returns::Status, CParam::with_indices([element.output(), this], rank))
     }
 
-    fn opaque(&mut self, key: &str, opaque: &'m OpaqueType, this: &CParam) -> (Kind, Ops) {
+    fn opaque(&mut self, key: &str, opaque: &'m OpaqueType, this: CParam<'m>) -> (Kind, Ops) {
         let (kind, structure) = if let Some(record) = &opaque.record {
             (self.record_kind(&record.fields), Structure::Record(self.record_ops(&record.new, &record.fields, this)))
         } else if let Some(sum) = &opaque.sum {
@@ -224,9 +224,9 @@ impl<'m> Resolver<'m> {
         } else {
             (Kind::Opaque(key.to_owned()), Structure::Unknown)
         };
-        let params = [this.clone(), CParam::pointer("void **"), CParam::pointer("size_t *")];
+        let params = [this, CParam::pointer("void **"), CParam::pointer("size_t *")];
         let store = self.function(&opaque.ops.store, Returns::Stored, params);
-        let restore = self.function(&opaque.ops.restore, Returns::Object(this.clone()), [CParam::pointer("void *")]);
+        let restore = self.function(&opaque.ops.restore, Returns::Object(this), [CParam::pointer("void *")]);
         (kind, Ops::Opaque { store, restore, structure })
     }
 
@@ -265,27 +265,27 @@ impl<'m> Resolver<'m> {
         Kind::Record(self.fields(fields, if self.all_plain(types) { plain_fields } else { handle_fields }))
     }
 
-    fn record_ops(&mut self, new: &str, fields: &[manifest::Field], this: &CParam) -> RecordOps {
+    fn record_ops(&mut self, new: &'m str, fields: &'m [manifest::Field], this: CParam<'m>) -> RecordOps {
         let used: Vec<Used> = fields.iter().map(|field| self.used(&field.ty)).collect();
-        let params: Vec<CParam> = [this.output()].into_iter().chain(used.iter().map(|it| it.param.clone())).collect();
+        let params: Vec<CParam> = [this.output()].into_iter().chain(used.iter().map(|it| it.param)).collect();
         let new = self.function(new, Returns::Status, params);
-        let project = |(field, used): (&manifest::Field, Used)| {
-            (self.function(&field.project, Returns::Status, [used.param.output(), this.clone()]), used.passing)
+        let project = |(field, used): (&'m manifest::Field, Used<'m>)| {
+            (self.function(&field.project, Returns::Status, [used.param.output(), this]), used.passing)
         };
         RecordOps { new, fields: fields.iter().zip(used).map(project).collect() }
     }
 
-    fn sum(&mut self, sum: &manifest::Sum, this: &CParam) -> (Kind, Structure) {
+    fn sum(&mut self, sum: &'m manifest::Sum, this: CParam<'m>) -> (Kind, Structure) {
         let futhark_names = sum.variants.iter().map(|variant| variant.name.as_str());
         let names = match self.convention.variant_case {
             Some(case) => self.convention.scope(self.convention.variants).spell_all(case, futhark_names),
             None => futhark_names.map(text::line).collect(),
         };
-        let variant = self.function(&sum.variant, Returns::Value(CParam::of("int", "i32")), [this.clone()]);
-        let resolve = |(it, name): (&manifest::Variant, String)| {
+        let variant = self.function(&sum.variant, Returns::Value(CParam::INT), [this]);
+        let resolve = |(it, name): (&'m manifest::Variant, String)| {
             let used: Vec<Used> = it.payload.iter().map(|ty| self.used(ty)).collect();
-            let taken: Vec<_> = [this.output()].into_iter().chain(used.iter().map(|it| it.param.clone())).collect();
-            let given: Vec<_> = used.iter().map(|it| it.param.output()).chain([this.clone()]).collect();
+            let taken: Vec<_> = [this.output()].into_iter().chain(used.iter().map(|it| it.param)).collect();
+            let given: Vec<_> = used.iter().map(|it| it.param.output()).chain([this]).collect();
             let ops = VariantOps {
                 construct: self.function(&it.construct, Returns::Status, taken),
                 destruct: self.function(&it.destruct, Returns::Status, given),
@@ -299,18 +299,18 @@ impl<'m> Resolver<'m> {
 
     fn opaque_array(
         &mut self,
-        array: &Elements<'_>,
-        columns: Option<(&str, &[manifest::Field])>,
-        this: &CParam,
+        array: &Elements<'m>,
+        columns: Option<(&'m str, &'m [manifest::Field])>,
+        this: CParam<'m>,
     ) -> (Kind, Structure) {
         let (Used { ty: element, param, .. }, rank) = (self.used(array.elemtype), usize::from(array.rank));
         let mut indexed =
             |name, first, second| self.function(name, Returns::Status, CParam::with_indices([first, second], rank));
         let new = array.new.map(|name| indexed(name, this.output(), param.address()));
-        let set = array.set.map(|name| indexed(name, this.clone(), param.clone()));
+        let set = array.set.map(|name| indexed(name, this, param));
         let (shape, index) =
-            (self.shape_function(array.shape, this), self.index_function(array.index, this, &param, rank));
-        let elements = ElementOps { element: self.keys[array.elemtype], rank, shape, index, new, set };
+            (self.shape_function(array.shape, this), self.index_function(array.index, this, param, rank));
+        let elements = ElementOps { element: self.keys[array.elemtype].0, rank, shape, index, new, set };
         let fields = columns.map_or_else(Vec::new, |(_, fields)| self.fields(fields, self.convention.columns));
         self.check_columns(element, rank, &fields, if columns.is_some() { "record_array" } else { "opaque_array" });
         let columns = columns.filter(|_| !fields.is_empty()).map(|(zip, fields)| self.record_ops(zip, fields, this));
@@ -319,7 +319,7 @@ impl<'m> Resolver<'m> {
 
     /// Each column must be its field, with the array's dimensions in front.
     fn check_columns(&mut self, element: TypeId, rank: usize, columns: &[Field], key: &str) {
-        let (path, kind) = (self.path.key(key), &self.types[element].kind);
+        let (path, kind) = (self.owner.path().key(key), &self.types[element].kind);
         let names: Vec<String> = match kind {
             Kind::Record(fields) => fields.iter().map(|field| field.futhark.clone()).collect(),
             other => (0..other.parts().len()).map(|at| at.to_string()).collect(),

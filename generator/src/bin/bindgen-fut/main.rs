@@ -128,6 +128,8 @@ impl Generate {
             let archive = package.build(&folder, &BuildOptions { cpu: self.cpu }, &StatusLine::new())?;
             eprintln!("built {}", archive.unwrap_or(folder).display());
         }
+        // The process ends here, and a large manifest is slow to free piece by piece.
+        std::mem::forget(source);
         Ok(())
     }
 }

@@ -5,7 +5,6 @@ use bindgen_fut_runtime::ScalarType;
 use bindgen_fut_runtime::description::{Entry, Field, FunctionId, Kind, TypeId, Variant};
 
 use super::{CONVENTION, docs};
-use crate::lang::common;
 use crate::model::Model;
 use crate::naming::Scope;
 use crate::{Error, Result};
@@ -148,7 +147,7 @@ pub(crate) enum Serde {
     AsFeature,
 }
 
-pub(super) fn render(model: &Model<'_>, serde: Serde) -> Result<String> {
+pub(super) fn template<'m>(model: &'m Model<'_>, serde: Serde) -> Result<impl Template + 'm> {
     let description = &model.description;
     if let Some(long) = description.types.iter().find(|ty| matches!(&ty.kind, Kind::Tuple(it) if it.len() > MAX_TUPLE))
     {
@@ -163,7 +162,7 @@ pub(super) fn render(model: &Model<'_>, serde: Serde) -> Result<String> {
             Derivable::Eq
         });
     }
-    common::render(&Bindings {
+    Ok(Bindings {
         symbol: model.api_symbol(),
         backend: description.backend.name(),
         entries: description.entries.iter().map(|entry| builder.function(entry)).collect(),
