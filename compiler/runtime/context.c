@@ -1,35 +1,8 @@
-#include <math.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
-#ifdef _WIN32
-#include <windows.h>
-typedef SRWLOCK fut_mutex;
-#define FUT_MUTEX_INIT(mutex) InitializeSRWLock(mutex)
-#define FUT_MUTEX_DESTROY(mutex) (void)(mutex)
-#define FUT_LOCK(mutex) AcquireSRWLockExclusive(mutex)
-#define FUT_UNLOCK(mutex) ReleaseSRWLockExclusive(mutex)
-#else
-#include <pthread.h>
-typedef pthread_mutex_t fut_mutex;
-#define FUT_MUTEX_INIT(mutex) pthread_mutex_init(mutex, NULL)
-#define FUT_MUTEX_DESTROY(mutex) pthread_mutex_destroy(mutex)
-#define FUT_LOCK(mutex) pthread_mutex_lock(mutex)
-#define FUT_UNLOCK(mutex) pthread_mutex_unlock(mutex)
-#endif
-
-#ifdef __GNUC__
-#define FUT_OUT_OF_LINE __attribute__((noinline))
-#else
-#define FUT_OUT_OF_LINE
-#endif
-
 // The status of a function of the API that was given a bad shape, index or variant.
 #define FUT_MISUSE 1
 #define FUT_MAX_EVENTS 4096
 #define FUT_MAX_SPARES 16
+#define FUT_SMALL_SPARES 32
 
 // Room for any one value that compiled code takes or gives.
 union fut_cell {
@@ -53,6 +26,8 @@ union fut_cell {
 // static data or a caller's buffer, which is never written or freed.
 struct fut_block {
   int count;
+  // How far it is from the start of its allocation, so that its elements are aligned.
+  int padding;
   size_t bytes;
 };
 #define FUT_BLOCK_HEADER 16
@@ -62,21 +37,31 @@ struct futhark_context_config {
   // Its creator and its contexts, which may let go of it in any order.
   int users;
   bool debugging, profiling, logging;
+  int threads;
   struct {
     bool is_set;
     int64_t value;
   } tuning[FUT_TUNABLES + 1];
 };
 
-// A call of an entry point, whose name is ready for JSON.
+// A call of an entry point, or all runs of a loop. Its name is a JSON string, and its times are in nanoseconds.
 struct fut_event {
   const char *name;
-  clock_t start, end;
+  bool is_loop;
+  int64_t start, duration, count;
 };
 
+// Each thread of the pool has one of these too, for its own memory, stack and failure.
 struct futhark_context {
   fut_mutex mutex;
   struct futhark_context_config *cfg;
+  // The one that the user made.
+  struct futhark_context *root;
+  struct fut_pool *pool;
+  // Which of how many threads this is, and inside how many shared loops it is running.
+  int thread, threads, sharing_depth;
+  // The best of the targets that the machine has, plus 1; or 0 before that is known.
+  int instruction_set;
   bool has_started, is_profiling_paused;
   // Those of the last failure.
   int status;
@@ -87,6 +72,8 @@ struct futhark_context {
   struct fut_block *spares[FUT_MAX_SPARES];
   int spare_count;
   size_t spare_bytes;
+  // A few small blocks too, so that a loop's temporary arrays cost no allocation. Each is where its size hashes to.
+  struct fut_block *small_spares[FUT_SMALL_SPARES];
   // Where the running call's stack began, and how far it is known to reach.
   uintptr_t stack_start, stack_room;
   // Handles that the next entry point consumes along with its arguments, which were built from them.
@@ -100,6 +87,16 @@ static int fut_start(struct futhark_context *ctx);
 
 static void fut_stop(struct futhark_context *ctx);
 
+#ifdef FUTHARK_BACKEND_multicore
+static void fut_stop_pool(struct futhark_context *ctx);
+#else
+#define fut_stop_pool(ctx) (void)(ctx)
+#endif
+
+static void fut_free_block(struct fut_block *block) {
+  if (block) free((char *)block - block->padding);
+}
+
 static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
   struct fut_block *block = ctx->spares[at];
   memmove(&ctx->spares[at], &ctx->spares[at + 1], (size_t)(--ctx->spare_count - at) * sizeof block);
@@ -108,11 +105,17 @@ static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
 }
 
 static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
-  while (ctx->spare_bytes > most_bytes) free(fut_take_spare(ctx, 0));
+  while (ctx->spare_bytes > most_bytes) fut_free_block(fut_take_spare(ctx, 0));
+}
+
+static void fut_free_spares(struct futhark_context *ctx) {
+  fut_trim_spares(ctx, 0);
+  for (int at = 0; at < FUT_SMALL_SPARES; at++) fut_free_block(ctx->small_spares[at]);
+  memset(ctx->small_spares, 0, sizeof ctx->small_spares);
 }
 
 // Records a failure, and returns its status.
-static int fut_fail(struct futhark_context *ctx, int status, const char *format, ...) {
+static FUT_COLD int fut_fail(struct futhark_context *ctx, int status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   int length = vsnprintf(NULL, 0, format, arguments);
@@ -133,12 +136,20 @@ static int fut_leave(struct futhark_context *ctx, int status) {
   return status;
 }
 
-static int64_t fut_tunable(struct futhark_context *ctx, int64_t number, int64_t otherwise) {
+static inline int64_t fut_tunable(struct futhark_context *ctx, int64_t number, int64_t otherwise) {
   return ctx->cfg->tuning[number].is_set ? ctx->cfg->tuning[number].value : otherwise;
 }
 
 static inline union fut_cell *fut_globals(struct futhark_context *ctx) {
-  return ctx->globals;
+  return ctx->root->globals;
+}
+
+static inline int *fut_unshared(struct futhark_context *ctx, int *block) {
+  return ctx->sharing_depth > 0 ? NULL : block;
+}
+
+static inline union fut_cell *fut_cells_from(union fut_cell *cells, int64_t first) {
+  return cells + first;
 }
 
 struct futhark_context_config *futhark_context_config_new(void) {
@@ -196,7 +207,7 @@ const char *futhark_get_tuning_param_name(int i) {
 }
 
 const char *futhark_get_tuning_param_class(int i) {
-  return i >= 0 && i < FUT_TUNABLES ? "user" : NULL;
+  return i >= 0 && i < FUT_TUNABLES ? fut_tunable_classes[i] : NULL;
 }
 
 struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
@@ -207,6 +218,7 @@ struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) 
   FUT_UNLOCK(&cfg->mutex);
   FUT_MUTEX_INIT(&ctx->mutex);
   ctx->cfg = cfg;
+  ctx->root = ctx;
   ctx->log = stderr;
   ctx->has_started = fut_start(ctx) == 0;
   return ctx;
@@ -215,7 +227,8 @@ struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) 
 void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
   fut_stop(ctx);
-  fut_trim_spares(ctx, 0);
+  fut_stop_pool(ctx);
+  fut_free_spares(ctx);
   futhark_context_config_free(ctx->cfg);
   FUT_MUTEX_DESTROY(&ctx->mutex);
   free(ctx->events);
@@ -242,45 +255,10 @@ void futhark_context_set_logging_file(struct futhark_context *ctx, FILE *file) {
   FUT_UNLOCK(&ctx->mutex);
 }
 
-void futhark_context_pause_profiling(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
-  ctx->is_profiling_paused = true;
-  FUT_UNLOCK(&ctx->mutex);
-}
-
-void futhark_context_unpause_profiling(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
-  ctx->is_profiling_paused = false;
-  FUT_UNLOCK(&ctx->mutex);
-}
-
-// Each event is reported once. Times are in microseconds of processor time.
-char *futhark_context_report(struct futhark_context *ctx) {
-  const double tick = 1e6 / CLOCKS_PER_SEC;
-  const size_t text_and_numbers = 200;
-  FUT_LOCK(&ctx->mutex);
-  size_t room = text_and_numbers;
-  for (int i = 0; i < ctx->event_count; i++) room += text_and_numbers + strlen(ctx->events[i].name);
-  char *report = malloc(room);
-  if (report) {
-    size_t at = snprintf(report, room, "{\"memory\":{\"default space\":%zu},\"events\":[", ctx->peak_bytes);
-    for (int i = 0; i < ctx->event_count; i++) {
-      long long start = ctx->events[i].start * tick, end = ctx->events[i].end * tick;
-      at += snprintf(report + at, room - at,
-                     "%s{\"name\":\"%s\",\"start\":%lld,\"end\":%lld,\"duration\":%lld,"
-                     "\"description\":\"entry point\",\"provenance\":\"\",\"details\":{}}",
-                     i > 0 ? "," : "", ctx->events[i].name, start, end, end - start);
-    }
-    snprintf(report + at, room - at, "]}");
-    ctx->event_count = 0;
-  }
-  FUT_UNLOCK(&ctx->mutex);
-  return report;
-}
-
 int futhark_context_clear_caches(struct futhark_context *ctx) {
   FUT_LOCK(&ctx->mutex);
-  fut_trim_spares(ctx, 0);
+  fut_stop_pool(ctx);
+  fut_free_spares(ctx);
   FUT_UNLOCK(&ctx->mutex);
   return 0;
 }

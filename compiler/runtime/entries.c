@@ -2,7 +2,7 @@
 typedef int (*fut_routine)(struct futhark_context *ctx, union fut_cell *arguments, union fut_cell *results);
 
 struct fut_entry {
-  // Ready for JSON.
+  // A JSON string.
   const char *name;
   // NULL if any sizes will do.
   fut_routine validate;
@@ -107,14 +107,11 @@ static FUT_OUT_OF_LINE int fut_run_observed(struct futhark_context *ctx, const s
                                             union fut_cell *cells, const struct fut_part *results,
                                             const struct fut_part *arguments) {
   bool is_logged = ctx->cfg->logging || ctx->cfg->debugging;
-  bool is_timed = (ctx->cfg->profiling || ctx->cfg->debugging) && !ctx->is_profiling_paused;
+  bool is_timed = fut_is_profiling(ctx);
   if (is_logged) fprintf(ctx->log, "calling %s\n", entry->name);
-  clock_t start = is_timed ? clock() : 0;
+  int64_t start = fut_nanoseconds();
   int status = fut_run(ctx, entry, cells, results, arguments);
-  if (is_timed && !ctx->events) ctx->events = malloc(FUT_MAX_EVENTS * sizeof *ctx->events);
-  if (is_timed && ctx->events && ctx->event_count < FUT_MAX_EVENTS) {
-    ctx->events[ctx->event_count++] = (struct fut_event){entry->name, start, clock()};
-  }
+  if (is_timed) fut_add_event(ctx, (struct fut_event){entry->name, false, start, fut_nanoseconds() - start, 1});
   if (is_logged) fprintf(ctx->log, "%s returned %d, with %zu bytes in use\n", entry->name, status, ctx->bytes);
   return status;
 }

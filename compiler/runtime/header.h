@@ -3,7 +3,6 @@
 #define FUTHARK_PROGRAM_ERROR 2
 #define FUTHARK_OUT_OF_MEMORY 3
 #endif
-#define FUTHARK_BACKEND_c
 
 struct futhark_context_config;
 struct futhark_context_config *futhark_context_config_new(void);

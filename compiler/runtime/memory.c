@@ -5,28 +5,54 @@ static inline int64_t fut_times(int64_t a, int64_t b) {
   return (a | b) >> 31 == 0 || a <= INT64_MAX / b ? a * b : -1;
 }
 
-// The system takes a block of this size back when it is freed, and faulting in a new one costs more than filling it.
+// The system takes a larger block back when it is freed, and faulting in a new one costs more than filling it.
+#define FUT_SMALL_BYTES ((size_t)1 << 16)
+// Spare blocks may raise the peak by this much for one that is smaller, so that it doesn't cost a large one.
 #define FUT_SPARE_BYTES ((size_t)1 << 20)
+
+// The elements of a block of at least `FUT_ALIGNED_BYTES` start on a cache line, so that vectors don't straddle two.
+#define FUT_ALIGNED_BYTES 512
+#define FUT_ALIGNMENT 64
+
+// Two places side by side, for the two arrays of one size that a loop often swaps.
+static inline struct fut_block **fut_small_spares(struct futhark_context *ctx, size_t bytes) {
+  return &ctx->small_spares[((uint32_t)bytes * 0x9e3779b1u >> 16) % (FUT_SMALL_SPARES / 2) * 2];
+}
+
+static struct fut_block *fut_new_block(size_t bytes) {
+  size_t slack = bytes < FUT_ALIGNED_BYTES ? 0 : FUT_ALIGNMENT;
+  char *start = malloc(slack + FUT_BLOCK_HEADER + bytes);
+  if (!start) return NULL;
+  int padding = slack ? (int)(-((uintptr_t)start + FUT_BLOCK_HEADER) % FUT_ALIGNMENT) : 0;
+  struct fut_block *block = (void *)(start + padding);
+  *block = (struct fut_block){0, padding, bytes};
+  return block;
+}
 
 // The newest spare block with room for `bytes` and little more, or else a new block.
 static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t bytes) {
-  if (bytes >= FUT_SPARE_BYTES) {
+  if (bytes < FUT_SMALL_BYTES) {
+    struct fut_block **places = fut_small_spares(ctx, bytes);
+    for (int at = 0; at < 2; at++) {
+      struct fut_block *block = places[at];
+      if (!block || block->bytes != bytes) continue;
+      places[at] = NULL;
+      return block;
+    }
+  } else {
     for (int at = ctx->spare_count; at-- > 0;) {
       size_t room = ctx->spares[at]->bytes;
       if (room >= bytes && room - bytes <= bytes / 8) return fut_take_spare(ctx, at);
     }
   }
-  // Small blocks may add a little, so that one of them doesn't cost a large one.
   size_t needed = ctx->bytes + bytes, allowed = ctx->peak_bytes + (bytes < FUT_SPARE_BYTES ? FUT_SPARE_BYTES : 0);
   fut_trim_spares(ctx, allowed > needed ? allowed - needed : 0);
-  struct fut_block *block = malloc(FUT_BLOCK_HEADER + bytes);
-  if (block) block->bytes = bytes;
-  return block;
+  return fut_new_block(bytes);
 }
 
 static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
   int64_t bytes = fut_times(count, size);
-  if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER) {
+  if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER - FUT_ALIGNMENT) {
     fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: the size of an array overflows", place);
     return NULL;
   }
@@ -38,14 +64,16 @@ static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t co
   block->count = 1;
   ctx->bytes += block->bytes;
   if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
-  if (ctx->cfg->debugging) fprintf(ctx->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
+  if (ctx->cfg->debugging) fprintf(ctx->root->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
   return &block->count;
 }
 
 // Gives back all but the start of a block that nothing else refers to.
 static int *fut_shrink(struct futhark_context *ctx, int *count, int64_t bytes) {
-  struct fut_block *block = realloc(count, FUT_BLOCK_HEADER + (size_t)bytes);
-  if (!block) return count;
+  int padding = ((struct fut_block *)count)->padding;
+  char *start = realloc((char *)count - padding, (size_t)padding + FUT_BLOCK_HEADER + (size_t)bytes);
+  if (!start) return count;
+  struct fut_block *block = (void *)(start + padding);
   ctx->bytes -= block->bytes - (size_t)bytes;
   block->bytes = (size_t)bytes;
   return &block->count;
@@ -66,11 +94,16 @@ static inline bool fut_is_sole(const int *block) {
 static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *count) {
   struct fut_block *block = (void *)count;
   ctx->bytes -= block->bytes;
-  if (block->bytes < FUT_SPARE_BYTES) {
-    free(block);
+  if (block->bytes < FUT_SMALL_BYTES) {
+    struct fut_block **places = fut_small_spares(ctx, block->bytes);
+    if (places[0]) {
+      fut_free_block(places[1]);
+      places[1] = places[0];
+    }
+    places[0] = block;
     return;
   }
-  if (ctx->spare_count == FUT_MAX_SPARES) free(fut_take_spare(ctx, 0));
+  if (ctx->spare_count == FUT_MAX_SPARES) fut_free_block(fut_take_spare(ctx, 0));
   ctx->spares[ctx->spare_count++] = block;
   ctx->spare_bytes += block->bytes;
 }
@@ -80,7 +113,7 @@ static inline void fut_release(struct futhark_context *ctx, int **holder) {
   *holder = NULL;
 }
 
-static void fut_release_all(struct futhark_context *ctx, int **holders, int count) {
+static FUT_COLD void fut_release_all(struct futhark_context *ctx, int **holders, int count) {
   for (int i = 0; i < count; i++) fut_release(ctx, &holders[i]);
 }
 
@@ -89,6 +122,11 @@ static inline void *fut_advance(const void *address, int64_t elements, size_t si
   return (void *)((uintptr_t)address + (uintptr_t)elements * size);
 }
 
+static inline void *fut_either(bool holds, void *first, void *second) {
+  uintptr_t mask = 0 - (uintptr_t)holds;
+  return (void *)(((uintptr_t)first & mask) | ((uintptr_t)second & ~mask));
+}
+
 static FUT_OUT_OF_LINE void fut_copy(void *to, const void *from, int64_t bytes) {
-  if (bytes > 0) memcpy(to, from, (size_t)bytes);
+  if (bytes > 0) memmove(to, from, (size_t)bytes);
 }

@@ -1,4 +1,4 @@
-// Narrower integers use the 64-bit functions, and wrap the result. A divisor is zero only in unchecked code.
+// Narrower integers use the functions for wider ones, and wrap the result. A divisor is zero only in unchecked code.
 
 static inline int64_t fut_quotient(int64_t a, int64_t b) {
   return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
@@ -23,6 +23,52 @@ static inline uint64_t fut_unsigned_quotient(uint64_t a, uint64_t b) {
 
 static inline uint64_t fut_unsigned_remainder(uint64_t a, uint64_t b) {
   return b == 0 ? 0 : a % b;
+}
+
+static inline int32_t fut_quotient32(int32_t a, int32_t b) {
+  return b == 0 ? 0 : b == -1 ? (int32_t)(0 - (uint32_t)a) : a / b;
+}
+
+static inline int32_t fut_remainder32(int32_t a, int32_t b) {
+  return b == 0 || b == -1 ? 0 : a % b;
+}
+
+static inline int32_t fut_divide32(int32_t a, int32_t b) {
+  return fut_quotient32(a, b) - (fut_remainder32(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+static inline int32_t fut_modulo32(int32_t a, int32_t b) {
+  int32_t rest = fut_remainder32(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline uint32_t fut_unsigned_quotient32(uint32_t a, uint32_t b) {
+  return b == 0 ? 0 : a / b;
+}
+
+static inline uint32_t fut_unsigned_remainder32(uint32_t a, uint32_t b) {
+  return b == 0 ? 0 : a % b;
+}
+
+// Unlike `fmin` and `fmax`, these say which zero they give, so their operands can be swapped.
+static inline float fut_fminf(float a, float b) {
+  if (FUT_LIKELY(islessgreater(a, b))) return a < b ? a : b;
+  return b != b || (a == a && signbit(a)) ? a : b;
+}
+
+static inline float fut_fmaxf(float a, float b) {
+  if (FUT_LIKELY(islessgreater(a, b))) return a > b ? a : b;
+  return b != b || (a == a && !signbit(a)) ? a : b;
+}
+
+static inline double fut_fmin(double a, double b) {
+  if (FUT_LIKELY(islessgreater(a, b))) return a < b ? a : b;
+  return b != b || (a == a && signbit(a)) ? a : b;
+}
+
+static inline double fut_fmax(double a, double b) {
+  if (FUT_LIKELY(islessgreater(a, b))) return a > b ? a : b;
+  return b != b || (a == a && !signbit(a)) ? a : b;
 }
 
 static inline int64_t fut_min(int64_t a, int64_t b) {
@@ -73,32 +119,15 @@ static inline uint64_t fut_multiply_high_signed(int64_t a, int64_t b) {
 }
 
 static inline int32_t fut_count_ones(uint64_t a) {
-#ifdef __GNUC__
   return __builtin_popcountll(a);
-#else
-  int32_t count = 0;
-  for (; a != 0; a &= a - 1) count++;
-  return count;
-#endif
 }
 
 static inline int32_t fut_leading_zeros(uint64_t a, int32_t width) {
-#ifdef __GNUC__
   return a == 0 ? width : __builtin_clzll(a) - (64 - width);
-#else
-  for (; a != 0; a >>= 1) width--;
-  return width;
-#endif
 }
 
 static inline int32_t fut_trailing_zeros(uint64_t a, int32_t width) {
-#ifdef __GNUC__
   return a == 0 ? width : __builtin_ctzll(a);
-#else
-  int32_t count = 0;
-  for (; count < width && !(a >> count & 1); count++) {}
-  return count;
-#endif
 }
 
 // The low 64 bits of the whole part, or 0 if that fits neither a signed nor an unsigned integer.

@@ -25,12 +25,8 @@ static uintptr_t fut_stack_room(uintptr_t start) {
 }
 
 static FUT_OUT_OF_LINE bool fut_check_stack(struct futhark_context *ctx, const char *place) {
-#ifdef __GNUC__
   // Sanitizers move local variables off the stack.
   uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-#else
-  uintptr_t here = (uintptr_t)&place;
-#endif
   if (here > ctx->stack_start) ctx->stack_start = here;
   uintptr_t used = ctx->stack_start - here;
   if (used <= FUT_STACK_UNASKED) return true;

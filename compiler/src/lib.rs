@@ -1,7 +1,7 @@
 //! A Futhark compiler: source in; a C library, its header and its manifest out.
 //!
 //! ```text
-//! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ backend
+//! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ optimise ▶ backend
 //! ```
 
 pub mod audit;
@@ -10,7 +10,9 @@ pub mod backend;
 pub mod check;
 pub mod diagnostic;
 pub mod elaborate;
+pub mod explain;
 pub mod ir;
+pub mod optimise;
 pub mod scalar;
 pub mod source;
 pub mod syntax;
@@ -21,6 +23,7 @@ use std::path::{Path, PathBuf};
 use bindgen_fut_manifest::Manifest;
 
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::explain::Notes;
 pub use crate::source::Files;
 use crate::source::Sources;
 
@@ -36,6 +39,30 @@ pub struct Options {
     pub entries: Vec<String>,
     /// The generation of the C API to offer.
     pub c_api: CApi,
+    /// Where the code runs.
+    pub backend: Backend,
+    /// Whether to leave every loop as it is written, with no fusion and no vectors.
+    pub unoptimised: bool,
+}
+
+/// Where compiled code runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// On the caller's thread.
+    C,
+    /// On a pool of threads too.
+    #[default]
+    Multicore,
+}
+
+impl Backend {
+    /// Its name on the command line and in a manifest.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Multicore => "multicore",
+        }
+    }
 }
 
 /// A generation of Futhark's C API and manifest.
@@ -57,6 +84,8 @@ pub struct Library {
     pub header: String,
     /// The `.json` file.
     pub manifest: Manifest,
+    /// What was fused and chosen for each loop, by line of source.
+    pub explanation: String,
 }
 
 /// What came of a program.
@@ -78,11 +107,12 @@ pub fn check(main: &Path, files: &dyn Files, options: &Options) -> Outcome<()> {
 /// Compiles the program whose main file is `main`.
 pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Library> {
     run(main, files, options, |program, sources| {
-        Ok(backend::library(to_ir(program, sources, options)?, sources, options.c_api))
+        let mut notes = Notes::default();
+        Ok(backend::library(&to_ir(program, sources, options, &mut notes)?, sources, options, notes))
     })
 }
 
-fn to_ir(program: &typed::Program, sources: &Sources, options: &Options) -> Result<ir::Program> {
+fn to_ir(program: &typed::Program, sources: &Sources, options: &Options, notes: &mut Notes) -> Result<ir::Program> {
     // A debug build, which is what the tests run, notices damage right after the pass that did it.
     let verify = |program: &ir::Program, pass: &str| debug_assert_eq!(ir::verify(program), Ok(()), "after {pass}");
     let mut program = elaborate::elaborate(program, sources, options.safe)?;
@@ -93,6 +123,12 @@ fn to_ir(program: &typed::Program, sources: &Sources, options: &Options) -> Resu
     verify(&program, "differentiation");
     ir::remove_dead_code(&mut program);
     verify(&program, "removing dead derivatives");
+    if options.unoptimised {
+        optimise::prepare(&mut program);
+    } else {
+        optimise::optimise(&mut program, options.backend == Backend::Multicore, notes);
+    }
+    verify(&program, "optimisation");
     Ok(program)
 }
 

@@ -54,6 +54,23 @@ impl Scalar {
         [1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 1][self as usize]
     }
 
+    /// The signed integer of so many bytes.
+    pub fn signed_of(size: usize) -> Self {
+        Self::ALL[size.trailing_zeros() as usize]
+    }
+
+    /// The signed integer of its size.
+    #[must_use]
+    pub fn signed(self) -> Self {
+        Self::signed_of(self.size())
+    }
+
+    /// The unsigned integer of its size.
+    #[must_use]
+    pub fn unsigned(self) -> Self {
+        Self::ALL[Self::U8 as usize + self.signed() as usize]
+    }
+
     /// Whether it is a signed integer.
     pub fn is_signed(self) -> bool {
         self <= Self::I64

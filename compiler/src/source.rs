@@ -80,6 +80,12 @@ impl Sources {
         &self.file(span.file).text[span.start as usize..span.end as usize]
     }
 
+    /// The text of a line, which counts from 1.
+    pub fn line(&self, file: FileId, line: usize) -> &str {
+        let file = self.file(file);
+        file.text[file.line_starts[line - 1] as usize..].lines().next().unwrap_or_default()
+    }
+
     /// The line and the column, in characters, where a span starts. Both count from 1.
     pub fn position(&self, span: Span) -> (usize, usize) {
         let file = self.file(span.file);

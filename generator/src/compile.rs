@@ -22,6 +22,10 @@ pub struct CompileOptions {
     pub safe: bool,
     /// Functions to treat as entry points, besides those that are.
     pub entries: Vec<String>,
+    /// Whether the bundled compiler leaves every loop as it is written, with no fusion and no vectors.
+    pub unoptimised: bool,
+    /// Whether the bundled compiler says what it fused and chose for each loop. That follows the warnings.
+    pub explain: bool,
     /// What to do with warnings.
     pub warnings: Warnings,
 }
@@ -40,16 +44,20 @@ pub enum Warnings {
 
 impl CompileOptions {
     fn for_bundled(&self) -> bundled::Options {
-        bundled::Options { safe: self.safe, entries: self.entries.clone(), c_api: self.c_api.unwrap_or_default() }
+        let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
+        bundled::Options { safe, entries, c_api, unoptimised: self.unoptimised, ..bundled::Options::default() }
     }
 
     fn upstream(&self) -> Result<Option<&Path>> {
-        if self.compiler.is_some() && self.c_api.is_some() {
-            return Err(Error::new(
-                "--c-api is for the bundled compiler; upstream's offers the API of its own version",
-            ));
+        let own = [
+            (self.c_api.is_some(), "--c-api is for the bundled compiler; upstream's offers the API of its own version"),
+            (self.unoptimised, "--no-optimise is for the bundled compiler"),
+            (self.explain, "--explain is for the bundled compiler"),
+        ];
+        match own.iter().find(|(is_set, _)| *is_set && self.compiler.is_some()) {
+            Some((_, refusal)) => Err(Error::new(*refusal)),
+            None => Ok(self.compiler.as_deref()),
         }
-        Ok(self.compiler.as_deref())
     }
 
     fn warnings_to_show(&self, mut warnings: Vec<String>) -> Vec<String> {
@@ -90,25 +98,29 @@ impl Compiled {
     pub fn new(path: &Path, backend: Backend, options: &CompileOptions) -> Result<Self> {
         let mut compiled =
             Self { path: path.to_owned(), inputs: Vec::new(), warnings: Vec::new(), folder: scratch_folder()? };
-        let warnings = match options.upstream()? {
+        compiled.warnings = match options.upstream()? {
             Some(compiler) => {
                 let program = Program::copy(path)?;
                 compiled.inputs.extend(program.files.iter().cloned());
-                vec![program.compile(compiler, backend, options, &compiled.file(""))?]
+                options.warnings_to_show(vec![program.compile(compiler, backend, options, &compiled.file(""))?])
             }
             None => compiled.run_bundled(backend, options)?,
         };
-        Ok(Self { warnings: options.warnings_to_show(warnings), ..compiled })
+        Ok(compiled)
     }
 
     fn run_bundled(&mut self, backend: Backend, options: &CompileOptions) -> Result<Vec<String>> {
-        if backend != Backend::C {
-            return Err(Error::new(format!(
-                "the bundled compiler has only the c back end so far; for {}, use upstream's with `--compiler futhark`",
-                backend.name()
-            )));
-        }
-        let outcome = bundled::compile(&self.path, &Disk, &options.for_bundled());
+        let backend = match backend {
+            Backend::C => bundled::Backend::C,
+            Backend::Multicore => bundled::Backend::Multicore,
+            _ => {
+                return Err(Error::new(format!(
+                    "the bundled compiler has the c and multicore back ends; for {}, use upstream's with `--compiler futhark`",
+                    backend.name()
+                )));
+            }
+        };
+        let outcome = bundled::compile(&self.path, &Disk, &bundled::Options { backend, ..options.for_bundled() });
         self.inputs.clone_from(&outcome.inputs);
         let (library, warnings) = options.result_of(outcome)?;
         let manifest = serde_json::to_string(&library.manifest).expect("a manifest is plain data") + "\n";
@@ -116,14 +128,16 @@ impl Compiled {
             let path = self.file(extension);
             fs::write(&path, text).map_err(|cause| Error::io("write", &path, &cause))?;
         }
-        Ok(warnings)
+        let mut messages = options.warnings_to_show(warnings);
+        messages.extend(options.explain.then_some(library.explanation));
+        Ok(messages)
     }
 
     pub(crate) fn file(&self, extension: &str) -> PathBuf {
         self.folder.path().join("library").with_extension(extension)
     }
 
-    /// The compiler's warnings, each as text for a terminal.
+    /// The compiler's warnings and any explanation, each as text for a terminal.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -79,7 +79,7 @@ impl Source {
         if options.c_file.is_some() {
             return Err(Error::new("--c-file goes with a manifest, not with a .fut file"));
         }
-        let compiled = Compiled::new(path, options.backend.unwrap_or(Backend::C), &options.compile)?;
+        let compiled = Compiled::new(path, options.backend.unwrap_or(Backend::Multicore), &options.compile)?;
         Self::from_compiled(&compiled, options)
     }
 

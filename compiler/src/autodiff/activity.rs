@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::code::Code;
 use super::scalar_rules::varies_with;
+use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Graph, Op, Operator, Statement, Var};
 
 #[derive(Clone, Default)]
@@ -117,6 +117,7 @@ impl Flow<'_> {
                 self.combined(values, operator, results);
             }
             Op::Jvp { .. } | Op::Vjp { .. } => unreachable!("inner derivatives are replaced first"),
+            Op::Sweep(_) => unreachable!("sweeps are made after derivatives"),
         }
     }
 

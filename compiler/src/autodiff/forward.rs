@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::activity::Activity;
-use super::code::{Code, atoms};
 use super::functions::{Derivative, Functions};
 use super::scalar_rules::Partial;
-use super::{contains, pick, prepare};
+use super::{pick, prepare};
+use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Lambda, Op, Operator, ScalarOp, Statement, Var};
 
 /// Which parameters and results have tangents. Those come after the others.
@@ -145,7 +145,7 @@ impl Forward<'_> {
                 // Where an operator chooses, a tie gives the same value in either order but another tangent.
                 use ScalarOp::{Max, Min, Select};
                 let chooses = |op: &Op| matches!(op, Op::If { .. } | Op::Call(..) | Op::Scalar(Min | Max | Select, _));
-                operator.is_commutative &= !contains(&operator.combine.body, chooses);
+                operator.is_commutative &= !operator.combine.body.contains(&chooses);
             }
             Op::Filter { inputs, predicate } => {
                 self.add_values(inputs, &flags);

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::code::Code;
-use super::{contains, forward, reverse};
+use super::{forward, reverse};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ir::code::Code;
 use crate::ir::{Function, FunctionId, Op, Renaming};
 use crate::source::Span;
 
@@ -50,7 +50,7 @@ impl Functions {
     fn expand(&mut self, FunctionId(id): FunctionId) -> bool {
         if self.states[id] == State::Untouched {
             self.states[id] = State::UnderWay;
-            if contains(&self.functions[id].lambda.body, |op| matches!(op, Op::Jvp { .. } | Op::Vjp { .. })) {
+            if self.functions[id].lambda.body.contains(&|op| matches!(op, Op::Jvp { .. } | Op::Vjp { .. })) {
                 let mut function = std::mem::take(&mut self.functions[id]);
                 Code::edit(&mut function, |code, lambda| {
                     code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |code, it| match &it.op {

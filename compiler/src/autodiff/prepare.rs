@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::code::Code;
 use super::functions::Functions;
+use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Function, Index, Lambda, Op, Renaming, Var};
 
 /// A copy of a lambda with small functions inlined. That shows which results depend on which arguments, and lets the

@@ -2,9 +2,9 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
-use super::code::Code;
 use crate::ir::Atom;
 use crate::ir::ScalarOp::{self, *};
+use crate::ir::code::Code;
 use crate::scalar::Scalar;
 
 /// Whether the derivative by the operand at `position` can be other than zero.

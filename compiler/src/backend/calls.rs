@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::flow::each_statement;
+use super::schedule::Schedules;
 use crate::ir::{FunctionId, Op, Program};
 
 pub struct Calls {
@@ -12,6 +12,8 @@ pub struct Calls {
     closes_cycle: Vec<bool>,
     /// The names of the program's tuning parameters, sorted.
     pub tunables: Vec<String>,
+    /// Those of them that the program doesn't name itself.
+    pub thresholds: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,28 +24,30 @@ enum Visit {
 }
 
 impl Calls {
-    pub fn of(program: &Program) -> Self {
+    pub fn of(program: &Program, schedules: &[Schedules]) -> Self {
         let count = program.functions.len();
         let (mut callees, mut own_tunables) = (vec![Vec::new(); count], vec![Vec::new(); count]);
         for (at, function) in program.functions.iter().enumerate() {
-            each_statement(&function.lambda.body, &mut |statement| match &statement.op {
+            own_tunables[at].extend(schedules[at].thresholds());
+            function.lambda.body.walk(&mut |statement| match &statement.op {
                 Op::Call(function, _) | Op::Global { function, .. } => callees[at].push(*function),
                 Op::Tunable { name, .. } => own_tunables[at].push(name.clone()),
                 _ => {}
             });
         }
         let tunables = Vec::from_iter(BTreeSet::from_iter(own_tunables.iter().flatten().cloned()));
+        let thresholds = schedules.iter().flat_map(Schedules::thresholds).collect();
         let (mut closes_cycle, mut visits) = (vec![false; count], vec![Visit::Pending; count]);
         (0..count).for_each(|at| find_cycles(at, &callees, &mut visits, &mut closes_cycle));
-        Self { callees, own_tunables, closes_cycle, tunables }
+        Self { callees, own_tunables, closes_cycle, tunables, thresholds }
     }
 
     pub fn closes_cycle(&self, function: FunctionId) -> bool {
         self.closes_cycle[function.0]
     }
 
-    pub fn has_recursion(&self) -> bool {
-        self.closes_cycle.contains(&true)
+    pub fn number_of_tunable(&self, name: &str) -> usize {
+        self.tunables.partition_point(|other| **other < *name)
     }
 
     /// The tuning parameters that a function reads, itself or through others.

@@ -9,6 +9,8 @@ use crate::scalar::Scalar;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Scalar(Scalar),
+    /// This many numbers, which is a power of two that fits in a register. An `f16` is only moved.
+    Vector(Scalar, usize),
     /// The address of such elements.
     Address(Scalar),
     /// A reference-counted block, or none for memory that must not be written or freed.
@@ -34,6 +36,22 @@ pub struct Holder(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Routine(pub usize);
 
+/// An instruction set that a routine may have a version for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: &'static str,
+    pub vector_bytes: usize,
+    pub vector_registers: usize,
+}
+
+/// What the back end should know of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopHint {
+    None,
+    /// It is as wide as it should be, or runs too few times to be worth widening.
+    AsWritten,
+}
+
 /// A part of a message.
 #[derive(Clone, Copy, Debug)]
 pub enum Fragment<'t> {
@@ -56,25 +74,46 @@ pub enum Builtin {
     Retain,
     /// Whether a block has exactly one reference.
     IsSole,
-    /// Takes a destination, a source and a number of bytes.
+    /// Takes a destination, a source and a number of bytes. The two may overlap.
     Copy,
+    /// Takes scratch memory, the address of a row, an index, the row's length, a number of elements and their size.
+    /// It gives an address from which that many can be loaded: those from the index on, with zeros outside the row.
+    Window(Scalar),
+    /// Takes an address and an element's size, and gives the position of the first element that isn't zero.
+    FirstSet,
+    /// The block of a global, or none while threads share it and can't count references.
+    Unshared,
     /// The cells of the context's globals.
     Globals,
     /// Takes the number of a tuning parameter and a default.
     Tunable,
     /// Takes the text of a place, and fails if the stack is nearly used up.
     CheckStack,
+    /// Into how many chunks to cut a loop, which is at least 1. It takes the most that there may be, the loop's work
+    /// as an `f64`, the work that a chunk adds, and the least work for a chunk. It depends on nothing else but the
+    /// number of threads.
+    Chunks,
+    /// Takes a truth value and two addresses, and gives the first if it holds and else the second, with no branch.
+    Either(Scalar),
+    /// Takes cells and a number, and gives the cells from that one on.
+    CellsFrom,
+    /// The cells in a block.
+    CellsIn,
+    /// Gives the time if the context is profiling.
+    BeginLoop,
+    /// Takes that time and the text of a place, which is charged with the time since.
+    EndLoop,
 }
 
 impl Builtin {
     pub fn result(self) -> Option<Kind> {
         match self {
-            Self::Times | Self::Tunable => Some(Kind::I64),
-            Self::Allocate | Self::Shrink => Some(Kind::Block),
-            Self::Elements(element) => Some(Kind::Address(element)),
+            Self::Times | Self::Tunable | Self::FirstSet | Self::Chunks | Self::BeginLoop => Some(Kind::I64),
+            Self::Allocate | Self::Shrink | Self::Unshared => Some(Kind::Block),
+            Self::Elements(element) | Self::Window(element) | Self::Either(element) => Some(Kind::Address(element)),
             Self::IsSole => Some(Kind::Scalar(Scalar::Bool)),
-            Self::Globals => Some(Kind::Cells),
-            Self::Retain | Self::Copy | Self::CheckStack => None,
+            Self::Globals | Self::CellsFrom | Self::CellsIn => Some(Kind::Cells),
+            Self::Retain | Self::Copy | Self::CheckStack | Self::EndLoop => None,
         }
     }
 }
@@ -102,12 +141,52 @@ impl Value {
     }
 }
 
-/// Makes routines, one at a time and each from its first instruction to its last.
-pub trait CodeBuilder {
+/// A loop that threads share. Each chunk is one call of a routine that takes `shared`, its own cells, a start and an end.
+#[derive(Clone, Copy, Debug)]
+pub struct Job {
+    pub routine: Routine,
+    pub shared: Value,
+    /// Those of the first chunk, which the others' follow.
+    pub own: Value,
+    pub own_cells: usize,
+    pub count: Value,
+    pub chunks: Value,
+    /// Every start is a multiple of this. There are no more chunks than whole grains.
+    pub grain: usize,
+}
+
+/// Vectors, each in one register. A *mask* has signed integers, each with all of its bits set or none.
+pub trait VectorBuilder {
+    /// The first runs on any machine.
+    fn targets(&self) -> &'static [Target];
+    /// Takes a scalar for each lane.
+    fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value;
+    fn lane(&mut self, vector: Value, lane: usize) -> Value;
+    /// The lower and the upper lanes.
+    fn halves(&mut self, vector: Value) -> [Value; 2];
+    fn join(&mut self, halves: [Value; 2]) -> Value;
+    /// The address may be of any type with the size of `ty`.
+    fn load_vector(&mut self, address: Value, offset: Value, ty: Scalar, lanes: usize) -> Value;
+    fn store_vector(&mut self, address: Value, offset: Value, vector: Value);
+    fn any(&mut self, mask: Value) -> Value;
+    /// One of these, with a result of type `ty`:
+    /// - `Add`, `Subtract`, `Multiply`, `Negate`, and for floats `Divide` and `Sqrt`.
+    /// - For integers `And`, `Or`, `Xor`, `Not`, `Quotient` by a positive constant, and shifts by less than the width.
+    /// - A comparison, which gives a mask as wide as its operands, and `Select`, which takes one.
+    /// - `Reinterpret`, and `Convert` to at most twice or at least half the size. A float must be in range.
+    fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value;
+}
+
+/// Makes routines, each from its first instruction to its last. One may be made in the middle of another.
+pub trait CodeBuilder: VectorBuilder {
     /// The name is for people, and may be any text.
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine;
-    /// Gives the parameters.
-    fn begin_routine(&mut self, routine: Routine) -> Vec<Value>;
+    /// Gives the parameters. Only routines for a target or a later one may call one for that target.
+    fn begin_routine(&mut self, routine: Routine, target: usize) -> Vec<Value>;
+    /// Makes a routine that calls the best that the machine can run of `versions`, which has one for each target.
+    fn dispatch(&mut self, routine: Routine, versions: &[Routine]);
+    /// If chunks fail, the failure is that of the first.
+    fn run(&mut self, job: &Job);
     fn end_routine(&mut self, results: &[Value]);
     fn call(&mut self, routine: Routine, arguments: &[Value]) -> Vec<Value>;
     /// Gives null if the builtin has no result.
@@ -116,8 +195,8 @@ pub trait CodeBuilder {
     fn begin_if(&mut self, condition: Value);
     fn begin_else(&mut self);
     fn end_if(&mut self);
-    /// Begins a loop from 0 to below `bound`, and gives its index.
-    fn begin_for(&mut self, bound: Value) -> Value;
+    /// Begins a loop from `start` to below `end`, and gives its index. `end - 1 + step` must not overflow.
+    fn begin_for(&mut self, start: Value, end: Value, step: usize, hint: LoopHint) -> Value;
     /// Begins a loop that only [`Self::break_unless`] ends.
     fn begin_while(&mut self);
     fn break_unless(&mut self, condition: Value);
@@ -134,6 +213,8 @@ pub trait CodeBuilder {
     fn text(&mut self, text: &str) -> Value;
     /// The address of static data, which has at least one element.
     fn table(&mut self, elements: &[Constant]) -> Value;
+    /// Room for so many elements or cells, which lasts as long as a local. `kind` is that of its address.
+    fn scratch(&mut self, kind: Kind, count: usize) -> Value;
 
     /// Offsets are in elements.
     fn load(&mut self, address: Value, offset: Value) -> Value;

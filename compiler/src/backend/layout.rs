@@ -6,7 +6,7 @@
 //! the same place is not dense.
 
 use super::flow;
-use crate::ir::{Atom, Function, FunctionId, Op, Program, Statement, Var};
+use crate::ir::{Atom, Function, FunctionId, Op, Program, Statement, Sweep, Var};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Storage {
@@ -17,6 +17,8 @@ pub enum Storage {
     Virtual,
     /// A `Stack` of constants, or of such tables, in static data.
     Table,
+    /// A row of a sweep's output, which is built where it belongs. It is not taken.
+    Placed,
 }
 
 /// The layout of the variables of one function.
@@ -45,7 +47,7 @@ pub fn layouts(program: &Program) -> Vec<Layout> {
 fn storage(function: &Function) -> Vec<Storage> {
     let count = function.types.len();
     let mut storage = vec![Storage::Usual; count];
-    // The nearest `iota` or `replicate` that each variable is a view of.
+    // The nearest `iota`, `replicate` or placed row that each variable is a view of.
     let mut origins: Vec<Option<Var>> = vec![None; count];
     // A table is a row of one other at most, or a short program could ask for a huge one.
     let mut is_spare_table = vec![false; count];
@@ -53,7 +55,7 @@ fn storage(function: &Function) -> Vec<Storage> {
     let (mut takings, mut takings_before) = (0, vec![None; count]);
     let mut taken = function.lambda.body.results.clone();
     let origin = |origins: &[Option<Var>], atom: Atom| origins[atom.as_var()?.0 as usize];
-    flow::each_statement(&function.lambda.body, &mut |Statement { results, op, .. }| {
+    function.lambda.body.walk(&mut |Statement { results, op, .. }| {
         taken.extend(flow::taken_operands(op));
         op.scopes(|_, body| taken.extend(flow::taken_results(op, body)));
         takings += usize::from(flow::taken_operands(op).iter().any(|&it| function.ty(it).rank > 0));
@@ -65,8 +67,8 @@ fn storage(function: &Function) -> Vec<Storage> {
             let looks_at_memory = function.ty(value).rank > 0 && made_after(value) != Some(None);
             takings_before[results[0].0 as usize] = looks_at_memory.then_some(takings);
         }
-        for (view, array) in flow::rows(op).chain(flow::viewed(op).map(|array| (results[0], array))) {
-            origins[view.0 as usize] = origin(&origins, array).filter(|_| function.ty(view).rank > 0);
+        if let Some(array) = flow::viewed(op) {
+            origins[results[0].0 as usize] = origin(&origins, array).filter(|_| function.ty(results[0]).rank > 0);
         }
         match op {
             Op::Iota(_) | Op::Replicate { .. } => {
@@ -76,8 +78,14 @@ fn storage(function: &Function) -> Vec<Storage> {
             Op::Stack(rows) => {
                 let mut spend = |var: Var| std::mem::take(&mut is_spare_table[var.0 as usize]);
                 if rows.iter().all(|row| row.as_var().is_none_or(&mut spend)) {
+                    origins[results[0].0 as usize] = None;
                     is_spare_table[results[0].0 as usize] = true;
                     storage[results[0].0 as usize] = Storage::Table;
+                }
+            }
+            Op::Sweep(sweep) => {
+                for row in placeable_rows(sweep) {
+                    (origins[row.0 as usize], storage[row.0 as usize]) = (Some(row), Storage::Placed);
                 }
             }
             _ => {}
@@ -85,6 +93,20 @@ fn storage(function: &Function) -> Vec<Storage> {
     });
     taken.into_iter().filter_map(|atom| origin(&origins, atom)).for_each(|it| storage[it.0 as usize] = Storage::Usual);
     storage
+}
+
+/// The rows of a sweep's outputs that its body makes anew, at a size known before they are filled.
+fn placeable_rows(sweep: &Sweep) -> impl Iterator<Item = Var> {
+    let made = sweep.body.body.statements.iter().flat_map(|Statement { results, op, .. }| match op {
+        Op::Stack(_) | Op::Concat(..) | Op::Copy(_) => &results[..],
+        Op::Sweep(inner) if inner.guard.is_none() && inner.outputs.iter().all(|it| it.is_exact) => {
+            inner.outputs_in(results)
+        }
+        _ => &[],
+    });
+    made.copied().filter(|&var| {
+        sweep.rows().iter().position(|&row| row == var.into()).is_some_and(|at| sweep.outputs[at].is_exact)
+    })
 }
 
 type Node = (FunctionId, Var);
@@ -103,7 +125,7 @@ impl Strides<'_> {
         let successors = sizes().map(|size| vec![Vec::new(); size]).collect();
         let mut graph = Strides { program, successors, sources: Vec::new() };
         for (at, function) in program.functions.iter().enumerate() {
-            flow::each_statement(&function.lambda.body, &mut |statement| graph.add(FunctionId(at), statement));
+            function.lambda.body.walk(&mut |statement| graph.add(FunctionId(at), statement));
         }
         let mut strided: Vec<Vec<bool>> = sizes().map(|size| vec![false; size]).collect();
         while let Some((function, var)) = graph.sources.pop() {
@@ -137,19 +159,16 @@ impl Strides<'_> {
                 self.link(*function, &lambda_of(function).body.results[*result..], here, results);
             }
             Op::If { .. } => op.scopes(|_, body| self.link(here, &body.results, here, results)),
-            Op::Update { .. } | Op::Accumulate { .. } | Op::Scatter { .. } | Op::Histogram { .. } => {
+            Op::Update { .. } => {
                 self.link(here, flow::taken_operands(op), here, results);
             }
             Op::While { condition, body, .. } => self.link(here, &body.params, here, &condition.params),
             _ => self.link(here, flow::viewed(op).as_slice(), here, results),
         }
-        flow::rows(op).for_each(|(row, array)| self.link(here, &[array], here, &[row]));
         if let Some((params, body)) = flow::carried(op) {
             self.link(here, flow::taken_operands(op), here, params);
             self.link(here, &body.results, here, params);
-            if !matches!(op, Op::Scan { .. }) {
-                self.link(here, params, here, results);
-            }
+            self.link(here, params, here, results);
         }
     }
 }

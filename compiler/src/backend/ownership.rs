@@ -43,6 +43,21 @@ pub struct Step {
     pub drops: Vec<Var>,
 }
 
+impl Plan {
+    /// That of a body in which no array has an owner.
+    pub fn without_owners(body: &Body) -> Self {
+        Self { steps: body.statements.iter().map(|it| Step::without_owners(&it.op)).collect(), ..Self::default() }
+    }
+}
+
+impl Step {
+    pub fn without_owners(op: &Op) -> Self {
+        let mut step = Self::default();
+        op.scopes(|_, body| step.scopes.push(Plan::without_owners(body)));
+        step
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Facts {
     /// The variable through which its block is reached, if it has memory.
@@ -97,20 +112,18 @@ impl Planner<'_> {
                 let (owner, level) = match (op, self.layout.storage(result)) {
                     (Op::Replicate { value, .. }, Storage::Virtual) => (self.owner(*value), 0),
                     (_, Storage::Virtual) => (None, 0),
-                    (Op::Global { .. }, _) | (_, Storage::Table) => (Some(result), 0),
+                    (Op::Global { .. }, _) | (_, Storage::Table | Storage::Placed) => (Some(result), 0),
                     _ => flow::viewed(op).map_or((Some(result), level), |array| (self.owner(array), 0)),
                 };
                 self.define(result, owner, level, depth);
             }
-            flow::rows(op).for_each(|(row, array)| self.define(row, self.owner(array), 0, depth + 1));
             let level = level + usize::from(!matches!(op, Op::If { .. }));
             if let Op::While { condition, body, .. } = op {
                 condition.params.iter().for_each(|&param| self.define(param, Some(param), 0, depth + 1));
                 self.find_owners(&[], &condition.body, level, depth + 1);
                 self.find_owners(&body.params, &body.body, level, depth + 1);
             } else {
-                let rows = flow::rows(op).count();
-                op.scopes(|params, body| self.find_owners(&params[..params.len() - rows], body, level, depth + 1));
+                op.scopes(|params, body| self.find_owners(params, body, level, depth + 1));
             }
         }
     }

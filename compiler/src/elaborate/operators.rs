@@ -87,8 +87,7 @@ impl Elaborator<'_> {
     pub(super) fn convert(&mut self, value: Atom, to: Scalar) -> Atom {
         let from = self.code.ty(value).element;
         let is_unsigned = |ty: Scalar| ty.is_integer() && !ty.is_signed();
-        let unsigned = Scalar::ALL.into_iter().find(|&ty| is_unsigned(ty) && ty.size() == from.size());
-        let through = unsigned.filter(|_| from.is_signed() && is_unsigned(to)).unwrap_or(from);
+        let through = if from.is_signed() && is_unsigned(to) { from.unsigned() } else { from };
         let value = self.code.convert(value, through);
         self.code.convert(value, to)
     }

@@ -39,6 +39,11 @@ impl Builder {
         atom.into().ty(&self.types)
     }
 
+    /// The type of each variable so far, by its number.
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
     pub fn types_of(&self, atoms: &[Atom]) -> Vec<Type> {
         atoms.iter().map(|&atom| self.ty(atom)).collect()
     }

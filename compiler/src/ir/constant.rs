@@ -1,4 +1,4 @@
-//! Constant scalars, and arithmetic on the integers among them.
+//! Constant scalars, and arithmetic on them.
 
 use half::f16;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::ScalarOp;
 use crate::scalar::Scalar;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Constant {
     pub ty: Scalar,
     /// Its bytes in the low end, with zeros above them.
@@ -53,11 +53,48 @@ impl Constant {
         }
     }
 
-    /// The result, of type `ty`, of the operations that sizes and literals are made with.
-    pub(super) fn fold(op: ScalarOp, operands: &[Self], ty: Scalar) -> Option<Self> {
-        if operands[0].ty.is_float() {
-            return (op == ScalarOp::Negate).then(|| Self { ty, bits: operands[0].bits ^ 1 << (8 * ty.size() - 1) });
+    /// The least and the greatest value of an integer type, or of truth values.
+    pub fn range(ty: Scalar) -> (i128, i128) {
+        let bits = 8 * ty.size();
+        match ty {
+            Scalar::Bool => (0, 1),
+            _ if ty.is_signed() => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
+            _ => (0, (1 << bits) - 1),
         }
+    }
+
+    /// Only what is exactly defined. An `f64` has enough digits that rounding its result again changes nothing.
+    fn fold_floats(op: ScalarOp, operands: &[Self], ty: Scalar) -> Option<Self> {
+        let (a, b) = (operands[0].to_float(), operands.get(1).filter(|it| it.ty.is_float()).map(|it| it.to_float()));
+        let value = match op {
+            ScalarOp::Negate => return Some(Self { ty, bits: operands[0].bits ^ 1 << (8 * ty.size() - 1) }),
+            ScalarOp::Equal => return Some(Self::bool(a == b?)),
+            ScalarOp::NotEqual => return Some(Self::bool(a != b?)),
+            ScalarOp::Less => return Some(Self::bool(a < b?)),
+            ScalarOp::LessEqual => return Some(Self::bool(a <= b?)),
+            _ if !matches!(ty, Scalar::F32 | Scalar::F64) => return None,
+            ScalarOp::Convert => a,
+            ScalarOp::Add => a + b?,
+            ScalarOp::Subtract => a - b?,
+            ScalarOp::Multiply => a * b?,
+            ScalarOp::Divide => a / b?,
+            ScalarOp::Abs => a.abs(),
+            ScalarOp::Sqrt => a.sqrt(),
+            _ => return None,
+        };
+        // The sign and payload of a NaN are up to the machine.
+        (!value.is_nan()).then(|| Self::float(ty, value))
+    }
+
+    /// The result, of type `ty`, if it is the same on every machine.
+    pub fn fold(op: ScalarOp, operands: &[Self], ty: Scalar) -> Option<Self> {
+        if op == ScalarOp::Reinterpret {
+            return Some(Self { ty, bits: operands[0].bits }).filter(|it| !ty.is_float() || !it.to_float().is_nan());
+        }
+        if operands[0].ty.is_float() {
+            return Self::fold_floats(op, operands, ty);
+        }
+        let amount = || operands[1].bits.min(64);
         let (a, b) =
             (operands[0].to_integer(), operands.get(1).filter(|it| !it.ty.is_float()).map(|it| it.to_integer()));
         let value = match op {
@@ -79,6 +116,10 @@ impl Constant {
             ScalarOp::And => a & b?,
             ScalarOp::Or => a | b?,
             ScalarOp::Xor => a ^ b?,
+            ScalarOp::ShiftLeft => a << amount(),
+            ScalarOp::ShiftRight => a >> amount(),
+            ScalarOp::ShiftRightLogical => i128::from(operands[0].bits) >> amount(),
+            ScalarOp::MultiplyHigh => a.checked_mul(b?)? >> (8 * ty.size()),
             ScalarOp::Equal => (a == b?).into(),
             ScalarOp::NotEqual => (a != b?).into(),
             ScalarOp::Less => (a < b?).into(),

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Body, FunctionId, Graph, Lambda, Op, Program, Statement, Var};
+use super::{Body, FunctionId, Graph, Lambda, Op, Operator, Program, Statement, Sweep, Var};
 
 /// Removes unused statements; unused results of branches, loops and maps; and the functions and globals that no entry
 /// reaches. The functions that stay keep their order, and get new numbers.
@@ -104,10 +104,32 @@ impl Needs {
                     shape.iter().for_each(|&size| self.0.edge(output, size));
                 }
             }
+            Op::Sweep(sweep) => self.sweep(node, results, sweep),
             _ => {
                 op.operands(|&operand| self.0.edge(node, operand));
                 op.scopes(|_, body| self.whole_body(node, body));
             }
+        }
+    }
+
+    fn sweep(&mut self, node: Var, results: &[Var], sweep: &Sweep) {
+        self.0.edge(node, sweep.count);
+        sweep.guard.iter().for_each(|guard| self.whole_body(node, &guard.body));
+        self.0.edges(sweep.carried(), &sweep.initial);
+        self.carried(node, results, sweep.carried(), &sweep.body.body);
+        let outputs = sweep.outputs_in(results);
+        self.0.edges(outputs, sweep.rows());
+        for (&result, output) in outputs.iter().zip(&sweep.outputs) {
+            output.row_shape.iter().for_each(|&size| self.0.edge(result, size));
+        }
+        for (fold, own) in sweep.each_fold() {
+            let Some(Operator { combine, neutral, .. }) = fold.operator() else { continue };
+            let (own, hub) = (&sweep.carried()[own], self.0.hub());
+            own.iter().for_each(|&param| self.0.edge(param, hub));
+            self.0.edges(own, neutral);
+            self.0.edges(own, &combine.body.results);
+            combine.params.chunks(own.len()).for_each(|operand| self.0.edges(operand, own));
+            self.statements(hub, &combine.body);
         }
     }
 
@@ -120,7 +142,7 @@ impl Needs {
 }
 
 fn has_separate_results(op: &Op) -> bool {
-    matches!(op, Op::If { .. } | Op::For { .. } | Op::While { .. } | Op::Map { .. })
+    matches!(op, Op::If { .. } | Op::For { .. } | Op::While { .. } | Op::Map { .. } | Op::Sweep(_))
 }
 
 fn prune(body: &mut Body, live: &FxHashSet<Var>) {
@@ -158,10 +180,34 @@ fn prune(body: &mut Body, live: &FxHashSet<Var>) {
                 keep(inputs, 0, rows);
                 keep(empty_rows, 0, &outputs);
             }
+            Op::Sweep(sweep) => {
+                let (carried, outputs) = (flags(sweep.carried()), flags(sweep.outputs_in(results)));
+                prune_sweep(results, sweep, &carried, &outputs);
+            }
             _ => {}
         }
         op.scopes_mut(|_, body| prune(body, live));
     }
+}
+
+fn prune_sweep(results: &mut Vec<Var>, sweep: &mut Sweep, carried: &[bool], outputs: &[bool]) {
+    let mut rest = carried;
+    sweep.folds.retain_mut(|fold| {
+        let own = rest.split_off(..fold.width()).expect("the folds divide the carried values");
+        if let Some(Operator { combine, neutral, .. }) = fold.operator_mut() {
+            keep(&mut combine.params, 0, &own.repeat(2));
+            keep(&mut combine.body.results, 0, own);
+            keep(neutral, 0, own);
+        }
+        own.contains(&true)
+    });
+    // The number of iterations that passed a guard always stays.
+    let kept = [carried, outputs, &[true]].concat();
+    keep(results, 0, &kept);
+    keep(&mut sweep.body.body.results, 0, &kept);
+    keep(&mut sweep.body.params, 1, carried);
+    keep(&mut sweep.initial, 0, carried);
+    keep(&mut sweep.outputs, 0, outputs);
 }
 
 fn keep_carried(lambda: &mut Lambda, first_param: usize, kept: &[bool]) {

@@ -10,11 +10,14 @@
 
 mod api;
 mod builder;
+pub(crate) mod code;
 mod constant;
+pub(crate) mod cost;
 mod dead_code;
 mod graph;
 mod op;
 mod print;
+mod sweep;
 mod variables;
 mod verify;
 mod visit;
@@ -26,6 +29,7 @@ pub use dead_code::remove_dead_code;
 pub use graph::Graph;
 pub use op::*;
 use serde::{Deserialize, Serialize};
+pub use sweep::{Fold, Output, Sweep};
 pub use variables::Renaming;
 pub use verify::verify;
 
@@ -59,7 +63,7 @@ pub struct Function {
 pub struct Var(pub u32);
 
 /// An operand. An array is always a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Atom {
     Var(Var),
     Constant(Constant),
@@ -70,7 +74,8 @@ pub struct Type {
     pub element: Scalar,
     /// Zero for a scalar.
     pub rank: usize,
-    /// An accumulator is an array that can only be added to and passed on, so a parallel loop may share it.
+    /// An accumulator is an array in memory of its own that is used once, so it changes in place and
+    /// a parallel loop may share it.
     pub is_accumulator: bool,
 }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Atom, Body, FunctionId, Lambda};
+use super::{Atom, Body, FunctionId, Lambda, Sweep};
 
 /// Counts, sizes and indices are `i64`, and counts are never negative. Where several arrays go in together, they have
 /// the same outer size.
@@ -124,8 +124,11 @@ pub enum Op {
         values: Vec<Atom>,
         operator: Operator,
     },
+    /// What the six above and `Accumulate` become once derivatives are taken.
+    Sweep(Box<Sweep>),
 
-    /// An array of any type as an accumulator. Along any path, an accumulator is used once, apart from `Size`.
+    /// An array of any type as an accumulator. Along any path, an accumulator is used once, apart from `Size` and, before
+    /// that use, `Index`. Such an `Index` gives a scalar, or a part that is only copied.
     ToAccumulator(Atom),
     FromAccumulator(Atom),
     /// As `Update`, but adds `value` to what is there. Truth values add by `Or`. With no indices, it adds to the whole.
@@ -165,7 +168,7 @@ pub struct Operator {
     pub is_commutative: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Index {
     At(Atom),
     /// With a count of 0, `start` may be anything.
@@ -185,7 +188,7 @@ pub enum Piece {
 }
 
 /// The operands and the result have one type, unless a variant says otherwise. Integers wrap, `lowest / -1` too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ScalarOp {
     Add,
     Subtract,
@@ -199,7 +202,7 @@ pub enum ScalarOp {
     Remainder,
     /// An integer exponent is not negative.
     Power,
-    /// A NaN operand is ignored.
+    /// A NaN operand is ignored, and -0 is less than 0.
     Min,
     Max,
     Negate,
@@ -272,4 +275,21 @@ pub enum ScalarOp {
     Ldexp,
     /// `a * b + c`, rounded once.
     Fma,
+}
+
+impl ScalarOp {
+    pub fn is_commutative(self) -> bool {
+        use ScalarOp::*;
+        matches!(self, Add | Multiply | Min | Max | And | Or | Xor | MultiplyHigh | Equal | NotEqual)
+    }
+
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual | Self::Less | Self::LessEqual)
+    }
+}
+
+impl Index {
+    pub fn as_at(self) -> Option<Atom> {
+        if let Self::At(at) = self { Some(at) } else { None }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Atom, Body, Constant, FunctionId, Index, Op, Piece, Program, Type, Var};
+use super::{Atom, Body, Constant, FunctionId, Index, Op, Output, Piece, Program, Type, Var};
 use crate::scalar::Scalar;
 
 impl Display for Program {
@@ -91,6 +91,13 @@ pub(super) fn head(op: &Op) -> String {
         Op::Histogram { targets, indices, values, operator } => {
             let [targets, indices, values, neutral] = [targets, indices, values, &operator.neutral].map(list);
             format!("histogram ({targets}) at ({indices}) of ({values}) neutral ({neutral})")
+        }
+        Op::Sweep(sweep) => {
+            let folds = sweep.each_fold().map(|(fold, own)| format!("{} ({})", fold.name(), list(&sweep.initial[own])));
+            let exactness = |output: &Output| if output.is_exact { "" } else { "?" };
+            let outputs = sweep.outputs.iter().map(|it| format!("rows [{}]{}", list(&it.row_shape), exactness(it)));
+            let guard = if sweep.guard.is_some() { " guarded" } else { "" };
+            format!("sweep {}{guard}: {}", sweep.count, list(folds.chain(outputs)))
         }
         Op::ToAccumulator(array) => format!("to_accumulator {array}"),
         Op::FromAccumulator(accumulator) => format!("from_accumulator {accumulator}"),

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Atom, Body, Builder, Statement, Var};
+use super::{Atom, Body, Builder, Op, Statement, Var};
 
 impl Body {
     /// Calls `visit` on each statement at any depth, outer ones first.
-    pub fn walk(&self, visit: &mut impl FnMut(&Statement)) {
+    pub fn walk<'b>(&'b self, visit: &mut impl FnMut(&'b Statement)) {
         for statement in &self.statements {
             visit(statement);
             statement.op.scopes(|_, body| body.walk(visit));
@@ -19,6 +19,27 @@ impl Body {
             visit(statement);
             statement.op.scopes_mut(|_, body| body.walk_mut(visit));
         }
+    }
+
+    /// How many statements it has at any depth.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |_| size += 1);
+        size
+    }
+
+    /// Whether there is such an operation at any depth.
+    pub fn contains(&self, is_sought: &impl Fn(&Op) -> bool) -> bool {
+        self.statements.iter().any(|statement| statement.op.contains(is_sought))
+    }
+
+    /// Changes each operand and result at any depth.
+    pub fn each_use_mut(&mut self, change: &mut impl FnMut(&mut Atom)) {
+        for statement in &mut self.statements {
+            statement.op.operands_mut(&mut *change);
+            statement.op.scopes_mut(|_, body| body.each_use_mut(change));
+        }
+        self.results.iter_mut().for_each(change);
     }
 
     /// The variables that it binds at any depth.
@@ -43,6 +64,27 @@ impl Body {
         let mut free: Vec<Var> = used.into_iter().filter_map(Atom::as_var).filter(|var| !bound.contains(var)).collect();
         free.sort_unstable();
         free.dedup();
+        free
+    }
+}
+
+impl Op {
+    /// Whether it is such an operation, or has one at any depth.
+    pub fn contains(&self, is_sought: &impl Fn(&Self) -> bool) -> bool {
+        let mut found = is_sought(self);
+        self.scopes(|_, body| found = found || body.contains(is_sought));
+        found
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::For { .. } | Self::While { .. } | Self::Sweep(_))
+    }
+
+    /// The variables from outside that it uses at any depth. One may be there several times.
+    pub fn free_variables(&self) -> Vec<Var> {
+        let mut free = Vec::new();
+        self.operands(|operand| free.extend(operand.as_var()));
+        self.scopes(|params, body| free.extend(body.free_variables(params)));
         free
     }
 }

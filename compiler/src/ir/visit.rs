@@ -1,10 +1,10 @@
 //! Walking over the parts of an operation.
 
-use super::{Atom, Body, Index, Lambda, Op, Operator, Piece, Var};
+use super::{Atom, Body, Fold, Index, Lambda, Op, Operator, Piece, Var};
 
 /// One definition serves both shared and mutable references.
 macro_rules! walks {
-    ($operands:ident, $scopes:ident, $iter:ident, $params:ty, $none:expr $(, $mutable:tt)?) => {
+    ($operands:ident, $scopes:ident, $iter:ident, $operator:ident, $none:expr $(, $mutable:tt)?) => {
         /// Calls `visit` on each operand, leaving out those inside its lambdas and branches.
         pub fn $operands(&$($mutable)? self, mut visit: impl FnMut(&$($mutable)? Atom)) {
             let mut all = |atoms: &$($mutable)? [Atom]| atoms.$iter().for_each(&mut visit);
@@ -39,6 +39,12 @@ macro_rules! walks {
                     all(inputs);
                     all(seeds);
                 }
+                Self::Sweep(sweep) => {
+                    one!(&$($mutable)? sweep.count);
+                    all(&$($mutable)? sweep.initial);
+                    sweep.outputs.$iter().for_each(|output| all(&$($mutable)? output.row_shape));
+                    sweep.folds.$iter().filter_map(Fold::$operator).for_each(|it| all(&$($mutable)? it.neutral));
+                }
                 Self::Trace(_) => {}
             }
             match self {
@@ -65,8 +71,8 @@ macro_rules! walks {
         }
 
         /// Calls `visit` on the parameters and body of each of its lambdas and branches.
-        pub fn $scopes(&$($mutable)? self, mut visit: impl FnMut($params, &$($mutable)? Body)) {
-            let mut lambda = |Lambda { params, body }: &$($mutable)? Lambda| visit(params, body);
+        pub fn $scopes<'o>(&'o $($mutable)? self, mut visit: impl FnMut(&'o $($mutable)? [Var], &'o $($mutable)? Body)) {
+            let mut lambda = |Lambda { params, body }: &'o $($mutable)? Lambda| visit(params, body);
             match self {
                 Self::If { then, otherwise, .. } => {
                     visit($none, then);
@@ -81,6 +87,11 @@ macro_rules! walks {
                 | Self::Reduce { operator: Operator { combine: only, .. }, .. }
                 | Self::Scan { operator: Operator { combine: only, .. }, .. }
                 | Self::Histogram { operator: Operator { combine: only, .. }, .. } => lambda(only),
+                Self::Sweep(sweep) => {
+                    lambda(&$($mutable)? sweep.body);
+                    sweep.guard.$iter().for_each(&mut lambda);
+                    sweep.folds.$iter().filter_map(Fold::$operator).for_each(|it| lambda(&$($mutable)? it.combine));
+                }
                 _ => {}
             }
         }
@@ -90,6 +101,6 @@ macro_rules! walks {
 }
 
 impl Op {
-    walks!(operands, scopes, iter, &[Var], &[]);
-    walks!(operands_mut, scopes_mut, iter_mut, &mut [Var], &mut [], mut);
+    walks!(operands, scopes, iter, operator, &[]);
+    walks!(operands_mut, scopes_mut, iter_mut, operator_mut, &mut [], mut);
 }

@@ -1,7 +1,7 @@
 //! The reverse of the operations that only move or add their data.
 
 use super::Reverse;
-use crate::autodiff::code::range;
+use crate::ir::code::range;
 use crate::ir::{Atom, Index, Op, Var};
 
 impl Reverse<'_> {

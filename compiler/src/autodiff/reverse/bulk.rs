@@ -4,8 +4,8 @@
 use super::sequential::plain_components;
 use super::{Reverse, Surroundings};
 use crate::autodiff::activity::Activity;
-use crate::autodiff::code::{Code, addition, atoms, range};
 use crate::autodiff::{pick, prepare};
+use crate::ir::code::{Code, addition, atoms, range};
 use crate::ir::{Atom, Index, Lambda, Op, Operator, ScalarOp, Type, Var};
 
 impl Reverse<'_> {

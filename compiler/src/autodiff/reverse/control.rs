@@ -2,8 +2,8 @@
 
 use super::tape::{Step, Tape, Track};
 use super::{Reverse, Surroundings};
-use crate::autodiff::code::{Code, atoms};
-use crate::autodiff::{contains, pick};
+use crate::autodiff::pick;
+use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Lambda, Op, Piece, Renaming, ScalarOp, Type, Var};
 use crate::scalar::Scalar;
 
@@ -133,7 +133,7 @@ fn steps(code: &mut Code, tape: &mut Tape, counter: Option<(Atom, Var)>) -> (Ste
 }
 
 fn has_checks(body: &Body) -> bool {
-    contains(body, |op| matches!(op, Op::Check { .. }))
+    body.contains(&|op| matches!(op, Op::Check { .. }))
 }
 
 /// A truth that can only be had by running the code that it is in.

@@ -14,10 +14,10 @@ mod tape;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::activity::Activity;
-use super::code::{Code, atoms};
 use super::functions::{Derivative, Functions};
 use super::scalar_rules::Partial;
 use super::{pick, prepare};
+use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, FunctionId, Lambda, Op, Statement, Type, Var};
 
 /// An adjoint function takes the parameters, the adjoints of the seeded results, and the accumulators of the shared

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::autodiff::activity::Activity;
-use crate::autodiff::code::Code;
+use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Index, Op, Operator, Renaming, ScalarOp, Var};
 
 /// The operation on each component, if the operator does nothing but add, multiply or choose between scalars.

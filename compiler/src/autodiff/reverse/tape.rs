@@ -1,7 +1,7 @@
 //! What a loop carries for its sweep. A saved scalar has an array with an element for each step. A saved array, whose
 //! shape may change, has a flat buffer that grows, and saved scalars for its place there and its shape.
 
-use crate::autodiff::code::{Code, range};
+use crate::ir::code::{Code, range};
 use crate::ir::{Atom, Index, Op, ScalarOp, Statement, Type, Var};
 use crate::scalar::Scalar;
 

@@ -70,7 +70,7 @@ impl Writer {
         let json_name = serde_json::Value::from(&*entry.name).to_string();
         let body = format!(
             "static const struct fut_entry entry = {{{}, {}, {}, \"{}\"}};\n  union fut_cell cells[{}];\n  {call}",
-            string(&json_name[1..json_name.len() - 1]),
+            string(&json_name),
             routines.validate.map_or("NULL", |routine| code.name(routine)),
             code.name(routines.run),
             marks.collect::<String>(),

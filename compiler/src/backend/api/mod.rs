@@ -16,7 +16,7 @@ use super::VERSION;
 use super::c::CBuilder;
 use super::calls::Calls;
 use super::lower::Lowered;
-use crate::CApi;
+use crate::Options;
 use crate::ir::Program;
 use crate::scalar::Scalar;
 
@@ -45,7 +45,7 @@ struct Parts {
 }
 
 impl Api {
-    pub fn of(program: &Program, calls: &Calls, lowered: &Lowered, code: &CBuilder, c_api: CApi) -> Self {
+    pub fn of(program: &Program, calls: &Calls, lowered: &Lowered, code: &CBuilder, options: &Options) -> Self {
         let mut writer = Writer { types: Types::new(), ..Writer::default() };
         let mut entries: Vec<_> = program.entries.iter().zip(&lowered.entries).collect();
         // A name that needs no mangling never gives way to one that does.
@@ -53,13 +53,13 @@ impl Api {
         writer.declarations += "\n";
         let entry_points = entries
             .into_iter()
-            .map(|(entry, routines)| (entry.name.clone(), writer.entry(entry, routines, calls, code, c_api)))
+            .map(|(entry, routines)| (entry.name.clone(), writer.entry(entry, routines, calls, code, options.c_api)))
             .collect();
         let types = (0..writer.types.list.len()).filter_map(|id| writer.value_type(id)).collect();
         let handles = writer.types.list.iter().filter(|ty| !ty.is_scalar());
         let structs: String = handles.map(|ty| format!("struct futhark_{};\n", ty.stem)).collect();
         let descriptions: String = writer.described.iter().map(|&id| writer.description(id)).collect();
-        let (backend, version) = ("c".to_owned(), Some(VERSION.to_owned()));
+        let (backend, version) = (options.backend.name().to_owned(), Some(VERSION.to_owned()));
         Self {
             declarations: format!("\n{structs}{}", writer.declarations),
             definitions: format!("\n{descriptions}{}", writer.definitions),

@@ -4,9 +4,14 @@
 
 use rustc_hash::FxHashSet;
 
-const FILES: [&str; 7] = [
+use crate::Backend;
+
+const FILES: [&str; 10] = [
+    include_str!("../../../runtime/platform.c"),
     include_str!("../../../runtime/context.c"),
     include_str!("../../../runtime/memory.c"),
+    include_str!("../../../runtime/profile.c"),
+    include_str!("../../../runtime/vectors.c"),
     include_str!("../../../runtime/stack.c"),
     include_str!("../../../runtime/scalars.c"),
     include_str!("../../../runtime/values.c"),
@@ -14,10 +19,13 @@ const FILES: [&str; 7] = [
     include_str!("../../../runtime/entries.c"),
 ];
 
-pub fn needed_by(program: &str) -> String {
+const POOL: &str = include_str!("../../../runtime/pool.c");
+
+pub fn needed_by(program: &str, backend: Backend) -> String {
+    let files = FILES.into_iter().chain((backend == Backend::Multicore).then_some(POOL));
     let mut used: FxHashSet<&str> = names(program).collect();
     let mut items = Vec::new();
-    for item in FILES.iter().rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {
+    for item in files.rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {
         if static_function(item).is_none_or(|name| used.contains(name)) {
             used.extend(names(item));
             items.push(item);

@@ -28,13 +28,10 @@ pub fn expression(op: ScalarOp, operands: &[String], from: Scalar, to: Scalar) -
 
 /// The outcome of a comparison of integers or truth values, if a C compiler would warn that it is always the same.
 pub fn foregone(op: ScalarOp, ty: Scalar, are_same: bool, [left, right]: [Option<Constant>; 2]) -> Option<bool> {
-    let bits = 8 * ty.size() as u32;
-    let (lowest, highest) = match ty {
-        _ if ty.is_float() => return None,
-        Scalar::Bool => (0, 1),
-        _ if ty.is_signed() => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
-        _ => (0, (1 << bits) - 1),
-    };
+    if ty.is_float() {
+        return None;
+    }
+    let (lowest, highest) = Constant::range(ty);
     let is = |operand: Option<Constant>, value: i128| operand.is_some_and(|it| it.to_integer() == value);
     match op {
         ScalarOp::Equal | ScalarOp::NotEqual if are_same => Some(op == ScalarOp::Equal),
@@ -90,6 +87,15 @@ fn integer(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         Add => format!("{wrapping}{a} + {wrapping}{b}"),
         Subtract => format!("{wrapping}{a} - {wrapping}{b}"),
         Multiply => format!("{wrapping}{a} * {wrapping}{b}"),
+        Divide | Modulo | Quotient | Remainder if bits < 64 => {
+            let name = match op {
+                Divide if signed => "divide",
+                Modulo if signed => "modulo",
+                Divide | Quotient => "quotient",
+                _ => "remainder",
+            };
+            format!("fut_{}{name}32({a}, {b})", if signed { "" } else { "unsigned_" })
+        }
         Divide if signed => format!("fut_divide({a}, {b})"),
         Modulo if signed => format!("fut_modulo({a}, {b})"),
         Quotient if signed => format!("fut_quotient({a}, {b})"),
@@ -149,8 +155,8 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         IsNan => return format!("isnan({a}) != 0"),
         IsInfinite => return format!("isinf({a}) != 0"),
         Power => "pow",
-        Min => "fmin",
-        Max => "fmax",
+        Min => "fut_fmin",
+        Max => "fut_fmax",
         Abs => "fabs",
         Sqrt => "sqrt",
         Cbrt => "cbrt",

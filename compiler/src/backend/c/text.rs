@@ -28,10 +28,15 @@ pub fn element_type(ty: Scalar) -> &'static str {
     scalar_type(if ty == Scalar::Bool { Scalar::U8 } else { ty })
 }
 
+pub fn vector_type(ty: Scalar, lanes: usize) -> String {
+    format!("fut_{ty}x{lanes}")
+}
+
 /// What comes right before the name in a declaration.
 pub fn declarator(kind: Kind) -> String {
     match kind {
         Kind::Scalar(ty) => format!("{} ", scalar_type(ty)),
+        Kind::Vector(ty, lanes) => format!("{} ", vector_type(ty, lanes)),
         Kind::Address(element) => format!("{} *", element_type(element)),
         Kind::Block => "int *".to_owned(),
         Kind::Cells => "union fut_cell *".to_owned(),
@@ -46,6 +51,7 @@ pub fn cell_member(kind: Kind) -> &'static str {
         Kind::Scalar(ty) => ty.name(),
         Kind::Block => "block",
         Kind::Address(_) | Kind::Cells | Kind::Text => "address",
+        Kind::Vector(..) => unreachable!("a vector doesn't fit in a cell"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::view::View;
 use super::{Lowering, Reference};
-use crate::backend::code::{Fragment, Value};
+use crate::backend::code::{Fragment, Holder, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::{Step, Transfer};
 use crate::ir::{Atom, Index, ScalarOp, Var};
@@ -10,6 +10,12 @@ use crate::ir::{Atom, Index, ScalarOp, Var};
 impl Lowering<'_, '_> {
     /// Binds an owner to a new array with no values yet.
     pub(super) fn bind_new(&mut self, owner: Var, dims: Vec<Value>) -> View {
+        if let Some(destination) = self.destinations.remove(&owner) {
+            let address = self.address(&destination);
+            let view = self.dense(destination.element, address, dims);
+            self.bind(owner, view.clone());
+            return view;
+        }
         let holder = self.holder_of(owner);
         let view = self.allocate(holder, self.ty(owner).element, dims);
         self.bind(owner, view.clone());
@@ -18,10 +24,6 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn bind_copy(&mut self, owner: Var, view: &View) {
-        if view.rank() == 0 {
-            let scalar = self.read(view.clone());
-            return self.bind(owner, scalar);
-        }
         let copy = self.bind_new(owner, view.dims.clone());
         self.write(&copy, view);
     }
@@ -30,20 +32,20 @@ impl Lowering<'_, '_> {
         if self.layout().storage(var) == Storage::Virtual { self.bind(var, view) } else { self.bind_copy(var, &view) }
     }
 
-    /// Binds owners to the taken arrays, each in memory that may be written.
-    pub(super) fn bind_writable(&mut self, owners: &[Var], arrays: &[Atom], step: &Step) -> Vec<View> {
-        let needs_no_test = |transfer: &Transfer| matches!(transfer, Transfer::Move(from) if self.sole.contains(from));
-        // An array that is given twice is cloned the first time, so it is then tested.
-        let are_sole = step.transfers.iter().all(needs_no_test);
-        self.sole.extend(owners);
-        let holders: Vec<_> = owners.iter().map(|&owner| self.holder_of(owner)).collect();
-        self.hand_over(step).zip(&holders).for_each(|(block, &holder)| self.code.hold(holder, block));
-        let bind = |((&owner, &array), holder)| {
-            let view = if are_sole { self.view(array) } else { self.make_writable(holder, &self.view(array)) };
-            self.bind(owner, view.clone());
-            view
-        };
-        owners.iter().zip(arrays).zip(holders).map(bind).collect()
+    /// Gives an owner the reference to a taken array, and says whether that is known to be the only one.
+    fn take_over(&mut self, owner: Var, step: &Step) -> (Holder, bool) {
+        let is_sole = matches!(step.transfers[..], [Transfer::Move(from)] if self.sole.contains(&from));
+        let holder = self.holder_of(owner);
+        self.hand_over(step).for_each(|block| self.code.hold(holder, block));
+        (holder, is_sole)
+    }
+
+    pub(super) fn accumulator(&mut self, result: Var, array: Atom, step: &Step) {
+        let ((holder, is_sole), array) = (self.take_over(result, step), self.view(array));
+        let writable = if is_sole { array } else { self.make_writable(holder, &array) };
+        let address = self.make_dense(holder, &writable);
+        let view = self.dense(writable.element, address, writable.dims);
+        self.bind(result, view);
     }
 
     pub(super) fn stack(&mut self, result: Var, rows: &[Atom]) {
@@ -66,15 +68,20 @@ impl Lowering<'_, '_> {
         self.tables.insert(result, elements);
     }
 
-    pub(super) fn update(&mut self, result: Var, array: Atom, indices: &[Index], value: Atom, adds: bool, step: &Step) {
-        let array = self.bind_writable(&[result], &[array], step).remove(0);
-        let (part, value) = (self.part(array, indices), self.view(value));
-        if adds { self.combine(&part, &value, Some(ScalarOp::Add)) } else { self.write(&part, &value) }
+    pub(super) fn update(&mut self, result: Var, array: Atom, indices: &[Index], value: Atom, step: &Step) {
+        let ((holder, is_sole), array) = (self.take_over(result, step), self.view(array));
+        let array = if is_sole || self.ty(result).is_accumulator { array } else { self.make_writable(holder, &array) };
+        self.sole.insert(result);
+        self.bind(result, array.clone());
+        let part = self.part(array, indices);
+        match self.owned_rows.filter(|rows| rows.targets.contains(&result)) {
+            Some(rows) => self.write_if_owned(rows, indices[0], &part, &self.view(value)),
+            None => self.write(&part, &self.view(value)),
+        }
     }
 
     pub(super) fn reshape(&mut self, result: Var, array: Atom, shape: &[Atom], step: &Step) {
-        let (holder, array) = (self.holder_of(result), self.view(array));
-        self.hand_over(step).for_each(|block| self.code.hold(holder, block));
+        let ((holder, _), array) = (self.take_over(result, step), self.view(array));
         let address = self.make_dense(holder, &array);
         let view = self.dense(array.element, address, self.values(shape));
         self.bind(result, view);

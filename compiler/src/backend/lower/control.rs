@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::boundary::{Arrival, Form};
+use super::view::View;
 use super::{Lowering, Reference};
-use crate::backend::code::{Builtin, Holder, Value};
+use crate::backend::code::{Builtin, Holder, Kind, LoopHint, Value};
 use crate::backend::ownership::Step;
 use crate::ir::{Atom, Body, FunctionId, Lambda, Var};
 
@@ -12,7 +13,7 @@ use crate::ir::{Atom, Body, FunctionId, Lambda, Var};
 pub(super) struct Junction {
     form: Form,
     holder: Option<Holder>,
-    fields: Vec<Value>,
+    pub fields: Vec<Value>,
 }
 
 impl Lowering<'_, '_> {
@@ -30,6 +31,7 @@ impl Lowering<'_, '_> {
         let (first, form) = self.shared.globals[&function][result];
         let cells = self.code.builtin(Builtin::Globals, &[]);
         let (block, view) = self.load_cells(cells, first, &[form]).remove(0);
+        let block = block.map(|block| self.code.builtin(Builtin::Unshared, &[block]));
         self.references.extend(block.map(|block| (var, Reference::Borrowed(block))));
         self.bind(var, view);
     }
@@ -52,7 +54,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Gives junctions their values all at once. `drops` come first, since one may empty a junction's holder.
-    fn arrive(&mut self, junctions: &[Junction], atoms: &[Atom], step: &Step, drops: &[Var]) {
+    pub(super) fn arrive(&mut self, junctions: &[Junction], atoms: &[Atom], step: &Step, drops: &[Var]) {
         let blocks = self.hand_over(step);
         self.drop_all(drops);
         junctions
@@ -72,6 +74,18 @@ impl Lowering<'_, '_> {
             }
         }
         assignments.into_iter().for_each(|(variable, value)| self.code.assign(variable, value));
+    }
+
+    /// The junctions for a loop's parameters, with first values whose memory something else keeps alive.
+    pub(super) fn carry_borrowed(&mut self, params: &[Var], initial: &[View]) -> Vec<Junction> {
+        let junctions = self.junctions(params);
+        for (Junction { form, fields, .. }, view) in junctions.iter().zip(initial) {
+            fields
+                .iter()
+                .zip(self.fields(*form, view))
+                .for_each(|(&variable, value)| self.code.assign(variable, value));
+        }
+        junctions
     }
 
     /// The junctions for a loop's parameters, with their first values.
@@ -95,10 +109,6 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn release_junctions(&mut self, junctions: &[Junction]) {
-        junctions.iter().filter_map(|it| it.holder).for_each(|holder| self.code.release(holder));
-    }
-
     pub(super) fn branch(&mut self, results: &[Var], condition: Atom, bodies: [&Body; 2], step: &Step) {
         let junctions = self.junctions(results);
         self.code.begin_if(self.value(condition));
@@ -116,7 +126,8 @@ impl Lowering<'_, '_> {
     pub(super) fn for_loop(&mut self, results: &[Var], bound: Atom, initial: &[Atom], body: &Lambda, step: &Step) {
         let (Lambda { params, body }, plan) = (body, &step.scopes[0]);
         let junctions = self.carry(&params[1..], initial, step);
-        let index = self.code.begin_for(self.value(bound));
+        let index =
+            self.code.begin_for(Kind::Scalar(self.ty(params[0]).element).zero(), self.value(bound), 1, LoopHint::None);
         self.bind_scalar(params[0], index);
         self.bind_junctions(&params[1..], &junctions);
         self.statements(body, plan);

@@ -2,19 +2,25 @@
 
 mod arrays;
 mod boundary;
-mod bulk;
 mod control;
+mod kernel;
+mod lanes;
 mod program;
+mod scatter;
+mod sweep;
+mod threads;
 mod view;
 
 pub use program::{EntryRoutines, Lowered, lower};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::program::Shared;
+use self::scatter::OwnedRows;
 use self::view::View;
 use super::code::{Builtin, CodeBuilder, Fragment, Holder, Value};
 use super::layout::Layout;
 use super::ownership::{Plan, Step, Transfer};
+use super::schedule::Schedules;
 use crate::ir::{Atom, Body, Constant, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
 
@@ -32,8 +38,16 @@ struct Lowering<'a, 'p> {
     shared: &'a mut Shared<'p>,
     /// Those of the function being lowered. A routine that only calls one has neither.
     types: &'p [Type],
-    layout: Option<&'p Layout>,
-    views: Vec<Option<View>>,
+    decisions: Option<(&'p Layout, &'p Schedules)>,
+    /// Among the builder's targets.
+    target: usize,
+    /// Whether loops are timed when the context is profiling. Only the outermost are.
+    is_timed: bool,
+    views: FxHashMap<Var, View>,
+    /// In a kernel that writes only some rows of a scatter's targets, those rows.
+    owned_rows: Option<OwnedRows<'p>>,
+    /// Where each placed row goes.
+    destinations: FxHashMap<Var, View>,
     references: FxHashMap<Var, Reference>,
     /// The owners known to have the only reference to their block.
     sole: FxHashSet<Var>,
@@ -45,8 +59,22 @@ struct Lowering<'a, 'p> {
 
 impl<'a, 'p> Lowering<'a, 'p> {
     fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, references, sole, tables) = Default::default();
-        Self { code, shared, types: &[], layout: None, views, references, sole, tables, span: None }
+        let (views, destinations, references, sole, tables) = Default::default();
+        Self {
+            code,
+            shared,
+            types: &[],
+            decisions: None,
+            target: 0,
+            is_timed: true,
+            owned_rows: None,
+            views,
+            destinations,
+            references,
+            sole,
+            tables,
+            span: None,
+        }
     }
 
     fn ty(&self, var: Var) -> Type {
@@ -54,13 +82,17 @@ impl<'a, 'p> Lowering<'a, 'p> {
     }
 
     fn layout(&self) -> &'p Layout {
-        self.layout.expect("only functions have variables")
+        self.decisions.expect("only functions have variables").0
+    }
+
+    fn schedules(&self) -> &'p Schedules {
+        self.decisions.expect("only functions have loops").1
     }
 
     fn view(&self, atom: Atom) -> View {
         match atom {
             Atom::Constant(constant) => View::scalar(constant.ty, Value::Constant(constant)),
-            Atom::Var(var) => self.views[var.0 as usize].clone().expect("a variable is bound before its use"),
+            Atom::Var(var) => self.views[&var].clone(),
         }
     }
 
@@ -77,7 +109,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
     }
 
     fn bind(&mut self, var: Var, view: View) {
-        self.views[var.0 as usize] = Some(view);
+        self.views.insert(var, view);
     }
 
     fn bind_scalar(&mut self, var: Var, value: Value) {
@@ -96,9 +128,11 @@ impl<'a, 'p> Lowering<'a, 'p> {
     fn hand_over(&mut self, step: &Step) -> std::vec::IntoIter<Value> {
         let block = |transfer: &Transfer| {
             let (Transfer::Move(owner) | Transfer::Clone(owner)) = *transfer;
-            let block = match self.references[&owner] {
-                Reference::Held(holder) => self.code.held(holder),
-                Reference::Borrowed(block) => block,
+            let block = match self.references.get(&owner) {
+                Some(&Reference::Held(holder)) => self.code.held(holder),
+                Some(&Reference::Borrowed(block)) => block,
+                // The caller of a kernel keeps it alive.
+                None => Value::Null,
             };
             if let Transfer::Move(_) = transfer {
                 let holder = self.holder_of(owner);
@@ -121,13 +155,14 @@ impl<'a, 'p> Lowering<'a, 'p> {
 
     /// Lowers all of a body but its exit.
     fn statements(&mut self, body: &Body, plan: &Plan) {
-        let around = self.span;
         self.drop_all(&plan.unused);
-        for (statement, step) in body.statements.iter().zip(&plan.steps) {
-            self.span = Some(statement.span);
-            self.statement(statement, step);
-            self.drop_all(&step.drops);
-        }
+        body.statements.iter().zip(&plan.steps).for_each(|(statement, step)| self.planned(statement, step));
+    }
+
+    fn planned(&mut self, statement: &Statement, step: &Step) {
+        let around = self.span.replace(statement.span);
+        self.statement(statement, step);
+        self.drop_all(&step.drops);
         self.span = around;
     }
 
@@ -154,13 +189,12 @@ impl<'a, 'p> Lowering<'a, 'p> {
                 self.code.print(&[Fragment::Text("\n")]);
             }
             Op::Tunable { name, default } => {
-                let number = self.shared.calls.tunables.partition_point(|other| other < name);
+                let number = self.shared.calls.number_of_tunable(name);
                 let value = self.code.builtin(Builtin::Tunable, &[Value::size(number), self.value(*default)]);
                 self.bind_scalar(results[0], value);
             }
-            Op::Opaque(atom) | Op::ToAccumulator(atom) | Op::FromAccumulator(atom) => {
-                self.bind(results[0], self.view(*atom));
-            }
+            Op::Opaque(atom) | Op::FromAccumulator(atom) => self.bind(results[0], self.view(*atom)),
+            Op::ToAccumulator(array) => self.accumulator(results[0], *array, step),
             Op::Global { function, result } => self.global(results[0], *function, *result),
             Op::Call(function, arguments) => self.call(results, *function, arguments, step),
             Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise], step),
@@ -177,29 +211,26 @@ impl<'a, 'p> Lowering<'a, 'p> {
                 let part = self.read(part);
                 self.bind(results[0], part);
             }
-            Op::Update { array, indices, value } => self.update(results[0], *array, indices, *value, false, step),
-            Op::Accumulate { accumulator, indices, value } => {
-                self.update(results[0], *accumulator, indices, *value, true, step);
-            }
+            Op::Update { array, indices, value } => self.update(results[0], *array, indices, *value, step),
             Op::Transpose(array) => self.bind(results[0], self.view(*array).transposed()),
             Op::Reshape { array, shape } => self.reshape(results[0], *array, shape, step),
             Op::Concat(first, second) => self.concat(results[0], self.view(*first), self.view(*second)),
             Op::Copy(array) => self.bind_copy(results[0], &self.view(*array)),
-            Op::Map { count, accumulators, body, empty_rows, .. } => {
-                self.map(results, op, *count, accumulators, body, empty_rows, step);
-            }
-            Op::Reduce { inputs, operator } | Op::Scan { inputs, operator } => {
-                self.fold(results, op, inputs, operator, step);
-            }
-            Op::Filter { inputs, predicate } => self.filter(results, op, inputs, predicate, step),
-            Op::Scatter { targets, indices, values } => self.scatter(results, targets, indices, values, None, step),
-            Op::Histogram { targets, indices, values, operator } => {
-                self.scatter(results, targets, indices, values, Some(operator), step);
-            }
-            Op::Jvp { .. } | Op::Vjp { .. } | Op::CustomAdjoint { .. } => {
-                unreachable!("derivatives are taken before lowering")
-            }
+            Op::Sweep(sweep) => self.timed(|this| this.sweep(results, sweep, step)),
+            _ => unreachable!("derivatives are taken, and bulk operations are sweeps, before lowering"),
         }
+    }
+
+    /// Lowers a loop, whose time goes to its place in a profile.
+    fn timed(&mut self, lower: impl FnOnce(&mut Self)) {
+        if !std::mem::take(&mut self.is_timed) {
+            return lower(self);
+        }
+        let start = self.code.builtin(Builtin::BeginLoop, &[]);
+        lower(self);
+        let place = self.code.text(&serde_json::Value::from(self.place()).to_string());
+        self.code.builtin(Builtin::EndLoop, &[start, place]);
+        self.is_timed = true;
     }
 
     /// Where the program is, for a message.

@@ -6,8 +6,9 @@ use super::Lowering;
 use super::boundary::Form;
 use crate::backend::calls::Calls;
 use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
-use crate::backend::layout::{self, Layout};
+use crate::backend::layout::Layout;
 use crate::backend::ownership;
+use crate::backend::schedule::Schedules;
 use crate::ir::{Entry, FunctionId, Program};
 use crate::source::Sources;
 
@@ -37,6 +38,7 @@ pub struct EntryRoutines {
 pub(super) struct Shared<'p> {
     program: &'p Program,
     layouts: &'p [Layout],
+    schedules: &'p [Schedules],
     pub calls: &'p Calls,
     pub sources: &'p Sources,
     /// The first cell and the form of each result of each global.
@@ -68,9 +70,15 @@ impl Shared<'_> {
     }
 }
 
-pub fn lower(program: &Program, calls: &Calls, sources: &Sources, code: &mut dyn CodeBuilder) -> Lowered {
-    let (layouts, (globals, routines, pending)) = (&layout::layouts(program), Default::default());
-    let shared = &mut Shared { program, layouts, calls, sources, globals, routines, pending };
+pub fn lower(
+    program: &Program,
+    (layouts, schedules): (&[Layout], &[Schedules]),
+    calls: &Calls,
+    sources: &Sources,
+    code: &mut dyn CodeBuilder,
+) -> Lowered {
+    let (globals, routines, pending) = Default::default();
+    let shared = &mut Shared { program, layouts, schedules, calls, sources, globals, routines, pending };
     let mut outside = Lowering::new(code, shared);
     let (start, global_cells) = outside.start();
     let (stop, entries) = (outside.stop(), program.entries.iter().map(|entry| outside.entry(entry)).collect());
@@ -84,8 +92,8 @@ impl Lowering<'_, '_> {
     fn function(&mut self, id: FunctionId) {
         let (function, layout) = (&self.shared.program.functions[id.0], &self.shared.layouts[id.0]);
         let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
-        (self.types, self.layout, self.views) = (&function.types, Some(layout), vec![None; function.types.len()]);
-        let params = self.code.begin_routine(self.shared.routines[&id]);
+        (self.types, self.decisions) = (&function.types, Some((layout, &self.shared.schedules[id.0])));
+        let params = self.code.begin_routine(self.shared.routines[&id], 0);
         let params = self.unpack(&self.shared.params(id), params);
         self.bind_owners(&function.lambda.params, params);
         if self.shared.calls.closes_cycle(id) {
@@ -102,7 +110,7 @@ impl Lowering<'_, '_> {
     /// Also gives the number of cells that the globals take.
     fn start(&mut self) -> (Routine, usize) {
         let start = self.code.declare("start", &[], &[]);
-        self.code.begin_routine(start);
+        self.code.begin_routine(start, 0);
         let (cells, mut count) = (self.code.builtin(Builtin::Globals, &[]), 0);
         for &global in &self.shared.program.globals {
             let (routine, forms) = (self.shared.routine(global, self.code), self.shared.results(global));
@@ -121,7 +129,7 @@ impl Lowering<'_, '_> {
 
     fn stop(&mut self) -> Routine {
         let stop = self.code.declare("stop", &[], &[]);
-        self.code.begin_routine(stop);
+        self.code.begin_routine(stop, 0);
         let cells = self.code.builtin(Builtin::Globals, &[]);
         let results = self.shared.program.globals.iter().flat_map(|global| &self.shared.globals[global]);
         for &(first, _) in results.filter(|(_, form)| form.is_array()) {
@@ -146,7 +154,7 @@ impl Lowering<'_, '_> {
         let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
         let (adapter, routine) =
             (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.code));
-        let cells = self.code.begin_routine(adapter);
+        let cells = self.code.begin_routine(adapter, 0);
         let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
         let arguments = self.pack(&params, &views, blocks.into_iter().flatten());
         let mut values = self.code.call(routine, &arguments);

@@ -1,7 +1,7 @@
 //! Arrays as compiled code has them: a source of elements, with an offset, dimensions and strides.
 
 use super::Lowering;
-use crate::backend::code::{Builtin, Fragment, Holder, Kind, Value};
+use crate::backend::code::{Builtin, Fragment, Holder, Kind, LoopHint, Value};
 use crate::backend::flow;
 use crate::ir::{Constant, Index, ScalarOp};
 use crate::scalar::Scalar;
@@ -64,7 +64,7 @@ impl View {
         value
     }
 
-    fn base(&self) -> Value {
+    pub fn base(&self) -> Value {
         let Source::Memory(address) = self.source else { unreachable!("an array that is taken has memory") };
         address
     }
@@ -90,6 +90,16 @@ impl Lowering<'_, '_> {
             }
             _ => self.code.scalar(ScalarOp::Multiply, &[a, b], Scalar::I64),
         }
+    }
+
+    /// An operation on `i64`s that gives one.
+    pub(super) fn arithmetic(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
+        self.code.scalar(op, &[a, b], Scalar::I64)
+    }
+
+    /// Begins a loop from 0, and gives its index.
+    pub(super) fn repeat(&mut self, count: Value) -> Value {
+        self.code.begin_for(Value::ZERO, count, 1, LoopHint::None)
     }
 
     /// An operation on two integers or truth values that gives a truth value.
@@ -194,18 +204,17 @@ impl Lowering<'_, '_> {
         self.read(row)
     }
 
-    /// Copies elements to memory of the same shape, which they are not in.
+    /// Copies elements to memory of the same shape, which they are in only if both are dense.
     pub(super) fn write(&mut self, to: &View, from: &View) {
         if to.rank() > 0 && to.is_dense && from.is_dense {
             let arguments = [self.address(to), self.address(from), self.bytes(to)];
             self.code.builtin(Builtin::Copy, &arguments);
         } else {
-            self.combine(to, from, None);
+            self.write_each(to, from);
         }
     }
 
-    /// Replaces each element of `to` with that of `from`, or with `op` of the two.
-    pub(super) fn combine(&mut self, to: &View, from: &View, op: Option<ScalarOp>) {
+    fn write_each(&mut self, to: &View, from: &View) {
         // Empty rows take no memory, so there may be too many to count through.
         let is_guarded = to.rank() > 1;
         if is_guarded {
@@ -215,14 +224,10 @@ impl Lowering<'_, '_> {
         }
         let (rank, mut to, mut from) = (to.rank(), to.clone(), from.clone());
         while to.rank() > 0 {
-            let index = self.code.begin_for(to.dims[0]);
+            let index = self.repeat(to.dims[0]);
             (to, from) = (self.row(&to, index), self.row(&from, index));
         }
-        let mut value = self.read(from).value();
-        if let Some(op) = op {
-            let old = self.read(to.clone()).value();
-            value = self.code.scalar(op, &[old, value], to.element);
-        }
+        let value = self.read(from).value();
         self.code.store(to.base(), to.offset, value);
         (0..rank).for_each(|_| self.code.end_loop());
         if is_guarded {
@@ -243,7 +248,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The array that `holder` keeps alive, moved to a dense copy unless `is_fit`.
-    fn copy_unless(&mut self, is_fit: Value, holder: Holder, view: &View) -> View {
+    pub(super) fn copy_unless(&mut self, is_fit: Value, holder: Holder, view: &View) -> View {
         let address = self.address(view);
         let address = self.code.variable(Kind::Address(view.element), address);
         let mut strides = view.strides.clone();
@@ -294,7 +299,7 @@ impl Lowering<'_, '_> {
             return self.code.print(&[Fragment::Scalar(view.value())]);
         }
         self.code.print(&[Fragment::Text("[")]);
-        let index = self.code.begin_for(view.dims[0]);
+        let index = self.repeat(view.dims[0]);
         let is_later = self.test(ScalarOp::NotEqual, index, Value::ZERO);
         self.code.begin_if(is_later);
         self.code.print(&[Fragment::Text(", ")]);

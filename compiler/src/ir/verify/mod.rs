@@ -2,9 +2,9 @@
 //!
 //! - Every variable has a type, is bound once, and is used only after that, inside the scope that binds it.
 //! - Every operation has the operands, lambdas and results that its comment in [`Op`] describes, by type and rank.
-//! - An accumulator is an array. It goes only to `Accumulate`, `FromAccumulator`, `Size`, a call, a loop, a map's
-//!   accumulators or a body's results. Apart from `Size` it is used at most once along any path, and never from inside a
-//!   lambda that does not bind it.
+//! - An accumulator is an array. It goes only to `Accumulate`, `Update`, `FromAccumulator`, `Size`, `Index`, a call, a
+//!   loop, a map's accumulators or a body's results. Apart from `Size` and `Index` it is used at most once along any path,
+//!   and never from inside a lambda that does not bind it.
 //! - A global is listed once, has no parameters, and is read only by later globals and by other functions.
 //! - An entry's functions take the leaves of its parameters; one gives nothing and the other the leaves of its result.
 //!

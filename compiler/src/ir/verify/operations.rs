@@ -1,7 +1,7 @@
 //! The type rule of each operation.
 
-use super::{Op, Verdict, Verifier, require, same, scalars, signature};
-use crate::ir::{Atom, Index, Lambda, Operator, Piece, Type};
+use super::{Op, State, Verdict, Verifier, require, same, scalars, signature};
+use crate::ir::{Atom, Fold, Index, Lambda, Operator, Piece, Sweep, Type};
 use crate::scalar::Scalar;
 
 impl Verifier<'_> {
@@ -68,9 +68,10 @@ impl Verifier<'_> {
                 self.sizes(&[*count])?;
                 vec![self.value(*value)?.stacked()]
             }
-            Op::Index { array, indices } => vec![self.part(self.array(*array, 1)?, indices)?],
+            Op::Index { array, indices } => vec![self.part(self.unspent(*array)?, indices)?],
             Op::Update { array, indices, value } => {
-                let array = self.array(*array, 1)?;
+                self.unspent(*array)?;
+                let array = self.pass(*array)?;
                 self.expect(*value, self.part(array, indices)?)?;
                 vec![array]
             }
@@ -101,6 +102,8 @@ impl Verifier<'_> {
                 self.operator(operator, &self.rows(values)?)?;
                 self.writes(targets, indices, values)?
             }
+
+            Op::Sweep(sweep) => self.sweep(sweep)?,
 
             Op::ToAccumulator(array) => vec![Type { is_accumulator: true, ..self.array(*array, 1)? }],
             Op::FromAccumulator(accumulator) => vec![Type { is_accumulator: false, ..self.accumulator(*accumulator)? }],
@@ -139,6 +142,43 @@ impl Verifier<'_> {
         require(fits, || "the shapes of empty rows do not have the ranks of the rows".to_owned())?;
         empty_rows.iter().try_for_each(|shape| self.sizes(shape))?;
         Ok(shared.into_iter().chain(rows.iter().map(|row| row.stacked())).collect())
+    }
+
+    fn sweep(&mut self, sweep: &Sweep) -> Verdict<Vec<Type>> {
+        self.sizes(&[sweep.count])?;
+        let carried = self.pass_all(&sweep.initial)?;
+        let width: usize = sweep.folds.iter().map(Fold::width).sum();
+        require(width == carried.len(), || format!("the folds have {width} carried values"))?;
+        for (fold, own) in sweep.each_fold() {
+            let wants_accumulators = matches!(fold, Fold::Bins(_) | Fold::Scatter);
+            let fits = |ty: &Type| if wants_accumulators { ty.is_accumulator } else { ty.rank == 0 };
+            let own = &carried[own];
+            require(*fold == Fold::Serial || own.iter().all(fits), || {
+                format!("a {} has the wrong types", fold.name())
+            })?;
+            let elements: Vec<Type> = own.iter().map(|ty| Type::scalar(ty.element)).collect();
+            fold.operator().map_or(Ok(()), |operator| self.operator(operator, &elements))?;
+        }
+        sweep.guard.iter().try_for_each(|guard| self.typed_lambda(guard, &[Type::I64], &[Type::BOOL]))?;
+        let results = self.lambda(&sweep.body, &[&[Type::I64], &carried[..]].concat())?;
+        let (next, rows) = results.split_at(width.min(results.len()));
+        same("the body's carried values", next, &carried)?;
+        require(rows.iter().all(|row| !row.is_accumulator), || "an output is an accumulator".to_owned())?;
+        let fits = rows.iter().map(|row| row.rank).eq(sweep.outputs.iter().map(|output| output.row_shape.len()));
+        require(fits, || "the shapes of the outputs do not have the ranks of the rows".to_owned())?;
+        let is_sized = sweep.guard.is_none() || sweep.outputs.iter().all(|output| output.is_exact);
+        require(is_sized, || "with a guard, the shapes of the outputs must be exact".to_owned())?;
+        sweep.outputs.iter().try_for_each(|output| self.sizes(&output.row_shape))?;
+        let passed = sweep.guard.as_ref().map(|_| Type::I64);
+        Ok(carried.into_iter().chain(rows.iter().map(|row| row.stacked())).chain(passed).collect())
+    }
+
+    /// The type of an array, or of an accumulator that has not been used.
+    fn unspent(&self, atom: Atom) -> Verdict<Type> {
+        let ty = self.peek(atom)?;
+        let is_spent = atom.as_var().is_some_and(|var| self.states[var.0 as usize] == State::Spent);
+        require(!is_spent, || format!("accumulator {atom} is used twice"))?;
+        require(ty.rank > 0, || format!("{atom} has a rank below 1")).map(|()| ty)
     }
 
     /// The types of the targets of a scatter or a histogram.

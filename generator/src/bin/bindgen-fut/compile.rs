@@ -33,6 +33,12 @@ pub struct CompilerArgs {
     /// Check even the code that is marked #[unsafe]
     #[arg(long)]
     safe: bool,
+    /// Say what was fused and chosen for each loop, and why one stayed scalar or on one thread
+    #[arg(long, conflicts_with = "compiler")]
+    explain: bool,
+    /// Leave every loop as it is written, with no fusion and no vectors
+    #[arg(long, conflicts_with = "compiler", alias = "no-optimize")]
+    no_optimise: bool,
     /// Print no warnings
     #[arg(short = 'w', short_alias = 'W')]
     no_warnings: bool,
@@ -57,13 +63,21 @@ impl CompilerArgs {
             c_api,
             safe: self.safe,
             entries: self.entry.clone(),
+            unoptimised: self.no_optimise,
+            explain: self.explain,
             warnings,
         }
     }
 
     /// The same options, for another run of this command.
     pub fn arguments(&self) -> Vec<OsString> {
-        let flags = [("--safe", self.safe), ("-w", self.no_warnings), ("--Werror", self.warnings_are_errors)];
+        let flags = [
+            ("--safe", self.safe),
+            ("--no-optimise", self.no_optimise),
+            ("--explain", self.explain),
+            ("-w", self.no_warnings),
+            ("--Werror", self.warnings_are_errors),
+        ];
         let flags = flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag.to_owned());
         let c_api = self.c_api.and_then(|it| it.to_possible_value()).map(|it| format!("--c-api={}", it.get_name()));
         let entries = self.entry.iter().map(|name| format!("--entry={name}"));

@@ -26,6 +26,9 @@ use crate::progress::StatusLine;
 /// Every error ends as a message for people.
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
+/// The back ends that have a command of their own.
+const RUNNABLE: [Backend; 4] = [Backend::C, Backend::Multicore, Backend::OpenCl, Backend::Cuda];
+
 /// Compiles Futhark, and turns a Futhark library into a safe, typed Rust, Python or Node package.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
@@ -66,7 +69,7 @@ struct Generate {
     /// The processor that built kernels may assume, such as native or x86-64-v3 [default: the platform's baseline]
     #[arg(long, requires = "build")]
     cpu: Option<String>,
-    /// The back end to compile a .fut file for [default: c]
+    /// The back end to compile a .fut file for [default: multicore]
     #[arg(long, value_parser = backends(&Backend::ALL))]
     backend: Option<Backend>,
     /// The manifest's .c file, with its header beside it [default: the one beside the manifest]
@@ -81,7 +84,7 @@ struct Generate {
 enum Command {
     /// Compile a program to sequential C
     C(Compile),
-    /// Compile a program for several threads (needs --compiler)
+    /// Compile a program for several threads
     Multicore(Compile),
     /// Compile a program for OpenCL (needs --compiler)
     Opencl(Compile),

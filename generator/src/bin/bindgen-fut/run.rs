@@ -7,16 +7,19 @@ use bindgen_fut::{Backend, Compiled, SharedObject};
 use bindgen_fut_runtime::{Config, Context, Handle};
 use clap::{Args, Parser};
 
-use crate::Result;
 use crate::compile::{CompilerArgs, show_warnings};
 use crate::data::{self, Reader};
 use crate::program::Program;
 use crate::settings::Settings;
+use crate::{RUNNABLE, Result, backends};
 
 #[derive(Args)]
 pub struct Run {
     /// The program's main file
     file: PathBuf,
+    /// The back end to compile for
+    #[arg(long, default_value = "multicore", value_parser = backends(&RUNNABLE))]
+    backend: Backend,
     #[command(flatten)]
     call: Call,
     #[command(flatten)]
@@ -41,7 +44,7 @@ pub struct Call {
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let compiled = Compiled::new(&self.file, Backend::C, &self.compiler.options())?;
+        let compiled = Compiled::new(&self.file, self.backend, &self.compiler.options())?;
         show_warnings(compiled.warnings());
         let object = SharedObject::build(&compiled)?;
         drop(compiled);

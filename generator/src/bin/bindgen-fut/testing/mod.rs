@@ -21,7 +21,7 @@ use clap::Args;
 
 use self::runner::Report;
 use crate::compile::CompilerArgs;
-use crate::{Result, backends};
+use crate::{RUNNABLE, Result, backends};
 
 #[derive(Args)]
 pub struct Test {
@@ -29,7 +29,7 @@ pub struct Test {
     #[arg(required = true)]
     paths: Vec<PathBuf>,
     /// The back end to compile for
-    #[arg(long, default_value = "c", value_parser = backends(&[Backend::C, Backend::Multicore, Backend::OpenCl, Backend::Cuda]))]
+    #[arg(long, default_value = "multicore", value_parser = backends(&RUNNABLE))]
     backend: Backend,
     /// Skip the programs and cases that have this tag
     #[arg(long, value_name = "TAG")]

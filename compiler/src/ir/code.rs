@@ -1,9 +1,10 @@
-//! The builder, with the shorthands that derivatives are written in.
+//! The builder, with the shorthands that passes are written in.
 
 use std::ops::{Deref, DerefMut};
 
-use crate::ir::{
-    Atom, Body, Builder, Constant, Function, Index, Lambda, Op, Operator, Renaming, ScalarOp, Statement, Type, Var,
+use super::{
+    Atom, Body, Builder, Constant, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement,
+    Sweep, Type, Var,
 };
 use crate::scalar::Scalar;
 
@@ -50,14 +51,14 @@ impl Code {
         &mut self,
         body: &mut Body,
         renaming: &mut Renaming,
-        replace: &mut dyn FnMut(&mut Self, &Statement) -> Option<Vec<Atom>>,
+        replace: &mut dyn FnMut(&mut Self, &mut Statement) -> Option<Vec<Atom>>,
     ) {
         self.open();
         for mut statement in std::mem::take(&mut body.statements) {
             statement.op.operands_mut(|operand| *operand = renaming.get(*operand));
             statement.op.scopes_mut(|_, body| self.rewrite(body, renaming, replace));
             self.span = statement.span;
-            match replace(self, &statement) {
+            match replace(self, &mut statement) {
                 Some(values) => renaming.extend(&statement.results, &values),
                 None => self.push(statement),
             }
@@ -105,13 +106,13 @@ impl Code {
 
 /// Control flow and bulk operations.
 impl Code {
-    fn body(&mut self, build: impl FnOnce(&mut Self) -> Vec<Atom>) -> Body {
+    pub fn body(&mut self, build: impl FnOnce(&mut Self) -> Vec<Atom>) -> Body {
         self.open();
         let results = build(self);
         self.close(results)
     }
 
-    fn closure(&mut self, params: &[Type], build: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>) -> Lambda {
+    pub fn closure(&mut self, params: &[Type], build: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>) -> Lambda {
         let params = self.vars(params);
         Lambda { body: self.body(|code| build(code, &atoms(&params))), params }
     }
@@ -138,6 +139,26 @@ impl Code {
         let params = [&[Type::I64], &types[..]].concat();
         let body = self.closure(&params, |code, params| step(code, params[0], &params[1..]));
         self.emit(Op::For { bound: count, initial, body }, &types)
+    }
+
+    /// A sweep with no guard, whose `step` takes the index and the carried values.
+    pub fn sweep(
+        &mut self,
+        count: Atom,
+        (initial, folds): (Vec<Atom>, Vec<Fold>),
+        outputs: Vec<Output>,
+        step: impl FnOnce(&mut Self, Atom, &[Atom]) -> Vec<Atom>,
+    ) -> Vec<Atom> {
+        let params = [vec![Type::I64], self.types_of(&initial)].concat();
+        let body = self.closure(&params, |code, params| step(code, params[0], &params[1..]));
+        self.emit_sweep(Sweep { count, guard: None, initial, folds, body, outputs })
+    }
+
+    pub fn emit_sweep(&mut self, sweep: Sweep) -> Vec<Atom> {
+        let outputs = sweep.rows().iter().map(|&row| self.ty(row).stacked());
+        let passed = sweep.guard.as_ref().map(|_| Type::I64);
+        let types: Vec<Type> = self.types_of(&sweep.initial).into_iter().chain(outputs).chain(passed).collect();
+        self.emit(Op::Sweep(Box::new(sweep)), &types)
     }
 
     /// A map whose outputs have rows of these shapes. `build` takes the index and a row of each input.
@@ -172,7 +193,7 @@ impl Code {
         self.map_rows(&[left, right], row, |code, _, rows| code.elementwise(op, rows[0], rows[1]))
     }
 
-    fn operator(&mut self, op: ScalarOp, neutral: Atom) -> Operator {
+    pub fn operator(&mut self, op: ScalarOp, neutral: Atom) -> Operator {
         let params = [self.ty(neutral); 2];
         let combine = self.closure(&params, |code, rows| vec![code.elementwise(op, rows[0], rows[1])]);
         Operator { combine, neutral: vec![neutral], is_commutative: true }

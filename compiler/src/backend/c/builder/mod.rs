@@ -1,14 +1,17 @@
 //! Writes routines as C functions, which return nonzero if they fail. A local that nothing uses is left out.
 
+mod function;
+mod vectors;
+
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use self::function::{Function, Line, MAX_DEPTH, Signature};
 use super::{scalar, text};
-use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Kind, Routine, Value};
+use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
-/// Deeper code is not indented further, and branches with `goto`, since C compilers limit the nesting of braces.
-const MAX_DEPTH: usize = 48;
 const MAX_NAME_LENGTH: usize = 40;
 
 #[derive(Default)]
@@ -16,59 +19,9 @@ pub struct CBuilder {
     routines: Vec<Signature>,
     definitions: String,
     function: Function,
-}
-
-struct Signature {
-    name: String,
-    params: Vec<Kind>,
-    results: Vec<Kind>,
-}
-
-/// The function being written.
-#[derive(Default)]
-struct Function {
-    routine: usize,
-    locals: Vec<Kind>,
-    lines: Vec<Line>,
-    /// The locals that the line being written reads.
-    reads: Vec<usize>,
-    /// For each open branch, the label that ends it if it has no braces.
-    branches: Vec<Option<usize>>,
-    depth: usize,
-    holders: usize,
-    can_fail: bool,
-}
-
-struct Line {
-    text: String,
-    depth: usize,
-    reads: Vec<usize>,
-    /// The local that it sets, if that is all it does.
-    sets: Option<usize>,
-}
-
-impl Signature {
-    fn head(&self) -> String {
-        let results = self.results.iter().enumerate().map(|(at, &it)| format!(", {}*out{at}", text::declarator(it)));
-        let params = self.params.iter().enumerate().map(|(at, &it)| format!(", {}v{at}", text::declarator(it)));
-        format!("static int {}(struct futhark_context *ctx{})", self.name, results.chain(params).collect::<String>())
-    }
-}
-
-impl Function {
-    /// Whether each local is needed by a line that does more than set another which is not.
-    fn needed(&self) -> Vec<bool> {
-        let (mut setters, mut pending) = (vec![Vec::<usize>::new(); self.locals.len()], Vec::new());
-        for line in &self.lines {
-            line.sets.map_or(&mut pending, |local| &mut setters[local]).extend(&line.reads);
-        }
-        let mut needed = vec![false; self.locals.len()];
-        while let Some(local) = pending.pop() {
-            needed[local] = true;
-            pending.append(&mut setters[local]);
-        }
-        needed
-    }
+    /// Those that it was begun in the middle of.
+    interrupted: Vec<Function>,
+    vector_types: BTreeSet<(Scalar, usize)>,
 }
 
 impl CBuilder {
@@ -77,7 +30,8 @@ impl CBuilder {
     }
 
     pub fn finish(self) -> String {
-        self.routines.iter().map(|routine| routine.head() + ";\n").chain([self.definitions]).collect()
+        let types = self.vector_types.iter().map(|&(ty, lanes)| vectors::definition(ty, lanes));
+        types.chain(self.routines.iter().map(Signature::prototype)).collect::<String>() + &self.definitions
     }
 
     fn kind(&self, value: Value) -> Kind {
@@ -88,9 +42,11 @@ impl CBuilder {
         }
     }
 
-    /// The type of a scalar, or of what an address points to.
+    /// The type of a scalar or a lane, or of what an address points to.
     fn element(&self, value: Value) -> Scalar {
-        let (Kind::Scalar(ty) | Kind::Address(ty)) = self.kind(value) else { unreachable!("{value:?} has no type") };
+        let (Kind::Scalar(ty) | Kind::Vector(ty, _) | Kind::Address(ty)) = self.kind(value) else {
+            unreachable!("{value:?} has no type")
+        };
         ty
     }
 
@@ -130,6 +86,9 @@ impl CBuilder {
     }
 
     fn local(&mut self, kind: Kind) -> usize {
+        if let Kind::Vector(ty, lanes) = kind {
+            self.vector_types.insert((ty, lanes));
+        }
         self.function.locals.push(kind);
         self.function.locals.len() - 1
     }
@@ -142,7 +101,7 @@ impl CBuilder {
     }
 
     fn fail_if(&mut self, condition: &str) {
-        self.function.can_fail = true;
+        self.function.failures += 1;
         self.line(format!("if ({condition}) goto fail;"));
     }
 
@@ -177,12 +136,14 @@ impl CodeBuilder for CBuilder {
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine {
         let hint = name.chars().take(MAX_NAME_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         let name = format!("fut{}_{}", self.routines.len(), hint.collect::<String>());
-        self.routines.push(Signature { name, params: params.to_vec(), results: results.to_vec() });
+        self.routines.push(Signature { name, params: params.to_vec(), results: results.to_vec(), target: 0 });
         Routine(self.routines.len() - 1)
     }
 
-    fn begin_routine(&mut self, Routine(routine): Routine) -> Vec<Value> {
-        self.function = Function { routine, locals: self.routines[routine].params.clone(), ..Function::default() };
+    fn begin_routine(&mut self, Routine(routine): Routine, target: usize) -> Vec<Value> {
+        self.routines[routine].target = target;
+        let function = Function { routine, locals: self.routines[routine].params.clone(), ..Function::default() };
+        self.interrupted.push(std::mem::replace(&mut self.function, function));
         (0..self.function.locals.len()).map(Value::Local).collect()
     }
 
@@ -191,23 +152,24 @@ impl CodeBuilder for CBuilder {
             let result = self.read(result);
             self.line(format!("*out{at} = {result};"));
         }
-        let function = std::mem::take(&mut self.function);
-        let (signature, needed, out) = (&self.routines[function.routine], function.needed(), &mut self.definitions);
-        _ = writeln!(out, "\n{} {{\n  (void)ctx;", signature.head());
-        out.extend((0..signature.params.len()).filter(|&at| !needed[at]).map(|at| format!("  (void)v{at};\n")));
-        if function.holders > 0 {
-            _ = writeln!(out, "  int *held[{}] = {{NULL}};", function.holders);
+        let function = std::mem::replace(&mut self.function, self.interrupted.pop().expect("a routine was begun"));
+        function.write(&self.routines[function.routine], &mut self.definitions);
+    }
+
+    fn dispatch(&mut self, routine: Routine, versions: &[Routine]) {
+        let signature = &self.routines[routine.0];
+        let arguments: String = (0..signature.params.len()).map(|at| format!(", v{at}")).collect();
+        let call = |target: usize| format!("return {}(ctx{arguments});", self.routines[versions[target].0].name);
+        _ = writeln!(self.definitions, "\n{} {{\n#ifdef FUT_X86", signature.head());
+        for target in (1..versions.len()).rev() {
+            _ = writeln!(self.definitions, "  if (fut_instruction_set(ctx) == {target}) {}", call(target));
         }
-        for line in function.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])) {
-            out.extend(std::iter::repeat_n("  ", 1 + line.depth.min(MAX_DEPTH)).chain([&*line.text, "\n"]));
-        }
-        *out += "  return 0;\n";
-        match (function.can_fail, function.holders) {
-            (false, _) => {}
-            (true, 0) => *out += "fail:\n  return 1;\n",
-            (true, holders) => _ = writeln!(out, "fail:\n  fut_release_all(ctx, held, {holders});\n  return 1;"),
-        }
-        *out += "}\n";
+        _ = writeln!(self.definitions, "#endif\n  {}\n}}", call(0));
+    }
+
+    fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {
+        let arguments = self.read_all(&[shared, own, Value::size(own_cells), count, chunks, Value::size(grain)]);
+        self.fail_if(&format!("fut_run_chunks(ctx, {}, {})", self.name(routine), arguments.join(", ")));
     }
 
     fn call(&mut self, routine: Routine, arguments: &[Value]) -> Vec<Value> {
@@ -228,6 +190,15 @@ impl CodeBuilder for CBuilder {
             Builtin::Retain => ("fut_retain", false),
             Builtin::IsSole => ("fut_is_sole", false),
             Builtin::Copy => ("fut_copy", false),
+            Builtin::Window(_) => ("fut_window", false),
+            Builtin::Either(_) => ("fut_either", false),
+            Builtin::FirstSet => ("fut_first_set", false),
+            Builtin::Unshared => ("fut_unshared", true),
+            Builtin::Chunks => ("fut_chunks", true),
+            Builtin::CellsFrom => ("fut_cells_from", false),
+            Builtin::CellsIn => ("fut_elements", false),
+            Builtin::BeginLoop => ("fut_begin_loop", true),
+            Builtin::EndLoop => ("fut_end_loop", true),
             Builtin::Globals => ("fut_globals", true),
             Builtin::Tunable => ("fut_tunable", true),
             Builtin::CheckStack => ("fut_check_stack", true),
@@ -275,12 +246,16 @@ impl CodeBuilder for CBuilder {
         }
     }
 
-    fn begin_for(&mut self, bound: Value) -> Value {
-        let kind = self.kind(bound);
+    fn begin_for(&mut self, start: Value, end: Value, step: usize, hint: LoopHint) -> Value {
+        let kind = self.kind(end);
         // A comparison of an unsigned index with 0 draws a warning.
-        let bound = if bound == kind.zero() { self.variable(kind, bound) } else { bound };
-        let (index, bound) = (self.local(kind), self.read(bound));
-        self.open(format!("for ({}v{index} = 0; v{index} < {bound}; v{index}++) {{", text::declarator(kind)));
+        let end = if end == kind.zero() { self.variable(kind, end) } else { end };
+        let (index, start, end) = (self.local(kind), self.read(start), self.read(end));
+        let next = if step == 1 { format!("v{index}++") } else { format!("v{index} += {step}") };
+        self.open(format!("for ({}v{index} = {start}; v{index} < {end}; {next}) {{", text::declarator(kind)));
+        if hint == LoopHint::AsWritten {
+            self.line("FUT_AS_WRITTEN;".to_owned());
+        }
         Value::Local(index)
     }
 
@@ -299,8 +274,10 @@ impl CodeBuilder for CBuilder {
 
     fn fail_unless(&mut self, condition: Value, message: &[Fragment<'_>]) {
         let (condition, message) = (self.read(condition), self.formatted(message));
-        self.function.can_fail = true;
-        self.line(format!("if (!{condition}) {{ fut_fail(ctx, FUTHARK_PROGRAM_ERROR, {message}); goto fail; }}"));
+        self.function.failures += 1;
+        self.line(format!(
+            "if (FUT_UNLIKELY(!{condition})) {{ fut_fail(ctx, FUTHARK_PROGRAM_ERROR, {message}); goto fail; }}"
+        ));
     }
 
     fn print(&mut self, message: &[Fragment<'_>]) {
@@ -343,6 +320,12 @@ impl CodeBuilder for CBuilder {
         let rows = rows.collect::<Vec<_>>().join("\n    ");
         self.push(format!("static const {ty} table{local}[] = {{{rows}}};"), Some(local));
         self.push(format!("{ty} *v{local} = ({ty} *)table{local};"), Some(local));
+        Value::Local(local)
+    }
+
+    fn scratch(&mut self, kind: Kind, count: usize) -> Value {
+        let (local, pointer) = (self.local(kind), text::declarator(kind));
+        self.push(format!("{}v{local}[{}];", pointer.trim_end_matches('*'), count.max(1)), Some(local));
         Value::Local(local)
     }
 

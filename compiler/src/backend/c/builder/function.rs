@@ -1,0 +1,105 @@
+//! One C function: its head, its lines, and what goes around them.
+
+use std::fmt::Write;
+
+use super::vectors::ATTRIBUTES;
+use crate::backend::c::text;
+use crate::backend::code::Kind;
+
+/// Deeper code is not indented further, and branches with `goto`, since C compilers limit the nesting of braces.
+pub const MAX_DEPTH: usize = 48;
+/// Holders can live in registers if a failure copies them, but C compilers then spend time on each at each failure.
+const MAX_HOLDERS_TIMES_FAILURES: usize = 1000;
+
+pub struct Signature {
+    pub name: String,
+    pub params: Vec<Kind>,
+    pub results: Vec<Kind>,
+    pub target: usize,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub routine: usize,
+    pub locals: Vec<Kind>,
+    pub lines: Vec<Line>,
+    /// The locals that the line being written reads.
+    pub reads: Vec<usize>,
+    /// For each open branch, the label that ends it if it has no braces.
+    pub branches: Vec<Option<usize>>,
+    pub depth: usize,
+    pub holders: usize,
+    /// How many lines may fail.
+    pub failures: usize,
+}
+
+pub struct Line {
+    pub text: String,
+    pub depth: usize,
+    pub reads: Vec<usize>,
+    /// The local that it sets, if that is all it does.
+    pub sets: Option<usize>,
+}
+
+impl Signature {
+    pub fn head(&self) -> String {
+        let results = self.results.iter().enumerate().map(|(at, &it)| format!(", {}*out{at}", text::declarator(it)));
+        let params = self.params.iter().enumerate().map(|(at, &it)| format!(", {}v{at}", text::declarator(it)));
+        let (attribute, params) = (ATTRIBUTES[self.target], results.chain(params).collect::<String>());
+        format!("static {attribute}int {}(struct futhark_context *ctx{params})", self.name)
+    }
+
+    /// What goes before and after code that only some machines have.
+    fn condition(&self) -> [&'static str; 2] {
+        if self.target > 0 { ["#ifdef FUT_X86\n", "#endif\n"] } else { ["", ""] }
+    }
+
+    pub fn prototype(&self) -> String {
+        let [before, after] = self.condition();
+        format!("{before}{};\n{after}", self.head())
+    }
+}
+
+impl Function {
+    /// Whether each local is needed by a line that does more than set another which is not.
+    fn needed(&self) -> Vec<bool> {
+        let (mut setters, mut pending) = (vec![Vec::<usize>::new(); self.locals.len()], Vec::new());
+        for line in &self.lines {
+            line.sets.map_or(&mut pending, |local| &mut setters[local]).extend(&line.reads);
+        }
+        let mut needed = vec![false; self.locals.len()];
+        while let Some(local) = pending.pop() {
+            needed[local] = true;
+            pending.append(&mut setters[local]);
+        }
+        needed
+    }
+
+    pub fn write(&self, signature: &Signature, out: &mut String) {
+        let (needed, [before, after]) = (self.needed(), signature.condition());
+        _ = writeln!(out, "\n{before}{} {{\n  (void)ctx;", signature.head());
+        out.extend((0..signature.params.len()).filter(|&at| !needed[at]).map(|at| format!("  (void)v{at};\n")));
+        if self.holders > 0 {
+            _ = writeln!(out, "  int *held[{}] = {{NULL}};\n  (void)held;", self.holders);
+        }
+        for line in self.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])) {
+            out.extend(std::iter::repeat_n("  ", 1 + line.depth.min(MAX_DEPTH)).chain([&*line.text, "\n"]));
+        }
+        *out += "  return 0;\n";
+        if self.failures > 0 {
+            _ = writeln!(out, "fail:\n{}  return 1;", self.clean_up());
+        }
+        _ = write!(out, "}}\n{after}");
+    }
+
+    fn clean_up(&self) -> String {
+        let holders = match self.holders * self.failures {
+            0 => return String::new(),
+            ..=MAX_HOLDERS_TIMES_FAILURES => {
+                format!("(int *[]){{{}}}", (0..self.holders).map(|at| format!("held[{at}], ")).collect::<String>())
+            }
+            _ => "held".to_owned(),
+        };
+        format!("  fut_release_all(ctx, {holders}, {});\n", self.holders)
+    }
+}

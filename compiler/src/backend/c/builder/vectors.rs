@@ -1,0 +1,159 @@
+//! Vectors, in the extensions of C that GCC and Clang share. The few instructions that those lack are inline assembly,
+//! since the headers of intrinsics take longer to compile than most programs.
+
+use super::CBuilder;
+use crate::backend::c::text::{scalar_type, vector_type};
+use crate::backend::code::{Kind, Target, Value, VectorBuilder};
+use crate::ir::ScalarOp;
+use crate::scalar::Scalar;
+
+const TARGETS: [Target; 3] = [
+    Target { name: "baseline", vector_bytes: 16, vector_registers: 16 },
+    Target { name: "avx2", vector_bytes: 32, vector_registers: 16 },
+    Target { name: "avx512", vector_bytes: 64, vector_registers: 32 },
+];
+
+/// What goes in the head of a function for each target.
+pub const ATTRIBUTES: [&str; 3] = ["", "FUT_AVX2 ", "FUT_AVX512 "];
+
+/// A vector type, and its twin for memory that may have any alignment and type.
+pub fn definition(ty: Scalar, lanes: usize) -> String {
+    let (element, name, bytes) = (scalar_type(ty), vector_type(ty, lanes), ty.size() * lanes);
+    format!(
+        "typedef {element} {name} __attribute__((vector_size({bytes})));\n\
+         typedef {element} {name}_loose __attribute__((vector_size({bytes}), aligned(1), may_alias));\n"
+    )
+}
+
+impl CBuilder {
+    fn lanes(&self, vector: Value) -> usize {
+        let Kind::Vector(_, lanes) = self.kind(vector) else { unreachable!("{vector:?} is not a vector") };
+        lanes
+    }
+
+    fn type_name(&mut self, ty: Scalar, lanes: usize) -> String {
+        self.vector_types.insert((ty, lanes));
+        vector_type(ty, lanes)
+    }
+
+    /// A new local that a statement sets, given its name.
+    fn define_by(&mut self, kind: Kind, statement: impl FnOnce(&str) -> String) -> Value {
+        let local = self.local(kind);
+        let (declarator, name) = (crate::backend::c::text::declarator(kind), format!("v{local}"));
+        self.push(format!("{declarator}{name}; {};", statement(&name)), Some(local));
+        Value::Local(local)
+    }
+
+    fn has_avx(&self) -> bool {
+        self.routines[self.function.routine].target > 0
+    }
+
+    fn square_root(&mut self, vector: Value) -> Value {
+        let (ty, lanes, operand) = (self.element(vector), self.lanes(vector), self.read(vector));
+        let (kind, suffix) = (Kind::Vector(ty, lanes), if ty == Scalar::F32 { "ps" } else { "pd" });
+        match ty.size() * lanes {
+            ..16 => self.define(kind, &format!("{{sqrtf({operand}[0]), sqrtf({operand}[1])}}")),
+            _ if self.has_avx() => self.define_by(kind, |it| format!("FUT_AVX_SQRT({suffix}, {it}, {operand})")),
+            _ => self.define_by(kind, |it| format!("FUT_SQRT_{suffix}({it}, {operand})")),
+        }
+    }
+}
+
+impl VectorBuilder for CBuilder {
+    fn targets(&self) -> &'static [Target] {
+        &TARGETS
+    }
+
+    fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value {
+        let elements = if lanes.iter().all(|&lane| lane == lanes[0]) {
+            format!("FUT_TIMES{}({})", lanes.len(), self.read(lanes[0]))
+        } else {
+            self.read_all(lanes).join(", ")
+        };
+        self.define(Kind::Vector(ty, lanes.len()), &format!("{{{elements}}}"))
+    }
+
+    fn lane(&mut self, vector: Value, lane: usize) -> Value {
+        let element = format!("{}[{lane}]", self.read(vector));
+        self.define(Kind::Scalar(self.element(vector)), &element)
+    }
+
+    fn halves(&mut self, vector: Value) -> [Value; 2] {
+        let (ty, lanes) = (self.element(vector), self.lanes(vector) / 2);
+        [0, lanes].map(|first| {
+            let whole = self.read(vector);
+            self.define_by(Kind::Vector(ty, lanes), |it| format!("FUT_PART({it}, {whole}, {first}, {lanes})"))
+        })
+    }
+
+    fn join(&mut self, halves: [Value; 2]) -> Value {
+        let (ty, lanes, halves) =
+            (self.element(halves[0]), 2 * self.lanes(halves[0]), self.read_all(&halves).join(", "));
+        self.define_by(Kind::Vector(ty, lanes), |it| format!("FUT_JOIN({it}, {halves}, {lanes})"))
+    }
+
+    fn load_vector(&mut self, address: Value, offset: Value, ty: Scalar, lanes: usize) -> Value {
+        let load = format!("*({}_loose *)({} + {})", vector_type(ty, lanes), self.read(address), self.read(offset));
+        self.define(Kind::Vector(ty, lanes), &load)
+    }
+
+    fn store_vector(&mut self, address: Value, offset: Value, vector: Value) {
+        let ty = vector_type(self.element(vector), self.lanes(vector));
+        let line = format!("*({ty}_loose *)({} + {}) = {};", self.read(address), self.read(offset), self.read(vector));
+        self.line(line);
+    }
+
+    fn any(&mut self, mask: Value) -> Value {
+        let (bytes, kind) = (self.element(mask).size() * self.lanes(mask), Kind::Scalar(Scalar::Bool));
+        let mask = self.read(mask);
+        match bytes {
+            ..16 => self.define(kind, &format!("(uint{}_t){mask} != 0", 8 * bytes)),
+            64 => self.define_by(kind, |it| format!("FUT_AVX512_ANY({it}, {mask})")),
+            _ if self.has_avx() => self.define_by(kind, |it| format!("FUT_AVX_ANY({it}, {mask})")),
+            _ => {
+                let words = self.type_name(Scalar::U64, 2);
+                self.define_by(kind, |it| format!("FUT_ANY({it}, ({words}){mask})"))
+            }
+        }
+    }
+
+    fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value {
+        use ScalarOp::*;
+        if op == Sqrt {
+            return self.square_root(operands[0]);
+        }
+        let (from, lanes) = (self.element(operands[0]), self.lanes(operands[0]));
+        let (result, operands) = (vector_type(ty, lanes), self.read_all(operands));
+        let (a, b) = (&operands[0], &operands[operands.len() - 1]);
+        // Signed lanes must not overflow, and they shift their sign in.
+        let wraps =
+            from.is_signed() && matches!(op, Add | Subtract | Multiply | Negate | ShiftLeft | ShiftRightLogical);
+        let cast = if wraps { format!("({})", self.type_name(from.unsigned(), lanes)) } else { String::new() };
+        let binary = |symbol: &str| format!("({result})({cast}{a} {symbol} {cast}{b})");
+        let expression = match op {
+            Add => binary("+"),
+            Subtract => binary("-"),
+            Multiply => binary("*"),
+            Divide | Quotient => binary("/"),
+            And => binary("&"),
+            Or => binary("|"),
+            Xor => binary("^"),
+            ShiftLeft => binary("<<"),
+            ShiftRight | ShiftRightLogical => binary(">>"),
+            Equal => binary("=="),
+            NotEqual => binary("!="),
+            Less => binary("<"),
+            LessEqual => binary("<="),
+            Negate => format!("({result})-{cast}{a}"),
+            Not => format!("~{a}"),
+            Select => {
+                let bits = vector_type(from, lanes);
+                format!("({result})(({a} & ({bits}){}) | (~{a} & ({bits}){b}))", operands[1])
+            }
+            Reinterpret => format!("({result}){a}"),
+            Convert => format!("__builtin_convertvector({a}, {result})"),
+            _ => unreachable!("{op:?} is made of other operations"),
+        };
+        self.define(Kind::Vector(ty, lanes), &expression)
+    }
+}

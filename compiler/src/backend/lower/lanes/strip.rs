@@ -1,0 +1,157 @@
+//! The statements of a sweep's body, for a *strip* of iterations side by side.
+//!
+//! A uniform value is lowered as any scalar is, and so is the first lane of a linear one. No array has an owner here,
+//! since none is made. At least one lane is always active, so what all lanes share is safe to compute.
+
+use rustc_hash::FxHashMap;
+
+use super::wide::{Format, Vectors, Wide};
+use crate::backend::code::{Builtin, Fragment, Value};
+use crate::backend::lower::Lowering;
+use crate::backend::ownership::Step;
+use crate::backend::schedule::{Analysis, Variation, counted_loop};
+use crate::ir::{Atom, Constant, Op, Piece, ScalarOp, Statement, Var};
+use crate::scalar::Scalar;
+
+/// The values that the arithmetic which ends a segment has at its start.
+#[derive(Clone, Default)]
+pub struct Segment {
+    pub values: FxHashMap<Var, Value>,
+    /// How far the strip is from there.
+    pub distance: Option<Value>,
+}
+
+pub struct Strip<'s, 'a, 'p> {
+    pub scalars: &'s mut Lowering<'a, 'p>,
+    pub analysis: &'s Analysis,
+    pub format: Format,
+    pub segment: Segment,
+    pub wides: FxHashMap<Var, Wide>,
+    /// How many lanes have an iteration, unless all do.
+    pub count: Option<Value>,
+    /// The lanes that the present statement is for, unless that is all.
+    pub active: Option<Wide>,
+}
+
+impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
+    pub fn new(
+        scalars: &'s mut Lowering<'a, 'p>,
+        analysis: &'s Analysis,
+        format: Format,
+        count: Option<Value>,
+    ) -> Self {
+        let active = count.map(|count| Vectors { code: scalars.code, format }.first_lanes(count));
+        Self { scalars, analysis, format, segment: Segment::default(), wides: FxHashMap::default(), count, active }
+    }
+
+    pub fn vectors(&mut self) -> Vectors<'_> {
+        Vectors { code: self.scalars.code, format: self.format }
+    }
+
+    pub fn element(&self, atom: impl Into<Atom>) -> Scalar {
+        atom.into().ty(self.scalars.types).element
+    }
+
+    pub fn wide(&mut self, atom: Atom) -> Wide {
+        let (variation, ty) = (self.analysis.of(atom), self.element(atom));
+        if let (Variation::Varying, Atom::Var(var)) = (variation, atom) {
+            return self.wides[&var].clone();
+        }
+        let first = self.scalars.value(atom);
+        let mut vectors = self.vectors();
+        let first = vectors.splat(first, ty);
+        let Variation::Linear(step) = variation else { return first };
+        let steps = vectors.steps(ty, step);
+        vectors.binary(ScalarOp::Add, &first, &steps)
+    }
+
+    /// The value of a uniform or linear operand, so many lanes after the first.
+    pub fn moved(&mut self, atom: Atom, first: Value, lanes: Value) -> Value {
+        let (Variation::Linear(step), ty) = (self.analysis.of(atom), self.element(atom)) else { return first };
+        let travel = self.scalars.multiply(lanes, Value::Constant(Constant::integer(Scalar::I64, step.into())));
+        let travel = self.scalars.code.scalar(ScalarOp::Convert, &[travel], ty);
+        self.scalars.code.scalar(ScalarOp::Add, &[first, travel], ty)
+    }
+
+    /// The active lanes in which a mask is set.
+    pub fn active_among(&mut self, mask: Wide) -> Wide {
+        self.active.clone().map_or(mask.clone(), |active| self.vectors().binary(ScalarOp::And, &active, &mask))
+    }
+
+    pub fn statements<'b>(&mut self, statements: impl IntoIterator<Item = &'b Statement>) {
+        statements.into_iter().for_each(|statement| self.statement(statement));
+    }
+
+    pub fn statement(&mut self, statement @ Statement { results, op, span }: &Statement) {
+        let around = self.scalars.span.replace(*span);
+        let is_varying = results.first().is_some_and(|&result| self.analysis.of(result) == Variation::Varying);
+        match op {
+            Op::Scalar(op, operands) if is_varying => self.operation(results[0], *op, operands),
+            Op::Scalar(..) if self.segment.values.contains_key(&results[0]) => {
+                let distance = self.segment.distance.expect("a strip is somewhere in its segment");
+                let value = self.moved(results[0].into(), self.segment.values[&results[0]], distance);
+                self.scalars.bind_scalar(results[0], value);
+            }
+            Op::Index { array, indices } if is_varying => {
+                let loaded = self.load(*array, indices);
+                self.wides.insert(results[0], loaded);
+            }
+            Op::Update { array, indices, value } => {
+                let (array, value) = (self.scalars.view(*array), self.wide(*value));
+                let first = self.scalars.part(array.clone(), indices);
+                self.store(&first, &value);
+                self.scalars.bind(results[0], array);
+            }
+            Op::Check { condition, message } => self.check(*condition, message),
+            Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise]),
+            Op::While { initial, condition, body } => self.while_loop(results, initial, condition, body),
+            _ => match counted_loop(op) {
+                Some((bound, initial, body)) => self.for_loop(results, bound, initial, body),
+                None => self.scalars.statement(statement, &Step::default()),
+            },
+        }
+        self.scalars.span = around;
+    }
+
+    fn operation(&mut self, result: Var, op: ScalarOp, operands: &[Atom]) {
+        let last = operands[operands.len() - 1];
+        let last = (self.analysis.of(last) == Variation::Uniform).then(|| self.scalars.value(last));
+        let operands: Vec<Wide> = operands.iter().map(|&operand| self.wide(operand)).collect();
+        let (ty, active) = (self.element(result), self.active.clone());
+        let value = self.vectors().operation(op, &operands, last, ty, active.as_ref());
+        self.wides.insert(result, value);
+    }
+
+    /// The message has the values of the first lane that fails.
+    fn check(&mut self, condition: Atom, message: &[Piece]) {
+        let holds = self.wide(condition);
+        let fails = self.vectors().not(&holds);
+        let fails = self.active_among(fails);
+        let has_failed = match self.analysis.of(condition) {
+            Variation::Uniform => {
+                self.scalars.code.scalar(ScalarOp::Not, &[self.scalars.value(condition)], Scalar::Bool)
+            }
+            _ => self.vectors().any(&fails),
+        };
+        self.scalars.code.begin_if(has_failed);
+        let mask = self.format.mask;
+        let fails = self.vectors().spill(&fails.retyped(mask));
+        let lane = self.scalars.code.builtin(Builtin::FirstSet, &[fails, Value::size(mask.size())]);
+        let fragments = message.iter().map(|piece| match piece {
+            Piece::Text(text) => Fragment::Text(text),
+            Piece::Value(atom) => Fragment::Scalar(self.at_lane(*atom, lane)),
+        });
+        let fragments: Vec<Fragment<'_>> = fragments.collect();
+        self.scalars.check(Value::Constant(Constant::bool(false)), &fragments);
+        self.scalars.code.end_if();
+    }
+
+    fn at_lane(&mut self, atom: Atom, lane: Value) -> Value {
+        if self.analysis.of(atom) != Variation::Varying {
+            return self.moved(atom, self.scalars.value(atom), lane);
+        }
+        let wide = self.wide(atom);
+        let address = self.vectors().spill(&wide);
+        self.scalars.code.load(address, lane)
+    }
+}

@@ -1,0 +1,213 @@
+//! Values with more lanes than a register has, and changing the size of their elements.
+
+use crate::backend::code::{CodeBuilder, Kind, Value};
+use crate::ir::{Constant, ScalarOp};
+use crate::scalar::Scalar;
+
+/// A value for each lane. Truth values are masks.
+#[derive(Clone, Debug)]
+pub struct Wide {
+    pub ty: Scalar,
+    pub registers: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    pub lanes: usize,
+    pub register_bytes: usize,
+    /// The type of every mask, whatever was compared.
+    pub mask: Scalar,
+}
+
+/// Emits operations on wide values of one format.
+pub struct Vectors<'c> {
+    pub code: &'c mut dyn CodeBuilder,
+    pub format: Format,
+}
+
+impl Wide {
+    /// The same lanes as another type that is kept in the same way.
+    pub fn retyped(&self, ty: Scalar) -> Self {
+        Self { ty, registers: self.registers.clone() }
+    }
+}
+
+impl Vectors<'_> {
+    /// The type of a register's elements.
+    fn stored(&self, ty: Scalar) -> Scalar {
+        if ty == Scalar::Bool { self.format.mask } else { ty }
+    }
+
+    fn per_register(&self, ty: Scalar) -> usize {
+        self.format.lanes.min(self.format.register_bytes / self.stored(ty).size())
+    }
+
+    fn each_register(&mut self, ty: Scalar, mut make: impl FnMut(&mut Self, usize) -> Value) -> Wide {
+        Wide { ty, registers: (0..self.format.lanes / self.per_register(ty)).map(|at| make(self, at)).collect() }
+    }
+
+    pub fn splat(&mut self, mut value: Value, ty: Scalar) -> Wide {
+        let (stored, lanes) = (self.stored(ty), self.per_register(ty));
+        if ty == Scalar::Bool {
+            let [set, clear] = [-1, 0].map(|it| Value::Constant(Constant::integer(stored, it)));
+            value = self.code.scalar(ScalarOp::Select, &[value, set, clear], stored);
+        }
+        let register = self.code.vector(&vec![value; lanes], stored);
+        self.each_register(ty, |_, _| register)
+    }
+
+    pub fn integer(&mut self, ty: Scalar, value: i128) -> Wide {
+        self.splat(Value::Constant(Constant::integer(ty, value)), ty)
+    }
+
+    pub fn float(&mut self, ty: Scalar, value: f64) -> Wide {
+        self.splat(Value::Constant(Constant::float(ty, value)), ty)
+    }
+
+    /// Takes a number for each lane.
+    pub fn gather(&mut self, values: &[Value], ty: Scalar) -> Wide {
+        let lanes = self.per_register(ty);
+        self.each_register(ty, |this, at| this.code.vector(&values[at * lanes..][..lanes], ty))
+    }
+
+    /// Each lane's number times `step`.
+    pub fn steps(&mut self, ty: Scalar, step: i64) -> Wide {
+        let number = |lane: usize| Value::Constant(Constant::integer(ty, lane as i128 * i128::from(step)));
+        self.gather(&(0..self.format.lanes).map(number).collect::<Vec<_>>(), ty)
+    }
+
+    /// The mask of the first `count` lanes, which are at least one.
+    pub fn first_lanes(&mut self, count: Value) -> Wide {
+        let (ty, last) = (self.format.mask, self.code.scalar(ScalarOp::Subtract, &[count, Value::ONE], Scalar::I64));
+        let last = self.code.scalar(ScalarOp::Convert, &[last], ty);
+        let (numbers, last) = (self.steps(ty, 1), self.splat(last, ty));
+        self.compare(ScalarOp::LessEqual, &numbers, &last)
+    }
+
+    pub fn lane(&mut self, wide: &Wide, lane: usize) -> Value {
+        let lanes = self.per_register(wide.ty);
+        let value = self.code.lane(wide.registers[lane / lanes], lane % lanes);
+        if wide.ty == Scalar::Bool { self.code.scalar(ScalarOp::Convert, &[value], Scalar::Bool) } else { value }
+    }
+
+    pub fn variable(&mut self, initial: &Wide) -> Wide {
+        let kind = Kind::Vector(self.stored(initial.ty), self.per_register(initial.ty));
+        self.each_register(initial.ty, |this, at| this.code.variable(kind, initial.registers[at]))
+    }
+
+    pub fn assign(&mut self, variable: &Wide, value: &Wide) {
+        variable.registers.iter().zip(&value.registers).for_each(|(&to, &from)| self.code.assign(to, from));
+    }
+
+    /// The lower and the upper lanes, each in a format of half as many.
+    pub fn halves(&mut self, wide: &Wide) -> [Wide; 2] {
+        let parts = match wide.registers[..] {
+            [only] => self.code.halves(only).map(|half| vec![half]),
+            ref all => [&all[..all.len() / 2], &all[all.len() / 2..]].map(<[Value]>::to_vec),
+        };
+        parts.map(|registers| Wide { ty: wide.ty, registers })
+    }
+
+    /// What the builder does to one register, for operands and a result that have one size.
+    pub fn direct(&mut self, op: ScalarOp, operands: &[&Wide], ty: Scalar) -> Wide {
+        self.each_register(ty, |this, at| {
+            let operands: Vec<Value> = operands.iter().map(|operand| operand.registers[at]).collect();
+            this.code.lanewise(op, &operands, this.stored(ty))
+        })
+    }
+
+    /// The same for a result of the operands' type.
+    pub fn binary(&mut self, op: ScalarOp, a: &Wide, b: &Wide) -> Wide {
+        self.direct(op, &[a, b], a.ty)
+    }
+
+    pub fn not(&mut self, wide: &Wide) -> Wide {
+        self.direct(ScalarOp::Not, &[wide], wide.ty)
+    }
+
+    pub fn reinterpret(&mut self, wide: &Wide, ty: Scalar) -> Wide {
+        if wide.ty == ty { wide.clone() } else { self.direct(ScalarOp::Reinterpret, &[wide], ty) }
+    }
+
+    /// The builder's conversion, with the lanes regrouped to fill registers.
+    pub fn convert_once(&mut self, wide: &Wide, ty: Scalar) -> Wide {
+        let (before, after, mut registers) =
+            (self.per_register(wide.ty), self.per_register(ty), wide.registers.clone());
+        if after < before {
+            registers = registers.into_iter().flat_map(|register| self.code.halves(register)).collect();
+        }
+        registers.iter_mut().for_each(|register| *register = self.code.lanewise(ScalarOp::Convert, &[*register], ty));
+        if after > before {
+            registers = registers.chunks(2).map(|pair| self.code.join([pair[0], pair[1]])).collect();
+        }
+        Wide { ty, registers }
+    }
+
+    /// From one integer type to another.
+    pub fn resize(&mut self, wide: &Wide, ty: Scalar) -> Wide {
+        let mut wide = wide.clone();
+        while wide.ty.size() != ty.size() {
+            let next =
+                Scalar::signed_of(if wide.ty.size() < ty.size() { wide.ty.size() * 2 } else { wide.ty.size() / 2 });
+            wide = self.convert_once(&wide, if wide.ty.is_signed() { next } else { next.unsigned() });
+        }
+        self.reinterpret(&wide, ty)
+    }
+
+    /// A mask as signed integers of the size of `ty`.
+    pub fn mask_for(&mut self, mask: &Wide, ty: Scalar) -> Wide {
+        self.resize(&mask.retyped(self.format.mask), self.stored(ty).signed())
+    }
+
+    /// The operands are numbers.
+    pub fn compare(&mut self, op: ScalarOp, a: &Wide, b: &Wide) -> Wide {
+        let own = self.direct(op, &[a, b], a.ty.signed());
+        self.resize(&own, self.format.mask).retyped(Scalar::Bool)
+    }
+
+    pub fn select(&mut self, mask: &Wide, a: &Wide, b: &Wide) -> Wide {
+        let mask = self.mask_for(mask, a.ty);
+        self.direct(ScalarOp::Select, &[&mask, a, b], a.ty)
+    }
+
+    /// `select` by a comparison of numbers that have the size of those it chooses between.
+    pub fn select_by(&mut self, op: ScalarOp, [left, right]: [&Wide; 2], a: &Wide, b: &Wide) -> Wide {
+        let mask = self.direct(op, &[left, right], left.ty.signed());
+        self.direct(ScalarOp::Select, &[&mask, a, b], a.ty)
+    }
+
+    pub fn any(&mut self, mask: &Wide) -> Value {
+        let either = |a, b| self.code.lanewise(ScalarOp::Or, &[a, b], self.format.mask);
+        let all = mask.registers.iter().copied().reduce(either).expect("a value has a register");
+        self.code.any(all)
+    }
+
+    /// A truth value in memory is a byte.
+    pub fn load(&mut self, address: Value, offset: Value, ty: Scalar) -> Wide {
+        if ty == Scalar::Bool {
+            let (bytes, zero) = (self.load(address, offset, Scalar::U8), self.integer(Scalar::U8, 0));
+            return self.compare(ScalarOp::NotEqual, &bytes, &zero);
+        }
+        let lanes = self.per_register(ty);
+        self.each_register(ty, |this, at| {
+            let offset = this.code.scalar(ScalarOp::Add, &[offset, Value::size(at * lanes)], Scalar::I64);
+            this.code.load_vector(address, offset, ty, lanes)
+        })
+    }
+
+    pub fn store(&mut self, address: Value, offset: Value, wide: &Wide) {
+        let wide = if wide.ty == Scalar::Bool { self.convert(wide, Scalar::U8) } else { wide.clone() };
+        for (at, &register) in wide.registers.iter().enumerate() {
+            let offset =
+                self.code.scalar(ScalarOp::Add, &[offset, Value::size(at * self.per_register(wide.ty))], Scalar::I64);
+            self.code.store_vector(address, offset, register);
+        }
+    }
+
+    /// Puts the lanes in memory, where a loop can go through them, and gives the address.
+    pub fn spill(&mut self, wide: &Wide) -> Value {
+        let address = self.code.scratch(Kind::Address(wide.ty), self.format.lanes);
+        self.store(address, Value::ZERO, wide);
+        address
+    }
+}

@@ -1,0 +1,156 @@
+//! Decides how each sweep runs: on which threads, in which lanes, and in what tiles. The decisions are data.
+
+mod accumulators;
+mod lanes;
+mod threads;
+mod tile;
+mod variation;
+
+pub use lanes::{Lanes, Style};
+use rustc_hash::FxHashMap;
+pub use threads::{Threads, Work};
+pub use tile::{Tile, counted_loop};
+pub use variation::{Analysis, Variation, has_vector_routine};
+
+use self::accumulators::Accumulators;
+use super::layout::Layout;
+use crate::explain::Notes;
+use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var};
+use crate::source::Span;
+use crate::{Backend, Options};
+
+/// How many loops in one that threads share may be shared again. Each is compiled twice.
+const MOST_NESTED: usize = 4;
+
+#[derive(Debug, Default)]
+pub struct Schedule {
+    /// Whether it is a routine of its own, and whether that has a version for each target.
+    pub is_kernel: bool,
+    pub has_versions: bool,
+    /// Inside a kernel, this gives it a second form, for when it is large.
+    pub threads: Option<Threads>,
+    pub lanes: Option<Lanes>,
+    pub tile: Option<Tile>,
+}
+
+/// Those of one function's sweeps, by their indices.
+#[derive(Debug, Default)]
+pub struct Schedules {
+    chosen: FxHashMap<Var, Schedule>,
+    /// That of a sweep in an operator, a guard or a tile.
+    plain: Schedule,
+}
+
+impl Schedules {
+    pub fn of(&self, sweep: &Sweep) -> &Schedule {
+        self.chosen.get(&sweep.index()).unwrap_or(&self.plain)
+    }
+
+    /// The names of their tuning parameters.
+    pub fn thresholds(&self) -> impl Iterator<Item = String> {
+        self.chosen.values().filter_map(|schedule| Some(schedule.threads.as_ref()?.threshold.clone()))
+    }
+}
+
+/// What every decision may look at.
+#[derive(Clone, Copy)]
+struct Setting<'p> {
+    types: &'p [Type],
+    layout: &'p Layout,
+    has_traces: bool,
+}
+
+struct Scheduler<'p> {
+    setting: Setting<'p>,
+    function: &'p Function,
+    options: &'p Options,
+    notes: &'p mut Notes,
+    /// How many tuning parameters the functions of each name have had.
+    thresholds: &'p mut FxHashMap<String, usize>,
+    schedules: Schedules,
+    /// None outside kernels.
+    nested_left: Option<usize>,
+}
+
+pub fn schedules(program: &Program, layouts: &[Layout], options: &Options, notes: &mut Notes) -> Vec<Schedules> {
+    let has_traces = program.functions.iter().any(|it| it.lambda.body.contains(&|op| matches!(op, Op::Trace(_))));
+    let thresholds = &mut FxHashMap::default();
+    let schedule = |(function, layout): (&Function, &Layout)| {
+        let (setting, schedules) = (Setting { types: &function.types, layout, has_traces }, Schedules::default());
+        let mut scheduler = Scheduler { setting, function, options, notes, thresholds, schedules, nested_left: None };
+        scheduler.body(&function.lambda.body);
+        scheduler.schedules
+    };
+    program.functions.iter().zip(layouts).map(schedule).collect()
+}
+
+impl Scheduler<'_> {
+    /// Says whether the routine that the body is in gets vectors from it.
+    fn body(&mut self, body: &Body) -> bool {
+        let mut has_vectors = false;
+        for Statement { op, span, .. } in &body.statements {
+            match op {
+                Op::Sweep(sweep) => has_vectors |= self.sweep(sweep, *span),
+                _ => op.scopes(|_, body| has_vectors |= self.body(body)),
+            }
+        }
+        has_vectors
+    }
+
+    fn sweep(&mut self, sweep: &Sweep, span: Span) -> bool {
+        let (accumulators, around) = (Accumulators::of(sweep, self.setting.types), self.nested_left);
+        let mut schedule = Schedule::default();
+        if self.options.backend == Backend::Multicore && around != Some(0) {
+            schedule.threads = self.threads(sweep, accumulators.as_ref(), span);
+        }
+        if !self.options.unoptimised {
+            self.vectors(sweep, accumulators.as_ref(), span, &mut schedule);
+        }
+        let has_vectors = schedule.lanes.is_some() || schedule.tile.is_some();
+        // One that a single thread runs leaves the threads to the loops inside it.
+        let is_whole =
+            self.options.backend == Backend::C && accumulators.is_some() && sweep.body.body.contains(&Op::is_loop);
+        let may_be_kernel = around.is_none() && (schedule.threads.is_some() || has_vectors || is_whole);
+        self.nested_left = match around {
+            None => may_be_kernel.then_some(MOST_NESTED),
+            Some(_) => Some(0),
+        };
+        let has_vectors = has_vectors || self.body(&sweep.body.body);
+        self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
+        schedule.has_versions = may_be_kernel && has_vectors;
+        schedule.is_kernel = may_be_kernel && (has_vectors || schedule.threads.is_some());
+        self.schedules.chosen.insert(sweep.index(), schedule);
+        has_vectors && !may_be_kernel
+    }
+
+    fn threads(&mut self, sweep: &Sweep, accumulators: Option<&Accumulators>, span: Span) -> Option<Threads> {
+        let is_optimised = !self.options.unoptimised;
+        let mut threads = match Threads::of(sweep, accumulators, self.setting, is_optimised) {
+            Ok(threads) => threads,
+            Err(reason) => {
+                self.notes.add(span, format!("one thread: {reason}"));
+                return None;
+            }
+        };
+        let name = self.function.name.strip_prefix("entry ").unwrap_or(&self.function.name);
+        let count = self.thresholds.entry(name.to_owned()).or_default();
+        threads.threshold = format!("{name}.chunk_work_{count}");
+        *count += 1;
+        self.notes.add(span, format!("threads: {threads}"));
+        Some(threads)
+    }
+
+    fn vectors(&mut self, sweep: &Sweep, accumulators: Option<&Accumulators>, span: Span, schedule: &mut Schedule) {
+        if let Some(tile) = Tile::of(sweep, self.setting) {
+            self.notes.add(span, format!("tiles: {tile}"));
+            return schedule.tile = Some(tile);
+        }
+        match Lanes::of(sweep, accumulators, self.setting) {
+            Ok(lanes) => {
+                self.notes.add(span, format!("vectors: {lanes}"));
+                schedule.lanes = Some(lanes);
+            }
+            Err(reason) => self.notes.add(span, format!("scalar: {reason}")),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Whether threads can share a sweep, what each keeps for itself, and how much work there is.
+
+use std::fmt;
+
+use rustc_hash::FxHashSet;
+
+use super::{Accumulators, Lanes, Setting};
+use crate::ir::{Atom, Body, Fold, Op, Statement, Sweep, Var, cost};
+
+/// How often a loop is taken to run if that isn't known beforehand, and the cost of a call. Guessing high risks
+/// microseconds, and guessing low the threads.
+const UNKNOWN_TRIPS: i64 = 256;
+const CALL: u64 = 4000;
+
+#[derive(Debug)]
+pub struct Threads {
+    /// The name of the tuning parameter that holds the least work for a chunk.
+    pub threshold: String,
+    /// That of one iteration.
+    pub work: Work,
+    /// The positions of the accumulators of which each chunk has its own copy.
+    pub private: Vec<usize>,
+    /// For a scatter, the variables that are its targets. Each chunk is then a range of their rows, and runs every
+    /// iteration, so that of two writes to one place the later always wins.
+    pub scattered: FxHashSet<Var>,
+    /// With scans, the sweep that finds what each chunk adds to them.
+    pub preview: Option<Box<(Sweep, Option<Lanes>)>>,
+}
+
+/// A cost: a fixed part, and loops with their counts.
+#[derive(Debug, Default)]
+pub struct Work {
+    pub fixed: u64,
+    pub loops: Vec<(Atom, Work)>,
+}
+
+impl Threads {
+    pub(super) fn of(
+        sweep: &Sweep,
+        accumulators: Option<&Accumulators>,
+        setting: Setting<'_>,
+        may_have_lanes: bool,
+    ) -> Result<Self, &'static str> {
+        if sweep.outputs.iter().any(|output| !output.is_exact) {
+            return Err("the shape of its rows is not known before they are made");
+        }
+        let accumulators = accumulators.ok_or("it hands an array from one iteration to the next")?;
+        if setting.has_traces && sweep.body.body.contains(&|op| matches!(op, Op::Trace(_) | Op::Call(..))) {
+            return Err("it may print a trace");
+        }
+        let (mut private, mut scattered) = (Vec::new(), FxHashSet::default());
+        let only_scatters =
+            sweep.outputs.is_empty() && sweep.guard.is_none() && sweep.folds.iter().all(|it| *it == Fold::Scatter);
+        let is_racy = (0..sweep.initial.len()).any(|at| accumulators.own_axes(at).is_empty());
+        for (fold, own) in sweep.each_fold() {
+            match fold {
+                Fold::Reduce(_) | Fold::Scan(_) => {}
+                Fold::Scatter if only_scatters && is_racy => scattered.extend(accumulators.variables()),
+                _ if own.clone().all(|at| !accumulators.own_axes(at).is_empty()) => {}
+                Fold::Bins(_) => private.extend(own),
+                Fold::Scatter => {
+                    return Err("it does more than scatter, and of two writes to one place the later must win");
+                }
+                Fold::Serial => return Err("each iteration needs the one before"),
+            }
+        }
+        let scans = sweep.folds.iter().any(|fold| matches!(fold, Fold::Scan(_)));
+        let preview = scans.then(|| preview(sweep, setting, may_have_lanes)).transpose()?;
+        let mut inside = sweep.body.body.bound_variables();
+        inside.extend(&sweep.body.params);
+        let mut work = Work { fixed: 1 + sweep.outputs.len() as u64, loops: Vec::new() };
+        for lambda in sweep.guard.iter().chain([&sweep.body]) {
+            work.add(&lambda.body, &inside, setting);
+        }
+        Ok(Self { threshold: String::new(), work, private, scattered, preview })
+    }
+}
+
+/// The sweep with its scans as reductions, and nothing else.
+fn preview(
+    sweep: &Sweep,
+    setting: Setting<'_>,
+    may_have_lanes: bool,
+) -> Result<Box<(Sweep, Option<Lanes>)>, &'static str> {
+    let (mut preview, mut kept) = (Sweep { folds: Vec::new(), outputs: Vec::new(), ..sweep.clone() }, Vec::new());
+    for (fold, own) in sweep.each_fold() {
+        if let Fold::Scan(operator) = fold {
+            preview.folds.push(Fold::Reduce(operator.clone()));
+            kept.extend(own);
+        }
+    }
+    preview.initial = kept.iter().map(|&at| sweep.initial[at]).collect();
+    preview.body.params = [sweep.index()].into_iter().chain(kept.iter().map(|&at| sweep.carried()[at])).collect();
+    let body = &mut preview.body.body;
+    body.results = kept.iter().map(|&at| body.results[at]).collect();
+    // The checks that the totals need come before them.
+    let last =
+        body.statements.iter().rposition(|it| it.results.iter().any(|&result| body.results.contains(&result.into())));
+    body.statements.truncate(last.map_or(0, |last| last + 1));
+    body.remove_dead_code();
+    let mut is_simple = !body.free_variables(&preview.body.params).iter().any(|var| sweep.carried().contains(var));
+    // One on a running total might fail for a chunk's own, which the program never computes.
+    let mut running: FxHashSet<Var> = preview.body.params[1..].iter().copied().collect();
+    for Statement { results, op, .. } in &body.statements {
+        if op.free_variables().iter().any(|var| running.contains(var)) {
+            is_simple &= !op.contains(&|op| matches!(op, Op::Check { .. }));
+            running.extend(results);
+        }
+    }
+    let guard = preview.guard.iter().map(|it| &it.body);
+    let operators = preview.folds.iter().filter_map(Fold::operator).map(|it| &it.combine.body);
+    for body in guard.chain(operators).chain([&*body]) {
+        body.walk(&mut |Statement { results, op, .. }| {
+            let has_array = results.iter().any(|var| setting.types[var.0 as usize].rank > 0);
+            is_simple &=
+                matches!(op, Op::Index { .. } | Op::Global { .. }) || !has_array && !matches!(op, Op::Call(..));
+        });
+    }
+    if !is_simple {
+        return Err("its totals can't be found in a pass of their own");
+    }
+    let lanes =
+        may_have_lanes.then(|| Lanes::of(&preview, Accumulators::of(&preview, setting.types).as_ref(), setting).ok());
+    Ok(Box::new((preview, lanes.flatten())))
+}
+
+impl Work {
+    fn add(&mut self, body: &Body, inside: &FxHashSet<Var>, setting: Setting<'_>) {
+        for statement in &body.statements {
+            let count = match &statement.op {
+                Op::Sweep(sweep) => Some(sweep.count),
+                Op::For { bound, .. } => Some(*bound),
+                Op::While { .. } => None,
+                Op::If { .. } => {
+                    statement.op.scopes(|_, body| self.add(body, inside, setting));
+                    continue;
+                }
+                op => {
+                    self.fixed +=
+                        if let Op::Call(..) = op { CALL } else { cost::of_statement(statement, setting.types) };
+                    continue;
+                }
+            };
+            let mut each = Self { fixed: 1, loops: Vec::new() };
+            statement.op.scopes(|_, body| each.add(body, inside, setting));
+            let count = count.filter(|count| count.as_var().is_none_or(|var| !inside.contains(&var)));
+            self.loops.push((count.unwrap_or(Atom::size(UNKNOWN_TRIPS)), each));
+        }
+    }
+}
+
+impl fmt::Display for Threads {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "chunks with at least `{}` of work", self.threshold)?;
+        if !self.private.is_empty() {
+            write!(out, ", each with its own bins")?;
+        }
+        if !self.scattered.is_empty() {
+            write!(out, ", each writing its own rows of a target too large for the cache")?;
+        }
+        self.preview.iter().try_for_each(|_| write!(out, ", after a pass that totals each"))
+    }
+}

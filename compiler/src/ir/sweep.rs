@@ -1,0 +1,119 @@
+//! The one loop that every bulk operation becomes before it is optimised.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Atom, Lambda, Operator, Var};
+
+/// A loop whose iterations are independent but for what they carry, and whose folds say how that may be shared out.
+///
+/// Its results are the carried values, the outputs, and with a guard the number of iterations that passed it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sweep {
+    pub count: Atom,
+    /// Takes the index. An iteration for which it doesn't hold is skipped, and has no row in the outputs.
+    pub guard: Option<Lambda>,
+    pub initial: Vec<Atom>,
+    /// They divide the carried values among them, in order.
+    pub folds: Vec<Fold>,
+    /// Takes the index and the carried values. It gives their next values, and then a row of each output.
+    pub body: Lambda,
+    pub outputs: Vec<Output>,
+}
+
+/// What the body of a sweep does with some of its carried values. An operator here is on scalars, and its neutral
+/// element is what a further lane or thread starts from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fold {
+    /// It combines them by the operator with something that doesn't depend on them, and reads them for nothing else.
+    Reduce(Operator),
+    /// The same, but it also uses the results. Only they depend on the carried values of any scan.
+    Scan(Operator),
+    /// They are accumulators of one shape, whose elements at one place it treats as `Reduce` does.
+    Bins(Operator),
+    /// One accumulator, which it writes and never reads.
+    Scatter,
+    /// One value, with which it does anything.
+    Serial,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub row_shape: Vec<Atom>,
+    /// If not, `row_shape` is only for no rows, and a negative size in it means 0. Rows that differ are then a failure.
+    pub is_exact: bool,
+}
+
+impl Fold {
+    pub fn operator(&self) -> Option<&Operator> {
+        match self {
+            Self::Reduce(operator) | Self::Scan(operator) | Self::Bins(operator) => Some(operator),
+            Self::Scatter | Self::Serial => None,
+        }
+    }
+
+    pub fn operator_mut(&mut self) -> Option<&mut Operator> {
+        match self {
+            Self::Reduce(operator) | Self::Scan(operator) | Self::Bins(operator) => Some(operator),
+            Self::Scatter | Self::Serial => None,
+        }
+    }
+
+    /// How many carried values are its own.
+    pub fn width(&self) -> usize {
+        self.operator().map_or(1, |operator| operator.neutral.len())
+    }
+
+    /// Whether its iterations may come in any order.
+    pub fn is_unordered_reduction(&self) -> bool {
+        matches!(self, Self::Reduce(operator) if operator.is_commutative)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Reduce(_) => "reduce",
+            Self::Scan(_) => "scan",
+            Self::Bins(_) => "histogram",
+            Self::Scatter => "scatter",
+            Self::Serial => "carried value",
+        }
+    }
+}
+
+impl Output {
+    pub const SCALAR: Self = Self { row_shape: Vec::new(), is_exact: true };
+}
+
+impl Sweep {
+    pub fn index(&self) -> Var {
+        self.body.params[0]
+    }
+
+    pub fn carried(&self) -> &[Var] {
+        &self.body.params[1..]
+    }
+
+    /// The body's results for the outputs.
+    pub fn rows(&self) -> &[Atom] {
+        &self.body.body.results[self.initial.len()..]
+    }
+
+    /// The outputs among its statement's results.
+    pub fn outputs_in<'r>(&self, results: &'r [Var]) -> &'r [Var] {
+        &results[self.initial.len()..][..self.outputs.len()]
+    }
+
+    /// Each fold, with the positions of its carried values.
+    pub fn each_fold(&self) -> impl Iterator<Item = (&Fold, Range<usize>)> {
+        self.folds.iter().scan(0, |end, fold| {
+            *end += fold.width();
+            Some((fold, *end - fold.width()..*end))
+        })
+    }
+
+    /// Whether it does nothing but make outputs of a known shape.
+    pub fn is_plain_map(&self) -> bool {
+        self.guard.is_none() && self.folds.is_empty() && self.outputs.iter().all(|output| output.is_exact)
+    }
+}

@@ -1,0 +1,130 @@
+//! Operations on one array: their shapes, and reading an element from where it comes from.
+
+use super::{Definition, Key, Simplifier};
+use crate::ir::code::range;
+use crate::ir::{Atom, Index, Op, ScalarOp, Type};
+
+/// An array of at most this many scalars is read by choosing among them, so that it needs no memory.
+const MOST_CHOICES: usize = 4;
+
+impl Simplifier<'_> {
+    /// Any operation that gives one array, but `Index`.
+    pub(super) fn array(&mut self, op: Op, ty: Type) -> Atom {
+        let (definition, shape) = match op {
+            Op::Iota(count) => (Definition::Iota, vec![count]),
+            Op::Replicate { count, value } => (Definition::Replicate(value), [vec![count], self.shape(value)].concat()),
+            Op::Stack(ref rows) => {
+                (Definition::Stack(rows.clone()), [vec![Atom::size(rows.len() as i64)], self.shape(rows[0])].concat())
+            }
+            Op::Transpose(array) => {
+                if let Definition::Transpose(original) = self.known(array).definition {
+                    return original;
+                }
+                let mut shape = self.shape(array);
+                shape.swap(0, 1);
+                (Definition::Transpose(array), shape)
+            }
+            Op::Reshape { array, ref shape } if *shape == self.shape(array) => return array,
+            Op::Reshape { ref shape, .. } => (Definition::Unknown, shape.clone()),
+            Op::Concat(first, second) => {
+                let mut shape = self.shape(first);
+                shape[0] = self.scalar(ScalarOp::Add, &[shape[0], self.shape(second)[0]]);
+                (Definition::Unknown, shape)
+            }
+            Op::Copy(array) if matches!(self.known(array).definition, Definition::Output) => return array,
+            Op::Copy(array) | Op::Update { array, .. } | Op::ToAccumulator(array) | Op::FromAccumulator(array) => {
+                (Definition::Unknown, self.shape(array))
+            }
+            _ => unreachable!("bulk operations are sweeps by now"),
+        };
+        if let Op::Update { array, ref indices, value } = op {
+            let result = self.emit(op.clone(), ty, definition, shape);
+            if self.code.ty(value).rank == 0 && !self.code.ty(array).is_accumulator {
+                self.remember(self.depth(), Key::Index(result, indices.clone()), value);
+            }
+            return result;
+        }
+        self.emit(op, ty, definition, shape)
+    }
+
+    pub(super) fn index(&mut self, array: Atom, mut indices: Vec<Index>) -> Atom {
+        let (array, shape) = (self.resolve(array), self.shape(array));
+        while indices.last().is_some_and(|&last| last == range(Atom::size(0), shape[indices.len() - 1])) {
+            indices.pop();
+        }
+        if indices.is_empty() {
+            return array;
+        }
+        let key = Key::Index(array, indices.clone());
+        self.read_through(array, &indices).or_else(|| self.recall(&key)).unwrap_or_else(|| {
+            let counts =
+                indices.iter().filter_map(|it| if let Index::Range { count, .. } = it { Some(*count) } else { None });
+            let shape: Vec<Atom> = counts.chain(shape[indices.len()..].iter().copied()).collect();
+            let ty = Type::array(self.element(array), shape.len());
+            let definition = if ty.rank > 0 { Definition::Part(array, indices.clone()) } else { Definition::Unknown };
+            let part = self.emit(Op::Index { array, indices }, ty, definition, shape);
+            self.remember(self.depth(), key, part);
+            part
+        })
+    }
+
+    fn read_through(&mut self, array: Atom, indices: &[Index]) -> Option<Atom> {
+        let (first, rest) = (indices[0].as_at(), indices[1..].to_vec());
+        // Looking at a part later keeps all of its array from being updated in place.
+        let is_part = |value: &Atom| matches!(self.known(*value).definition, Definition::Part(..));
+        Some(match &self.known(array).definition {
+            Definition::Replicate(value) if is_part(value) => return None,
+            Definition::Stack(rows) if self.code.ty(array).rank > 1 && rows.iter().any(is_part) => return None,
+            Definition::Iota => first?,
+            &Definition::Replicate(value) => first.map(|_| self.index(value, rest))?,
+            Definition::Stack(rows) => match first?.as_integer() {
+                Some(at) => self.index(*rows.get(usize::try_from(at).ok()?)?, rest),
+                None if self.code.ty(array).rank == 1 && rows.len() <= MOST_CHOICES => {
+                    self.choose(first?, rows.clone())
+                }
+                None => return None,
+            },
+            &Definition::Transpose(original) => {
+                let second = indices.get(1).copied().unwrap_or(range(Atom::size(0), self.shape(array)[1]));
+                first.or(second.as_at())?;
+                self.index(original, [&[second, indices[0]], indices.get(2..).unwrap_or_default()].concat())
+            }
+            Definition::Part(whole, outer) => {
+                let (whole, outer, mut inner) = (*whole, outer.clone(), indices.iter().copied());
+                let mut composed: Vec<Index> = outer.into_iter().map(|it| self.compose(it, &mut inner)).collect();
+                composed.extend(inner);
+                self.index(whole, composed)
+            }
+            _ => return None,
+        })
+    }
+
+    fn choose(&mut self, at: Atom, elements: Vec<Atom>) -> Atom {
+        let first = self.resolve(elements[0]);
+        elements.into_iter().zip(0..).skip(1).fold(first, |otherwise, (element, place)| {
+            let is_there = self.scalar(ScalarOp::Equal, &[at, Atom::size(place)]);
+            self.scalar(ScalarOp::Select, &[is_there, element, otherwise])
+        })
+    }
+
+    /// The index into an axis of a whole, given that of a part and the next ones into the part.
+    fn compose(&mut self, outer: Index, inner: &mut impl Iterator<Item = Index>) -> Index {
+        let (start, count, stride) = match outer {
+            Index::At(at) => return Index::At(self.resolve(at)),
+            Index::Range { start, count, stride } => (self.resolve(start), self.resolve(count), self.resolve(stride)),
+        };
+        let place = |this: &mut Self, at: Atom| {
+            let travel = this.scalar(ScalarOp::Multiply, &[at, stride]);
+            this.scalar(ScalarOp::Add, &[start, travel])
+        };
+        match inner.next() {
+            None => Index::Range { start, count, stride },
+            Some(Index::At(at)) => Index::At(place(self, at)),
+            Some(Index::Range { start, count, stride: step }) => Index::Range {
+                start: place(self, start),
+                count,
+                stride: self.scalar(ScalarOp::Multiply, &[stride, step]),
+            },
+        }
+    }
+}

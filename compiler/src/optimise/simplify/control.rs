@@ -1,0 +1,241 @@
+//! Branches and loops: dropping, flattening or unrolling them, and the shapes of what they give.
+
+use super::{Definition, Goal, Simplifier};
+use crate::ir::code::{Code, atoms};
+use crate::ir::{Atom, Body, Constant, Fold, Index, Lambda, Op, Output, Renaming, ScalarOp, Sweep, Type, Var, cost};
+
+/// Both sides of a branch are computed if together they cost no more than this.
+const MOST_SPECULATED: u64 = 12;
+const MOST_UNROLLED_TRIPS: i128 = 5;
+const MOST_UNROLLED_STATEMENTS: usize = 300;
+
+/// A rebuilt body, with the shapes that its results are known to have inside it.
+struct Rebuilt {
+    body: Body,
+    shapes: Vec<Vec<Atom>>,
+}
+
+/// A statement whose results are all found elsewhere is dead. That must not happen to one that a check is in.
+fn may_fail(body: &Body) -> bool {
+    body.contains(&|op| matches!(op, Op::Check { .. } | Op::Call(..) | Op::Trace(_)))
+}
+
+impl Simplifier<'_> {
+    fn rebuild(&mut self, body: Body, begin: impl FnOnce(&mut Self)) -> Rebuilt {
+        let mut shapes = Vec::new();
+        let body = self.scope(|this| {
+            begin(this);
+            let results = this.inline(body);
+            shapes = results.iter().map(|&result| this.shape(result)).collect();
+            results
+        });
+        Rebuilt { body, shapes }
+    }
+
+    fn is_in_scope(&self, atom: Atom) -> bool {
+        self.known(atom).depth <= self.depth()
+    }
+
+    pub(super) fn branch(&mut self, results: &[Var], condition: Atom, then: Body, otherwise: Body) {
+        if let Some(holds) = condition.as_integer() {
+            let values = self.inline(if holds == 1 { then } else { otherwise });
+            return self.replace(results, &values);
+        }
+        let then = self.rebuild(then, |this| this.assume(condition, true));
+        let otherwise = self.rebuild(otherwise, |this| this.assume(condition, false));
+        let are_scalars = results.iter().all(|&result| self.code.ty(result).rank == 0);
+        let statements = || then.body.statements.iter().chain(&otherwise.body.statements);
+        let is_cheap =
+            || statements().map(|it| cost::of_statement(it, self.code.types())).sum::<u64>() <= MOST_SPECULATED;
+        if are_scalars && statements().all(|it| matches!(it.op, Op::Scalar(..))) && is_cheap() {
+            let sides = self.inline(then.body).into_iter().zip(self.inline(otherwise.body));
+            let values: Vec<Atom> = sides.map(|(a, b)| self.scalar(ScalarOp::Select, &[condition, a, b])).collect();
+            return self.replace(results, &values);
+        }
+        let sides = [then.body.results.clone(), otherwise.body.results.clone()];
+        let may_go =
+            sides[0].iter().zip(&sides[1]).any(|(a, b)| a == b) && !may_fail(&then.body) && !may_fail(&otherwise.body);
+        self.push(results, Op::If { condition, then: then.body, otherwise: otherwise.body });
+        for (at, &result) in results.iter().enumerate() {
+            let common = |a: Atom, b: Atom| (a == b && self.is_in_scope(a)).then_some(a);
+            let sizes: Vec<_> =
+                then.shapes[at].iter().zip(&otherwise.shapes[at]).map(|(&a, &b)| common(a, b)).collect();
+            match common(sides[0][at], sides[1][at]).filter(|_| may_go && !self.code.ty(result).is_accumulator) {
+                Some(value) => self.replace(&[result], &[value]),
+                None => self.define_partly(result, Definition::Unknown, |axis| sizes[axis]),
+            }
+        }
+    }
+
+    /// Rebuilds a lambda that runs many times. It takes an index if there is a bound, and then the carried values.
+    fn repeated(&mut self, lambda: &mut Lambda, bound: Option<Atom>, initial: &[Atom], keys: &[Var]) -> Vec<Vec<Atom>> {
+        self.loops.push((self.depth() + 1, bound));
+        let Rebuilt { body, shapes } = self.rebuild(std::mem::take(&mut lambda.body), |this| {
+            let mut params = lambda.params.iter().copied();
+            if let Some((bound, index)) =
+                bound.map(|bound| (bound, params.next().expect("a bound comes with an index")))
+            {
+                this.define(index, Definition::Counter(bound), Vec::new());
+                this.known_mut(index).is_natural = true;
+                this.assume_positive(bound);
+            }
+            for ((&first, &key), param) in initial.iter().zip(keys).zip(&mut params) {
+                this.define_carried(param, key, first);
+            }
+            params.for_each(|param| this.define_unknown(param));
+        });
+        self.loops.pop();
+        lambda.body = body;
+        shapes
+    }
+
+    /// Defines a loop's parameter or result, by what is steady in the parameter `key`.
+    fn define_carried(&mut self, var: Var, key: Var, first: Atom) {
+        if self.lasting.steady.contains(&(key, None)) {
+            return self.replace(&[var], &[first]);
+        }
+        // An accumulator may be replaced by another, so even its shape has to be shown to last.
+        let is_steady = |axis: usize| self.lasting.steady.contains(&(key, Some(axis)));
+        let sizes: Vec<_> =
+            self.shape(first).into_iter().enumerate().map(|(axis, it)| is_steady(axis).then_some(it)).collect();
+        self.define_partly(var, Definition::Unknown, |axis| sizes[axis]);
+    }
+
+    /// Notes what a loop's body leaves as it was. Only values for which `may_go` holds are later dropped for that.
+    fn find_steady(&mut self, params: &[Var], initial: &[Atom], next: &Body, shapes: &[Vec<Atom>], may_go: bool) {
+        for (at, (&param, &first)) in params.iter().zip(initial).enumerate() {
+            let is_kept = !self.code.ty(param).is_accumulator && [param.into(), first].contains(&next.results[at]);
+            if self.lasting.steady.contains(&(param, None)) || is_kept && may_go && !may_fail(next) {
+                self.lasting.steady.insert((param, None));
+                continue;
+            }
+            let (own, first) = (self.shape(param.into()), self.shape(first));
+            let is_steady = |&axis: &usize| [own[axis], first[axis]].contains(&shapes[at][axis]);
+            self.lasting.steady.extend((0..first.len()).filter(is_steady).map(|axis| (param, Some(axis))));
+        }
+    }
+
+    fn define_results(&mut self, results: &[Var], params: &[Var], initial: &[Atom]) {
+        (0..initial.len()).for_each(|at| self.define_carried(results[at], params[at], initial[at]));
+    }
+
+    /// The results of each iteration, if a loop is short and small enough to be written out.
+    fn unroll(&mut self, bound: Atom, initial: &[Atom], lambda: &mut Lambda) -> Option<Vec<Vec<Atom>>> {
+        let trips = bound.as_integer().filter(|it| (1..=MOST_UNROLLED_TRIPS).contains(it))?;
+        lambda.body.remove_dead_code();
+        if lambda.body.size() * trips as usize > MOST_UNROLLED_STATEMENTS || lambda.body.contains(&Op::is_loop) {
+            return None;
+        }
+        let mut carried = initial.to_vec();
+        let iteration = |trip| {
+            let (index, mut body) = (Constant::integer(self.element(bound), trip), lambda.body.clone());
+            Renaming::new(&lambda.params, &[&[index.into()], &carried[..]].concat()).refresh(self.code, &mut body);
+            let results = self.inline(body);
+            carried = results[..initial.len()].to_vec();
+            results
+        };
+        Some((0..trips).map(iteration).collect())
+    }
+
+    pub(super) fn for_loop(&mut self, results: &[Var], bound: Atom, initial: Vec<Atom>, mut body: Lambda) {
+        let params = body.params[1..].to_vec();
+        let shapes = self.repeated(&mut body, Some(bound), &initial, &params);
+        if let Some(iterations) = self.unroll(bound, &initial, &mut body) {
+            return self.replace(results, &iterations[iterations.len() - 1]);
+        }
+        self.find_steady(&params, &initial, &body.body, &shapes, true);
+        self.push(results, Op::For { bound, initial: initial.clone(), body });
+        self.define_results(results, &params, &initial);
+    }
+
+    pub(super) fn while_loop(&mut self, results: &[Var], initial: Vec<Atom>, mut condition: Lambda, mut body: Lambda) {
+        let params = body.params.clone();
+        self.repeated(&mut condition, None, &initial, &params);
+        let shapes = self.repeated(&mut body, None, &initial, &params);
+        self.find_steady(&params, &initial, &body.body, &shapes, !may_fail(&condition.body));
+        self.push(results, Op::While { initial: initial.clone(), condition, body });
+        self.define_results(results, &params, &initial);
+    }
+
+    pub(super) fn sweep(&mut self, results: &[Var], mut sweep: Sweep) {
+        let is_reduction = sweep.outputs.is_empty() && sweep.folds.iter().all(Fold::is_unordered_reduction);
+        if let Some(guard) = sweep.guard.take_if(|_| is_reduction && self.goal == Goal::Lowering) {
+            branch_on_guard(self.code, &mut sweep, &guard);
+        }
+        let (count, initial, params) = (sweep.count, sweep.initial.clone(), sweep.carried().to_vec());
+        sweep.guard.iter_mut().for_each(|guard| _ = self.repeated(guard, Some(count), &[], &[]));
+        let shapes = self.repeated(&mut sweep.body, Some(count), &initial, &params);
+        for (output, found) in sweep.outputs.iter_mut().zip(&shapes[initial.len()..]) {
+            self.make_exact(output, found, count);
+        }
+        let outputs = sweep.outputs_in(results);
+        let is_regular = sweep.guard.is_none() && sweep.outputs.iter().all(|output| output.is_exact);
+        if let Some(iterations) = is_regular.then(|| self.unroll(count, &initial, &mut sweep.body)).flatten() {
+            let mut values = iterations[iterations.len() - 1].clone();
+            for (at, &output) in (initial.len()..).zip(outputs) {
+                values[at] = self.array(Op::Stack(iterations.iter().map(|it| it[at]).collect()), self.code.ty(output));
+            }
+            return self.replace(results, &values);
+        }
+        sweep
+            .folds
+            .iter_mut()
+            .filter_map(Fold::operator_mut)
+            .for_each(|it| _ = self.repeated(&mut it.combine, None, &[], &[]));
+        self.find_steady(&params, &initial, &sweep.body.body, &shapes, false);
+        let copied: Vec<Option<Atom>> = sweep.rows().iter().map(|&row| self.copied_array(&sweep, row)).collect();
+        let (passed, shapes) = (sweep.guard.as_ref().map(|_| results[results.len() - 1]), sweep.outputs.clone());
+        self.push(results, Op::Sweep(Box::new(sweep)));
+        self.define_results(results, &params, &initial);
+        if let Some(passed) = passed {
+            self.define_unknown(passed);
+            self.known_mut(passed).is_natural = true;
+        }
+        let rows = passed.map_or(count, Atom::from);
+        for ((&result, Output { row_shape, is_exact }), copied) in outputs.iter().zip(shapes).zip(copied) {
+            let size = |axis: usize| if axis == 0 { Some(rows) } else { is_exact.then(|| row_shape[axis - 1]) };
+            match copied {
+                Some(array) => self.replace(&[result], &[array]),
+                None => self.define_partly(result, Definition::Output, size),
+            }
+        }
+    }
+
+    /// If the rows' shape is `found` outside the loop, an output can be allocated before it.
+    fn make_exact(&mut self, output: &mut Output, found: &[Atom], count: Atom) {
+        if output.is_exact || !found.iter().all(|&size| self.is_in_scope(size)) {
+            return;
+        }
+        let has_rows = self.scalar(ScalarOp::Less, &[Atom::size(0), count]);
+        for (size, &found) in output.row_shape.iter_mut().zip(found) {
+            let [with, without] = [found, *size].map(|it| self.scalar(ScalarOp::Max, &[it, Atom::size(0)]));
+            *size = self.scalar(ScalarOp::Select, &[has_rows, with, without]);
+        }
+        output.is_exact = true;
+    }
+
+    /// The array that an output with this row equals. A view is left to be copied, which may be for its layout.
+    fn copied_array(&self, sweep: &Sweep, row: Atom) -> Option<Atom> {
+        let statement = sweep.body.body.statements.iter().find(|it| atoms(&it.results) == [row])?;
+        let Op::Index { array, ref indices } = statement.op else { return None };
+        let is_whole = matches!(self.known(array).definition, Definition::Unknown | Definition::Output);
+        let is_same = indices[..] == [Index::At(sweep.index().into())] && self.shape(array)[0] == sweep.count;
+        let is_plain = sweep.guard.is_none() && self.is_in_scope(array) && self.code.ty(array).rank == 1;
+        (is_whole && is_same && is_plain && !may_fail(&sweep.body.body)).then_some(array)
+    }
+}
+
+/// A reduction runs in lanes if its guard is a branch. The iterations that pass are then counted by one more fold.
+fn branch_on_guard(code: &mut Code, sweep: &mut Sweep, guard: &Lambda) {
+    let (index, passed, mut then) = (sweep.index(), code.var(Type::I64), std::mem::take(&mut sweep.body.body));
+    sweep.body.params.push(passed);
+    sweep.initial.push(Atom::size(0));
+    sweep.folds.push(Fold::Reduce(code.operator(ScalarOp::Add, Atom::size(0))));
+    let carried = atoms(sweep.carried());
+    sweep.body.body = code.body(|code| {
+        let holds = code.apply(guard, &[index.into()])[0];
+        then.results
+            .push(code.aside(&mut then.statements, |it| it.scalar(ScalarOp::Add, &[passed.into(), Atom::size(1)])));
+        code.branch(holds, |code| code.append(then), |_| carried)
+    });
+}
