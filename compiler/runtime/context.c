@@ -33,7 +33,7 @@ struct fut_block {
 #define FUT_BLOCK_HEADER 16
 
 struct futhark_context_config {
-  fut_mutex mutex;
+  pthread_mutex_t mutex;
   // Its creator and its contexts, which may let go of it in any order.
   int users;
   bool debugging, profiling, logging;
@@ -53,21 +53,27 @@ struct fut_event {
 
 // Each thread of the pool has one of these too, for its own memory, stack and failure.
 struct futhark_context {
-  fut_mutex mutex;
+  pthread_mutex_t mutex;
   struct futhark_context_config *cfg;
   // The one that the user made.
   struct futhark_context *root;
   struct fut_pool *pool;
+  // These are set with `pool`, so that a program with no shared loop has none of their code.
+  void (*weigh_pool)(struct futhark_context *), (*stop_pool)(struct futhark_context *);
   // Which of how many threads this is, and inside how many shared loops it is running.
   int thread, threads, sharing_depth;
   // The best of the targets that the machine has, plus 1; or 0 before that is known.
   int instruction_set;
   bool has_started, is_profiling_paused;
+  // Whether the next loop is timed. Those inside it are not.
+  bool times_loops;
   // Those of the last failure.
   int status;
   char *error;
   FILE *log;
   size_t bytes, peak_bytes;
+  // The most that the threads of a pool have held, as last counted.
+  size_t pool_peak_bytes;
   // Large blocks that are kept for reuse, oldest first. They are freed before they would raise the peak.
   struct fut_block *spares[FUT_MAX_SPARES];
   int spare_count;
@@ -87,28 +93,24 @@ static int fut_start(struct futhark_context *ctx);
 
 static void fut_stop(struct futhark_context *ctx);
 
-#ifdef FUTHARK_BACKEND_multicore
-static void fut_stop_pool(struct futhark_context *ctx);
-#else
-#define fut_stop_pool(ctx) (void)(ctx)
-#endif
-
 static void fut_free_block(struct fut_block *block) {
   if (block) free((char *)block - block->padding);
 }
 
-static struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
+static FUT_PLAIN struct fut_block *fut_take_spare(struct futhark_context *ctx, int at) {
   struct fut_block *block = ctx->spares[at];
   memmove(&ctx->spares[at], &ctx->spares[at + 1], (size_t)(--ctx->spare_count - at) * sizeof block);
+  // A stale pointer would hide a leak from the tools that look for them.
+  ctx->spares[ctx->spare_count] = NULL;
   ctx->spare_bytes -= block->bytes;
   return block;
 }
 
-static void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
+static FUT_PLAIN void fut_trim_spares(struct futhark_context *ctx, size_t most_bytes) {
   while (ctx->spare_bytes > most_bytes) fut_free_block(fut_take_spare(ctx, 0));
 }
 
-static void fut_free_spares(struct futhark_context *ctx) {
+static FUT_COLD void fut_free_spares(struct futhark_context *ctx) {
   fut_trim_spares(ctx, 0);
   for (int at = 0; at < FUT_SMALL_SPARES; at++) fut_free_block(ctx->small_spares[at]);
   memset(ctx->small_spares, 0, sizeof ctx->small_spares);
@@ -132,7 +134,7 @@ static FUT_COLD int fut_fail(struct futhark_context *ctx, int status, const char
 
 // Unlocks the context, and passes a status on.
 static int fut_leave(struct futhark_context *ctx, int status) {
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return status;
 }
 
@@ -152,43 +154,43 @@ static inline union fut_cell *fut_cells_from(union fut_cell *cells, int64_t firs
   return cells + first;
 }
 
-struct futhark_context_config *futhark_context_config_new(void) {
+FUT_COLD struct futhark_context_config *futhark_context_config_new(void) {
   struct futhark_context_config *cfg = calloc(1, sizeof *cfg);
   if (!cfg) return NULL;
-  FUT_MUTEX_INIT(&cfg->mutex);
+  pthread_mutex_init(&cfg->mutex, NULL);
   cfg->users = 1;
   return cfg;
 }
 
-void futhark_context_config_free(struct futhark_context_config *cfg) {
+FUT_COLD void futhark_context_config_free(struct futhark_context_config *cfg) {
   if (!cfg) return;
-  FUT_LOCK(&cfg->mutex);
+  pthread_mutex_lock(&cfg->mutex);
   int users = --cfg->users;
-  FUT_UNLOCK(&cfg->mutex);
+  pthread_mutex_unlock(&cfg->mutex);
   if (users > 0) return;
-  FUT_MUTEX_DESTROY(&cfg->mutex);
+  pthread_mutex_destroy(&cfg->mutex);
   free(cfg);
 }
 
-void futhark_context_config_set_debugging(struct futhark_context_config *cfg, int flag) {
+FUT_COLD void futhark_context_config_set_debugging(struct futhark_context_config *cfg, int flag) {
   cfg->debugging = flag;
 }
 
-void futhark_context_config_set_profiling(struct futhark_context_config *cfg, int flag) {
+FUT_COLD void futhark_context_config_set_profiling(struct futhark_context_config *cfg, int flag) {
   cfg->profiling = flag;
 }
 
-void futhark_context_config_set_logging(struct futhark_context_config *cfg, int flag) {
+FUT_COLD void futhark_context_config_set_logging(struct futhark_context_config *cfg, int flag) {
   cfg->logging = flag;
 }
 
 // Nothing is compiled at run time, so there is nothing to keep.
-void futhark_context_config_set_cache_file(struct futhark_context_config *cfg, const char *path) {
+FUT_COLD void futhark_context_config_set_cache_file(struct futhark_context_config *cfg, const char *path) {
   (void)cfg;
   (void)path;
 }
 
-int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name, size_t value) {
+FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name, size_t value) {
   for (int i = 0; name && fut_tunable_names[i]; i++) {
     if (strcmp(name, fut_tunable_names[i]) != 0) continue;
     cfg->tuning[i].is_set = true;
@@ -198,39 +200,40 @@ int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, 
   return FUT_MISUSE;
 }
 
-int futhark_get_tuning_param_count(void) {
+FUT_COLD int futhark_get_tuning_param_count(void) {
   return FUT_TUNABLES;
 }
 
-const char *futhark_get_tuning_param_name(int i) {
+FUT_COLD const char *futhark_get_tuning_param_name(int i) {
   return i >= 0 && i < FUT_TUNABLES ? fut_tunable_names[i] : NULL;
 }
 
-const char *futhark_get_tuning_param_class(int i) {
+FUT_COLD const char *futhark_get_tuning_param_class(int i) {
   return i >= 0 && i < FUT_TUNABLES ? fut_tunable_classes[i] : NULL;
 }
 
-struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
+FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
   struct futhark_context *ctx = cfg ? calloc(1, sizeof *ctx) : NULL;
   if (!ctx) return NULL;
-  FUT_LOCK(&cfg->mutex);
+  pthread_mutex_lock(&cfg->mutex);
   cfg->users++;
-  FUT_UNLOCK(&cfg->mutex);
-  FUT_MUTEX_INIT(&ctx->mutex);
+  pthread_mutex_unlock(&cfg->mutex);
+  pthread_mutex_init(&ctx->mutex, NULL);
   ctx->cfg = cfg;
   ctx->root = ctx;
   ctx->log = stderr;
+  ctx->times_loops = cfg->profiling || cfg->debugging;
   ctx->has_started = fut_start(ctx) == 0;
   return ctx;
 }
 
-void futhark_context_free(struct futhark_context *ctx) {
+FUT_COLD void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
   fut_stop(ctx);
-  fut_stop_pool(ctx);
+  if (ctx->pool) ctx->stop_pool(ctx);
   fut_free_spares(ctx);
   futhark_context_config_free(ctx->cfg);
-  FUT_MUTEX_DESTROY(&ctx->mutex);
+  pthread_mutex_destroy(&ctx->mutex);
   free(ctx->events);
   free(ctx->error);
   free(ctx);
@@ -241,24 +244,24 @@ int futhark_context_sync(struct futhark_context *ctx) {
   return 0;
 }
 
-char *futhark_context_get_error(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
+FUT_COLD char *futhark_context_get_error(struct futhark_context *ctx) {
+  pthread_mutex_lock(&ctx->mutex);
   char *error = ctx->error;
   ctx->error = NULL;
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return error;
 }
 
-void futhark_context_set_logging_file(struct futhark_context *ctx, FILE *file) {
-  FUT_LOCK(&ctx->mutex);
+FUT_COLD void futhark_context_set_logging_file(struct futhark_context *ctx, FILE *file) {
+  pthread_mutex_lock(&ctx->mutex);
   ctx->log = file ? file : stderr;
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
 }
 
-int futhark_context_clear_caches(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
-  fut_stop_pool(ctx);
+FUT_COLD int futhark_context_clear_caches(struct futhark_context *ctx) {
+  pthread_mutex_lock(&ctx->mutex);
+  if (ctx->pool) ctx->stop_pool(ctx);
   fut_free_spares(ctx);
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return 0;
 }

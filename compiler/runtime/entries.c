@@ -12,7 +12,7 @@ struct fut_entry {
 };
 
 // Writes arguments to cells, with a new reference to each block.
-static void fut_write_cells(union fut_cell *cells, const struct fut_part *arguments) {
+static FUT_PLAIN void fut_write_cells(union fut_cell *cells, const struct fut_part *arguments) {
   for (; arguments->type; arguments++) {
     const struct fut_type *type = arguments->type;
     if (type->is_scalar) {
@@ -103,14 +103,15 @@ static inline int fut_run(struct futhark_context *ctx, const struct fut_entry *e
   return entry->run(ctx, cells, cells) ? ctx->status : 0;
 }
 
-static FUT_OUT_OF_LINE int fut_run_observed(struct futhark_context *ctx, const struct fut_entry *entry,
-                                            union fut_cell *cells, const struct fut_part *results,
+static FUT_COLD int fut_run_observed(struct futhark_context *ctx, const struct fut_entry *entry,
+                                     union fut_cell *cells, const struct fut_part *results,
                                             const struct fut_part *arguments) {
   bool is_logged = ctx->cfg->logging || ctx->cfg->debugging;
-  bool is_timed = fut_is_profiling(ctx);
+  bool is_timed = ctx->times_loops = (ctx->cfg->profiling || ctx->cfg->debugging) && !ctx->is_profiling_paused;
   if (is_logged) fprintf(ctx->log, "calling %s\n", entry->name);
   int64_t start = fut_nanoseconds();
   int status = fut_run(ctx, entry, cells, results, arguments);
+  ctx->times_loops = false;
   if (is_timed) fut_add_event(ctx, (struct fut_event){entry->name, false, start, fut_nanoseconds() - start, 1});
   if (is_logged) fprintf(ctx->log, "%s returned %d, with %zu bytes in use\n", entry->name, status, ctx->bytes);
   return status;
@@ -119,7 +120,7 @@ static FUT_OUT_OF_LINE int fut_run_observed(struct futhark_context *ctx, const s
 // `cells` has room for the arguments, and for the results. With no lists of parts, the caller fills and reads them.
 static inline int fut_enter(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
                             const struct fut_part *results, const struct fut_part *arguments) {
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   bool is_observed = ctx->cfg->logging | ctx->cfg->debugging | ctx->cfg->profiling;
   return fut_leave(ctx, is_observed ? fut_run_observed(ctx, entry, cells, results, arguments)
                                     : fut_run(ctx, entry, cells, results, arguments));

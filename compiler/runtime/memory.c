@@ -20,7 +20,7 @@ static inline struct fut_block **fut_small_spares(struct futhark_context *ctx, s
 }
 
 static struct fut_block *fut_new_block(size_t bytes) {
-  size_t slack = bytes < FUT_ALIGNED_BYTES ? 0 : FUT_ALIGNMENT;
+  size_t slack = bytes < FUT_ALIGNED_BYTES || FUT_CHECKS_ADDRESSES ? 0 : FUT_ALIGNMENT;
   char *start = malloc(slack + FUT_BLOCK_HEADER + bytes);
   if (!start) return NULL;
   int padding = slack ? (int)(-((uintptr_t)start + FUT_BLOCK_HEADER) % FUT_ALIGNMENT) : 0;
@@ -47,6 +47,9 @@ static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t byte
   }
   size_t needed = ctx->bytes + bytes, allowed = ctx->peak_bytes + (bytes < FUT_SPARE_BYTES ? FUT_SPARE_BYTES : 0);
   fut_trim_spares(ctx, allowed > needed ? allowed - needed : 0);
+  struct fut_block *block = fut_new_block(bytes);
+  if (block || ctx->spare_count == 0) return block;
+  fut_free_spares(ctx);
   return fut_new_block(bytes);
 }
 
@@ -64,7 +67,9 @@ static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t co
   block->count = 1;
   ctx->bytes += block->bytes;
   if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
-  if (ctx->cfg->debugging) fprintf(ctx->root->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
+  if (ctx->cfg->debugging) {
+    fprintf(ctx->root->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
+  }
   return &block->count;
 }
 
@@ -94,6 +99,11 @@ static inline bool fut_is_sole(const int *block) {
 static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *count) {
   struct fut_block *block = (void *)count;
   ctx->bytes -= block->bytes;
+  // AddressSanitizer would miss the use of a block that is spare, or in use again.
+  if (FUT_CHECKS_ADDRESSES) {
+    fut_free_block(block);
+    return;
+  }
   if (block->bytes < FUT_SMALL_BYTES) {
     struct fut_block **places = fut_small_spares(ctx, block->bytes);
     if (places[0]) {

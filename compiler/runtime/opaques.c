@@ -22,9 +22,9 @@ static int fut_variant(struct futhark_context *ctx, const void *handle) {
 }
 
 // Makes a record or an array of records or, unless `variant` is -1, a sum. The parts are its leaves from `at` on.
-static int fut_join(struct futhark_context *ctx, void *out, const struct fut_type *type, int variant, int at,
-                    const struct fut_part *parts) {
-  FUT_LOCK(&ctx->mutex);
+static FUT_PLAIN int fut_join(struct futhark_context *ctx, void *out, const struct fut_type *type, int variant, int at,
+                              const struct fut_part *parts) {
+  pthread_mutex_lock(&ctx->mutex);
   struct fut_value *whole = fut_blank(ctx, type);
   if (!whole) return fut_leave(ctx, ctx->status);
   if (variant >= 0 && type->forms->size == 1) whole->leaves->scalar.u8 = (uint8_t)variant;
@@ -42,11 +42,11 @@ static int fut_join(struct futhark_context *ctx, void *out, const struct fut_typ
 }
 
 // The reverse of `fut_join`.
-static int fut_split(struct futhark_context *ctx, const void *handle, int variant, int at,
-                     const struct fut_part *parts) {
+static FUT_PLAIN int fut_split(struct futhark_context *ctx, const void *handle, int variant, int at,
+                               const struct fut_part *parts) {
   const struct fut_value *whole = handle;
   struct fut_value *part;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   if (variant >= 0 && variant != fut_variant(ctx, whole)) {
     fut_fail(ctx, FUT_MISUSE, "the sum holds variant %d, not %d", fut_variant(ctx, whole), variant);
     return fut_leave(ctx, ctx->status);
@@ -67,10 +67,10 @@ static int fut_split(struct futhark_context *ctx, const void *handle, int varian
 }
 
 // The element is a copy, so that it doesn't make a later `fut_set` copy the whole array.
-static int fut_index(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *handle, int rank,
-                     const int64_t *indices) {
+static FUT_PLAIN int fut_index(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *handle, int rank,
+                               const int64_t *indices) {
   const struct fut_value *array = handle;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, rank, indices);
   struct fut_value *element = position < 0 ? NULL : fut_blank(ctx, type);
   if (!element) return fut_leave(ctx, ctx->status);
@@ -87,8 +87,8 @@ static int fut_index(struct futhark_context *ctx, void *out, const struct fut_ty
 }
 
 // Writes an element, unless it has the wrong shape. Memory that the array shares is copied first.
-static int fut_place(struct futhark_context *ctx, struct fut_value *array, int rank, int64_t position,
-                     const struct fut_value *element) {
+static FUT_PLAIN int fut_place(struct futhark_context *ctx, struct fut_value *array, int rank, int64_t position,
+                               const struct fut_value *element) {
   const struct fut_type *type = element->type;
   for (int i = 0; i < type->leaf_count; i++) {
     struct fut_leaf *leaf = &array->leaves[i];
@@ -104,18 +104,18 @@ static int fut_place(struct futhark_context *ctx, struct fut_value *array, int r
   return 0;
 }
 
-static int fut_set(struct futhark_context *ctx, void *array, const void *element, int rank, const int64_t *indices) {
-  FUT_LOCK(&ctx->mutex);
+static FUT_PLAIN int fut_set(struct futhark_context *ctx, void *array, const void *element, int rank, const int64_t *indices) {
+  pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, rank, indices);
   return fut_leave(ctx, position < 0 ? ctx->status : fut_place(ctx, array, rank, position, element));
 }
 
 // Makes an array of the handles at `elements`.
-static int fut_stack(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *elements,
-                     int rank, const int64_t *shape) {
+static FUT_PLAIN int fut_stack(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *elements,
+                               int rank, const int64_t *shape) {
   struct fut_value *array, *element = NULL;
   int64_t count = fut_product(shape, rank);
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   if (fut_check_shape(ctx, shape, rank) || !(array = fut_blank(ctx, type))) return fut_leave(ctx, ctx->status);
   if (count > 0) memcpy(&element, elements, sizeof element);
   for (int i = 0; i < type->leaf_count; i++) {
@@ -146,11 +146,11 @@ static void fut_write_header(unsigned char *to, const struct fut_form *form) {
   memcpy(to + 3, form->name, 4);
 }
 
-static int fut_store(struct futhark_context *ctx, const void *handle, void **bytes, size_t *size) {
+static FUT_PLAIN int fut_store(struct futhark_context *ctx, const void *handle, void **bytes, size_t *size) {
   const struct fut_value *value = handle;
   const struct fut_form *forms = value->type->forms;
   size_t total = 0;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   for (int i = 0; i < value->type->leaf_count; i++) {
     total += FUT_STORED_HEADER + forms[i].rank * sizeof(int64_t) + (size_t)fut_leaf_bytes(&value->leaves[i], &forms[i]);
   }
@@ -194,14 +194,14 @@ static const unsigned char *fut_restore_leaf(struct futhark_context *ctx, struct
   return from + bytes;
 }
 
-static void *fut_restore(struct futhark_context *ctx, const struct fut_type *type, const void *bytes) {
-  FUT_LOCK(&ctx->mutex);
+static FUT_PLAIN void *fut_restore(struct futhark_context *ctx, const struct fut_type *type, const void *bytes) {
+  pthread_mutex_lock(&ctx->mutex);
   struct fut_value *value = fut_blank(ctx, type);
   for (int i = 0; value && i < type->leaf_count; i++) {
     if ((bytes = fut_restore_leaf(ctx, &value->leaves[i], &type->forms[i], bytes))) continue;
     fut_discard(ctx, value);
     value = NULL;
   }
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return value;
 }

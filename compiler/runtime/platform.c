@@ -1,31 +1,36 @@
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#ifdef _WIN32
-#include <windows.h>
-typedef SRWLOCK fut_mutex;
-#define FUT_MUTEX_INIT(mutex) InitializeSRWLock(mutex)
-#define FUT_MUTEX_DESTROY(mutex) (void)(mutex)
-#define FUT_LOCK(mutex) AcquireSRWLockExclusive(mutex)
-#define FUT_UNLOCK(mutex) ReleaseSRWLockExclusive(mutex)
-#else
-#include <pthread.h>
-typedef pthread_mutex_t fut_mutex;
-#define FUT_MUTEX_INIT(mutex) pthread_mutex_init(mutex, NULL)
-#define FUT_MUTEX_DESTROY(mutex) pthread_mutex_destroy(mutex)
-#define FUT_LOCK(mutex) pthread_mutex_lock(mutex)
-#define FUT_UNLOCK(mutex) pthread_mutex_unlock(mutex)
-#endif
-
 #ifndef __GNUC__
 #error "this library needs the vector extensions of GCC or Clang"
 #endif
 
+// Every program carries this runtime, so the C compiler is asked to spend little time on it. What is cold needs no
+// speed, and what is plain gains nothing from being copied, unrolled or vectorised.
 #define FUT_OUT_OF_LINE __attribute__((noinline))
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#define FUT_COLD __attribute__((cold, noinline, optimize("O0")))
+#define FUT_PLAIN __attribute__((noinline, optimize("O1")))
+#else
 #define FUT_COLD __attribute__((cold, noinline))
+#define FUT_PLAIN FUT_OUT_OF_LINE
+#endif
+
+#if defined(__SANITIZE_ADDRESS__)
+#define FUT_CHECKS_ADDRESSES 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define FUT_CHECKS_ADDRESSES 1
+#endif
+#endif
+#ifndef FUT_CHECKS_ADDRESSES
+#define FUT_CHECKS_ADDRESSES 0
+#endif
+
 #define FUT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FUT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 // Keeps the C compiler from vectorising a loop.
@@ -39,7 +44,7 @@ typedef pthread_mutex_t fut_mutex;
 #define FUT_PAUSE (void)0
 #endif
 
-static int64_t fut_nanoseconds(void) {
+static FUT_PLAIN int64_t fut_nanoseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;

@@ -8,9 +8,12 @@
 #define FUT_QUEUES 16
 // Waking a thread takes longer than many loops, so one that has no work watches for more this long before it sleeps.
 #define FUT_WATCH_NANOSECONDS 200000
+// The owner of a loop watches this long for its helpers to finish. One of them may be waiting for its processor.
+#define FUT_OWNER_NANOSECONDS 50000
 #define FUT_WORKER_STACK ((size_t)16 << 20)
 
-typedef int (*fut_chunk)(struct futhark_context *ctx, union fut_cell *shared, union fut_cell *own, int64_t start, int64_t end);
+typedef int (*fut_chunk)(struct futhark_context *ctx, union fut_cell *shared, union fut_cell *own, int64_t start,
+                         int64_t end);
 
 // A loop that threads share. It lives on the stack of its owner.
 struct fut_job {
@@ -24,8 +27,9 @@ struct fut_job {
   } __attribute__((aligned(64))) queues[FUT_QUEUES];
   // The first chunk that has failed, or `chunks`. Later ones need not run.
   int64_t failed;
-  // The rest belongs to the pool's mutex.
+  // The rest belongs to the pool's mutex, though the owner watches `helpers` without it.
   int status, helpers;
+  bool is_owner_asleep;
   char *error;
   struct fut_job *next;
 };
@@ -36,20 +40,20 @@ struct fut_worker {
 };
 
 struct fut_pool {
-  fut_mutex mutex;
+  pthread_mutex_t mutex;
   pthread_cond_t changed;
-  // It counts new jobs, helpers who leave one, and the order to stop. It is read without the mutex.
+  // It counts new jobs, and the order to stop. It is read without the mutex.
   unsigned changes;
   // A child of `fork` has none of the threads.
   pid_t process;
   // The jobs that may have chunks left, newest first.
   struct fut_job *jobs;
-  int sleepers, worker_count;
+  int sleepers, watchers, worker_count;
   bool is_stopping;
   struct fut_worker workers[];
 };
 
-void futhark_context_config_set_num_threads(struct futhark_context_config *cfg, int threads) {
+FUT_COLD void futhark_context_config_set_num_threads(struct futhark_context_config *cfg, int threads) {
   cfg->threads = threads;
 }
 
@@ -69,7 +73,7 @@ static FUT_COLD int fut_count_processors(void) {
   return count < 1 ? 1 : (int)count;
 }
 
-static FUT_OUT_OF_LINE int64_t fut_cut(struct futhark_context *ctx, int64_t most, double work, int64_t added, int64_t least) {
+static FUT_PLAIN int64_t fut_cut(struct futhark_context *ctx, int64_t most, double work, int64_t added, double least) {
   if (ctx->threads == 0) {
     int threads = ctx->cfg->threads > 0 ? ctx->cfg->threads : fut_count_processors();
     ctx->threads = threads < FUT_MOST_THREADS ? threads : FUT_MOST_THREADS;
@@ -82,62 +86,81 @@ static FUT_OUT_OF_LINE int64_t fut_cut(struct futhark_context *ctx, int64_t most
   return chunks > 1 ? chunks : 1;
 }
 
-static inline int64_t fut_chunks(struct futhark_context *ctx, int64_t most, double work, int64_t added, int64_t least) {
+// Into how many chunks a loop is cut. Each has the work `added` of its own, and at least `least` of the loop's.
+static inline int64_t fut_chunks(struct futhark_context *ctx, int64_t most, double work, int64_t added, size_t least) {
   return work < 2.0 * least || most < 2 ? 1 : fut_cut(ctx, most, work, added, least);
 }
 
-static void fut_announce(struct fut_pool *pool) {
+// Makes sure that `wanted` threads look for work, if there are so many. The mutex is held.
+static FUT_PLAIN void fut_announce(struct fut_pool *pool, int64_t wanted) {
   __atomic_fetch_add(&pool->changes, 1, __ATOMIC_RELAXED);
-  if (pool->sleepers > 0) pthread_cond_broadcast(&pool->changed);
+  wanted -= pool->watchers;
+  if (wanted >= pool->sleepers) pthread_cond_broadcast(&pool->changed);
+  else while (wanted-- > 0) pthread_cond_signal(&pool->changed);
 }
 
 // The mutex is held briefly, so sleeping on it at once would cost more than trying again.
-static void fut_lock_pool(struct fut_pool *pool) {
+static FUT_PLAIN void fut_lock_pool(struct fut_pool *pool) {
   for (int tries = 0; tries < 100; tries++) {
     if (pthread_mutex_trylock(&pool->mutex) == 0) return;
     FUT_PAUSE;
   }
-  FUT_LOCK(&pool->mutex);
+  pthread_mutex_lock(&pool->mutex);
 }
 
-// The mutex is held before and after.
-static void fut_await_change(struct fut_pool *pool) {
+static FUT_PLAIN bool fut_has_news(struct fut_pool *pool, unsigned seen, struct fut_job *owned) {
+  if (owned && __atomic_load_n(&owned->helpers, __ATOMIC_RELAXED) == 0) return true;
+  return __atomic_load_n(&pool->changes, __ATOMIC_RELAXED) != seen;
+}
+
+// Waits for a change, or for the helpers of a job to leave, and tells whether it had to sleep. The mutex is held before
+// and after.
+static FUT_PLAIN bool fut_await_news(struct fut_pool *pool, struct fut_job *owned, int64_t bedtime) {
   unsigned seen = __atomic_load_n(&pool->changes, __ATOMIC_RELAXED);
-  FUT_UNLOCK(&pool->mutex);
-  int64_t deadline = fut_nanoseconds() + FUT_WATCH_NANOSECONDS;
-  for (int turn = 1; __atomic_load_n(&pool->changes, __ATOMIC_RELAXED) == seen; turn++) {
+  pool->watchers += !owned;
+  pthread_mutex_unlock(&pool->mutex);
+  for (int turn = 0; !fut_has_news(pool, seen, owned); turn++) {
     FUT_PAUSE;
-    if (turn % 128 != 0) continue;
-    if (fut_nanoseconds() > deadline) break;
-    // What we wait for may need this very processor.
-    sched_yield();
+    if (turn % 64 != 0) continue;
+    if (fut_nanoseconds() > bedtime) break;
+    // Others may need this processor. An owner keeps it, since it might not get it back for milliseconds.
+    if (!owned && turn > 0) sched_yield();
   }
   fut_lock_pool(pool);
+  pool->watchers -= !owned;
+  if (fut_has_news(pool, seen, owned)) return false;
   pool->sleepers++;
-  while (__atomic_load_n(&pool->changes, __ATOMIC_RELAXED) == seen) pthread_cond_wait(&pool->changed, &pool->mutex);
+  if (owned) owned->is_owner_asleep = true;
+  do pthread_cond_wait(&pool->changed, &pool->mutex);
+  while (!fut_has_news(pool, seen, owned));
   pool->sleepers--;
+  return true;
 }
 
-static int64_t fut_chunk_start(const struct fut_job *job, int64_t chunk) {
+static FUT_PLAIN int64_t fut_chunk_start(const struct fut_job *job, int64_t chunk) {
+  if (chunk == job->chunks) return job->count;
   int64_t grains = job->count / job->grain, longer = grains % job->chunks;
-  return chunk == job->chunks ? job->count : (grains / job->chunks * chunk + (chunk < longer ? chunk : longer)) * job->grain;
+  return (grains / job->chunks * chunk + (chunk < longer ? chunk : longer)) * job->grain;
 }
 
 static FUT_COLD void fut_keep_failure(struct futhark_context *ctx, struct fut_job *job, int64_t chunk) {
-  FUT_LOCK(&ctx->pool->mutex);
+  pthread_mutex_lock(&ctx->pool->mutex);
   if (chunk < __atomic_load_n(&job->failed, __ATOMIC_RELAXED)) {
     __atomic_store_n(&job->failed, chunk, __ATOMIC_RELAXED);
     free(job->error);
     job->error = ctx->error;
     job->status = ctx->status;
-    ctx->error = NULL;
+  } else {
+    free(ctx->error);
   }
-  FUT_UNLOCK(&ctx->pool->mutex);
+  ctx->error = NULL;
+  pthread_mutex_unlock(&ctx->pool->mutex);
 }
 
-// Runs chunks until every one has been claimed.
-static void fut_work_on(struct futhark_context *ctx, struct fut_job *job) {
+// Runs chunks until every one has been claimed, and tells whether it got any.
+static FUT_PLAIN bool fut_work_on(struct futhark_context *ctx, struct fut_job *job) {
   int depth = ctx->sharing_depth;
+  bool has_worked = false;
   ctx->sharing_depth = job->depth;
   for (int turn = 0; turn < job->queue_count; turn++) {
     int queue = (ctx->thread + turn) % job->queue_count;
@@ -146,51 +169,87 @@ static void fut_work_on(struct futhark_context *ctx, struct fut_job *job) {
       if (chunk > __atomic_load_n(&job->failed, __ATOMIC_RELAXED)) continue;
       int64_t start = fut_chunk_start(job, chunk), end = fut_chunk_start(job, chunk + 1);
       if (job->run(ctx, job->shared, job->own + chunk * job->own_cells, start, end)) fut_keep_failure(ctx, job, chunk);
+      has_worked = true;
     }
   }
   ctx->sharing_depth = depth;
+  return has_worked;
 }
 
-static void fut_withdraw(struct fut_pool *pool, struct fut_job *job) {
+static FUT_PLAIN void fut_withdraw(struct fut_pool *pool, struct fut_job *job) {
   struct fut_job **link = &pool->jobs;
   while (*link && *link != job) link = &(*link)->next;
   if (*link) *link = job->next;
 }
 
-// Helps with a job that is deeper than `depth`, or waits for a change. The mutex is held before and after.
-static void fut_help(struct futhark_context *ctx, int depth) {
+// Helps with jobs until the pool stops or, for an owner, with deeper jobs until its own is done. The mutex is held
+// before and after.
+static FUT_PLAIN void fut_help(struct futhark_context *ctx, struct fut_job *owned) {
   struct fut_pool *pool = ctx->pool;
-  struct fut_job *job = NULL;
-  for (struct fut_job *older = pool->jobs; older; older = older->next) {
-    if (older->depth > depth) job = older;
+  // It is put off by work, and not by jobs that others get to first, so that threads which aren't needed sleep.
+  int64_t bedtime = 0;
+  while (owned ? owned->helpers > 0 : !pool->is_stopping) {
+    struct fut_job *job = NULL;
+    for (struct fut_job *older = pool->jobs; older; older = older->next) {
+      if (!owned || older->depth > owned->depth) job = older;
+    }
+    if (!job) {
+      if (bedtime == 0) bedtime = fut_nanoseconds() + (owned ? FUT_OWNER_NANOSECONDS : FUT_WATCH_NANOSECONDS);
+      if (fut_await_news(pool, owned, bedtime)) bedtime = 0;
+      continue;
+    }
+    __atomic_fetch_add(&job->helpers, 1, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&pool->mutex);
+    if (fut_work_on(ctx, job)) bedtime = 0;
+    fut_lock_pool(pool);
+    fut_withdraw(pool, job);
+    bool is_last = __atomic_sub_fetch(&job->helpers, 1, __ATOMIC_RELAXED) == 0;
+    if (is_last && job->is_owner_asleep) pthread_cond_broadcast(&pool->changed);
   }
-  if (!job) {
-    fut_await_change(pool);
-    return;
-  }
-  job->helpers++;
-  FUT_UNLOCK(&pool->mutex);
-  fut_work_on(ctx, job);
-  fut_lock_pool(pool);
-  fut_withdraw(pool, job);
-  if (--job->helpers == 0) fut_announce(pool);
 }
 
-static void *fut_serve(void *context) {
+static FUT_COLD void *fut_serve(void *context) {
   struct futhark_context *ctx = context;
-  FUT_LOCK(&ctx->pool->mutex);
-  while (!ctx->pool->is_stopping) fut_help(ctx, 0);
-  FUT_UNLOCK(&ctx->pool->mutex);
+  pthread_mutex_lock(&ctx->pool->mutex);
+  fut_help(ctx, NULL);
+  pthread_mutex_unlock(&ctx->pool->mutex);
   return NULL;
+}
+
+// Each thread keeps spare blocks up to its own peak, so their peaks add up. No job is running.
+static FUT_COLD void fut_weigh_pool(struct futhark_context *ctx) {
+  size_t sum = 0;
+  for (int at = 0; at < ctx->pool->worker_count; at++) sum += ctx->pool->workers[at].context.peak_bytes;
+  if (sum > ctx->pool_peak_bytes) ctx->pool_peak_bytes = sum;
+}
+
+// No job is running.
+static FUT_COLD void fut_stop_pool(struct futhark_context *ctx) {
+  struct fut_pool *pool = ctx->pool;
+  fut_weigh_pool(ctx);
+  if (pool->process == getpid()) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->is_stopping = true;
+    fut_announce(pool, INT64_MAX);
+    pthread_mutex_unlock(&pool->mutex);
+    for (int at = 0; at < pool->worker_count; at++) pthread_join(pool->workers[at].thread, NULL);
+    pthread_cond_destroy(&pool->changed);
+    pthread_mutex_destroy(&pool->mutex);
+  }
+  for (int at = 0; at < pool->worker_count; at++) fut_free_spares(&pool->workers[at].context);
+  free(pool);
+  ctx->pool = NULL;
 }
 
 // A thread that can't be started is done without. The others get no signals, which are the application's.
 static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
   struct fut_pool *pool = calloc(1, sizeof *pool + (size_t)(ctx->threads - 1) * sizeof *pool->workers);
   if (!pool) return NULL;
-  FUT_MUTEX_INIT(&pool->mutex);
+  pthread_mutex_init(&pool->mutex, NULL);
   pthread_cond_init(&pool->changed, NULL);
   pool->process = getpid();
+  ctx->weigh_pool = fut_weigh_pool;
+  ctx->stop_pool = fut_stop_pool;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, FUT_WORKER_STACK);
@@ -203,6 +262,7 @@ static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
     struct fut_worker *worker = &pool->workers[pool->worker_count];
     worker->context = (struct futhark_context){
         .cfg = ctx->cfg, .root = ctx, .pool = pool, .thread = pool->worker_count + 1, .threads = ctx->threads};
+    worker->context.instruction_set = 1 + fut_instruction_set(ctx);
     if (pthread_create(&worker->thread, &attributes, fut_serve, &worker->context) != 0) break;
   }
   pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -210,36 +270,16 @@ static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
   return pool;
 }
 
-// No job is running.
-static FUT_COLD void fut_stop_pool(struct futhark_context *ctx) {
-  struct fut_pool *pool = ctx->pool;
-  if (!pool) return;
-  if (pool->process == getpid()) {
-    FUT_LOCK(&pool->mutex);
-    pool->is_stopping = true;
-    fut_announce(pool);
-    FUT_UNLOCK(&pool->mutex);
-    for (int at = 0; at < pool->worker_count; at++) pthread_join(pool->workers[at].thread, NULL);
-    pthread_cond_destroy(&pool->changed);
-    FUT_MUTEX_DESTROY(&pool->mutex);
-  }
-  for (int at = 0; at < pool->worker_count; at++) {
-    fut_free_spares(&pool->workers[at].context);
-    free(pool->workers[at].context.error);
-  }
-  free(pool);
-  ctx->pool = NULL;
-}
-
-static FUT_OUT_OF_LINE int fut_share_loop(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared, union fut_cell *own,
-                                     int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
+static FUT_PLAIN int fut_share_loop(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared, union fut_cell *own,
+                                    int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
   if (ctx->sharing_depth == 0 && ctx->pool && ctx->pool->process != getpid()) fut_stop_pool(ctx);
   if (!ctx->pool && !(ctx->pool = fut_start_pool(ctx))) {
     return fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "out of memory: can't start threads");
   }
   struct fut_pool *pool = ctx->pool;
   int queues = ctx->threads < FUT_QUEUES ? ctx->threads : FUT_QUEUES;
-  struct fut_job job = {run, shared, own, own_cells, count, chunks, grain, ctx->sharing_depth + 1, queues, .failed = chunks};
+  int depth = ctx->sharing_depth + 1;
+  struct fut_job job = {run, shared, own, own_cells, count, chunks, grain, depth, queues, .failed = chunks};
   for (int at = 0; at < queues; at++) {
     job.queues[at].next = (chunks * at + queues - 1) / queues;
     job.queues[at].end = (chunks * (at + 1) + queues - 1) / queues;
@@ -247,13 +287,13 @@ static FUT_OUT_OF_LINE int fut_share_loop(struct futhark_context *ctx, fut_chunk
   fut_lock_pool(pool);
   job.next = pool->jobs;
   pool->jobs = &job;
-  fut_announce(pool);
-  FUT_UNLOCK(&pool->mutex);
+  fut_announce(pool, chunks - 1);
+  pthread_mutex_unlock(&pool->mutex);
   fut_work_on(ctx, &job);
   fut_lock_pool(pool);
   fut_withdraw(pool, &job);
-  while (job.helpers > 0) fut_help(ctx, job.depth);
-  FUT_UNLOCK(&pool->mutex);
+  fut_help(ctx, &job);
+  pthread_mutex_unlock(&pool->mutex);
   if (job.failed == chunks) return 0;
   free(ctx->error);
   ctx->error = job.error;
@@ -262,5 +302,6 @@ static FUT_OUT_OF_LINE int fut_share_loop(struct futhark_context *ctx, fut_chunk
 
 static inline int fut_run_chunks(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared, union fut_cell *own,
                                  int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
-  return chunks == 1 ? run(ctx, shared, own, 0, count) : fut_share_loop(ctx, run, shared, own, own_cells, count, chunks, grain);
+  if (chunks == 1) return run(ctx, shared, own, 0, count);
+  return fut_share_loop(ctx, run, shared, own, own_cells, count, chunks, grain);
 }

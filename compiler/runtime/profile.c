@@ -1,7 +1,3 @@
-static inline bool fut_is_profiling(struct futhark_context *ctx) {
-  return (ctx->cfg->profiling | ctx->cfg->debugging) && !ctx->is_profiling_paused;
-}
-
 // A loop that has an event already adds to it.
 static FUT_COLD void fut_add_event(struct futhark_context *ctx, struct fut_event event) {
   for (int at = 0; event.is_loop && at < ctx->event_count; at++) {
@@ -16,38 +12,43 @@ static FUT_COLD void fut_add_event(struct futhark_context *ctx, struct fut_event
 
 // Gives 0 if the loop is not timed.
 static inline int64_t fut_begin_loop(struct futhark_context *ctx) {
-  return FUT_UNLIKELY(fut_is_profiling(ctx)) && ctx->sharing_depth == 0 ? fut_nanoseconds() : 0;
+  if (FUT_LIKELY(!ctx->times_loops)) return 0;
+  ctx->times_loops = false;
+  return fut_nanoseconds();
 }
 
 static FUT_COLD void fut_charge_loop(struct futhark_context *ctx, int64_t start, const char *place) {
   fut_add_event(ctx, (struct fut_event){place, true, start, fut_nanoseconds() - start, 1});
+  ctx->times_loops = true;
 }
 
 static inline void fut_end_loop(struct futhark_context *ctx, int64_t start, const char *place) {
   if (start != 0) fut_charge_loop(ctx, start, place);
 }
 
-void futhark_context_pause_profiling(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
+FUT_COLD void futhark_context_pause_profiling(struct futhark_context *ctx) {
+  pthread_mutex_lock(&ctx->mutex);
   ctx->is_profiling_paused = true;
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
 }
 
-void futhark_context_unpause_profiling(struct futhark_context *ctx) {
-  FUT_LOCK(&ctx->mutex);
+FUT_COLD void futhark_context_unpause_profiling(struct futhark_context *ctx) {
+  pthread_mutex_lock(&ctx->mutex);
   ctx->is_profiling_paused = false;
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
 }
 
 // Each event is reported once. Times are in microseconds.
-char *futhark_context_report(struct futhark_context *ctx) {
+FUT_COLD char *futhark_context_report(struct futhark_context *ctx) {
   const size_t text_and_numbers = 256;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   size_t room = text_and_numbers;
   for (int i = 0; i < ctx->event_count; i++) room += text_and_numbers + 2 * strlen(ctx->events[i].name);
   char *report = malloc(room);
   if (report) {
-    size_t at = snprintf(report, room, "{\"memory\":{\"default space\":%zu},\"events\":[", ctx->peak_bytes);
+    if (ctx->pool) ctx->weigh_pool(ctx);
+    size_t peak = ctx->peak_bytes + ctx->pool_peak_bytes;
+    size_t at = snprintf(report, room, "{\"memory\":{\"default space\":%zu},\"events\":[", peak);
     for (int i = 0; i < ctx->event_count; i++) {
       const struct fut_event *event = &ctx->events[i];
       long long start = event->start / 1000, duration = event->duration / 1000;
@@ -55,11 +56,12 @@ char *futhark_context_report(struct futhark_context *ctx) {
                      "%s{\"name\":%s,\"start\":%lld,\"end\":%lld,\"duration\":%lld,"
                      "\"description\":\"%s\",\"provenance\":%s,\"details\":{\"runs\":%lld}}",
                      i > 0 ? "," : "", event->name, start, start + duration, duration,
-                     event->is_loop ? "loop" : "entry point", event->is_loop ? event->name : "\"\"", (long long)event->count);
+                     event->is_loop ? "loop" : "entry point", event->is_loop ? event->name : "\"\"",
+                     (long long)event->count);
     }
     snprintf(report + at, room - at, "]}");
     ctx->event_count = 0;
   }
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return report;
 }

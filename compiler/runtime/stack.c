@@ -4,7 +4,7 @@
 #define FUT_STACK_MOST ((uintptr_t)1 << 30)
 
 // How far this thread's stack reaches below `start`, less a margin for frames that are not checked.
-static uintptr_t fut_stack_room(uintptr_t start) {
+static FUT_COLD uintptr_t fut_stack_room(uintptr_t start) {
   uintptr_t low = 0;
   size_t size = 0;
 #if defined(__linux__) && defined(_GNU_SOURCE)

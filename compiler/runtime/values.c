@@ -55,12 +55,12 @@ static int64_t fut_product(const int64_t *shape, int rank) {
   return product;
 }
 
-static int64_t fut_leaf_bytes(const struct fut_leaf *leaf, const struct fut_form *form) {
+static FUT_PLAIN int64_t fut_leaf_bytes(const struct fut_leaf *leaf, const struct fut_form *form) {
   return fut_times(fut_product(leaf->shape, form->rank), form->size);
 }
 
 // A value of zeros and empty arrays.
-static struct fut_value *fut_blank(struct futhark_context *ctx, const struct fut_type *type) {
+static FUT_PLAIN struct fut_value *fut_blank(struct futhark_context *ctx, const struct fut_type *type) {
   size_t bytes = sizeof(struct fut_value) + type->leaf_count * sizeof(struct fut_leaf);
   for (int i = 0; i < type->leaf_count; i++) bytes += type->forms[i].rank * sizeof(int64_t);
   struct fut_value *value = calloc(1, bytes);
@@ -78,7 +78,7 @@ static struct fut_value *fut_blank(struct futhark_context *ctx, const struct fut
 }
 
 // Lets go of a handle's arrays. It stays harmless to use.
-static void fut_empty(struct futhark_context *ctx, struct fut_value *value) {
+static FUT_PLAIN void fut_empty(struct futhark_context *ctx, struct fut_value *value) {
   for (int i = 0; i < value->type->leaf_count; i++) {
     struct fut_leaf *leaf = &value->leaves[i];
     fut_release(ctx, &leaf->block);
@@ -88,7 +88,7 @@ static void fut_empty(struct futhark_context *ctx, struct fut_value *value) {
 }
 
 // Frees a handle and those linked after it, and returns the status of the last failure.
-static int fut_discard(struct futhark_context *ctx, struct fut_value *value) {
+static FUT_PLAIN int fut_discard(struct futhark_context *ctx, struct fut_value *value) {
   while (value) {
     struct fut_value *next = value->next;
     fut_empty(ctx, value);
@@ -98,10 +98,10 @@ static int fut_discard(struct futhark_context *ctx, struct fut_value *value) {
   return ctx->status;
 }
 
-static int fut_free(struct futhark_context *ctx, void *handle) {
+static FUT_PLAIN int fut_free(struct futhark_context *ctx, void *handle) {
   struct fut_value *value = handle;
   if (!value) return 0;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   value->next = NULL;
   fut_discard(ctx, value);
   return fut_leave(ctx, 0);
@@ -137,8 +137,8 @@ static int fut_check_shape(struct futhark_context *ctx, const int64_t *shape, in
 }
 
 // Moves a leaf to a new block of its shape, with a copy of `elements` unless that is NULL.
-static int fut_fill(struct futhark_context *ctx, struct fut_leaf *leaf, const struct fut_form *form,
-                    const void *elements) {
+static FUT_PLAIN int fut_fill(struct futhark_context *ctx, struct fut_leaf *leaf, const struct fut_form *form,
+                              const void *elements) {
   if (form->rank == 0) {
     if (elements) memcpy(leaf->data, elements, form->size);
     return 0;
@@ -155,17 +155,17 @@ static int fut_fill(struct futhark_context *ctx, struct fut_leaf *leaf, const st
 }
 
 // Makes every truth value 0 or 1.
-static void fut_normalise(void *elements, int64_t bytes, const struct fut_form *form) {
+static FUT_OUT_OF_LINE void fut_normalise(void *elements, int64_t bytes, const struct fut_form *form) {
   unsigned char *at = elements;
   if (form->meaning != FUT_BOOL && form->meaning != FUT_UNIT) return;
   for (int64_t i = 0; i < bytes; i++) at[i] = at[i] && form->meaning == FUT_BOOL;
 }
 
 // A raw array stays in the caller's memory.
-static void *fut_new_array(struct futhark_context *ctx, const struct fut_type *type, const void *data,
-                           const int64_t *shape, bool is_raw) {
+static FUT_PLAIN void *fut_new_array(struct futhark_context *ctx, const struct fut_type *type, const void *data,
+                                     const int64_t *shape, bool is_raw) {
   const struct fut_form *form = type->forms;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   struct fut_value *value = fut_check_shape(ctx, shape, form->rank) ? NULL : fut_blank(ctx, type);
   if (value) {
     struct fut_leaf *leaf = value->leaves;
@@ -181,13 +181,13 @@ static void *fut_new_array(struct futhark_context *ctx, const struct fut_type *t
       value = NULL;
     }
   }
-  FUT_UNLOCK(&ctx->mutex);
+  pthread_mutex_unlock(&ctx->mutex);
   return value;
 }
 
-static int fut_values(struct futhark_context *ctx, const void *handle, void *data) {
+static FUT_PLAIN int fut_values(struct futhark_context *ctx, const void *handle, void *data) {
   const struct fut_value *value = handle;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   int64_t bytes = fut_leaf_bytes(value->leaves, value->type->forms);
   fut_copy(data, value->leaves->data, bytes);
   fut_normalise(data, bytes, value->type->forms);
@@ -216,10 +216,10 @@ static int64_t fut_position(struct futhark_context *ctx, const struct fut_value 
   return (int64_t)(position & INT64_MAX);
 }
 
-static int fut_index_scalar(struct futhark_context *ctx, void *out, const void *handle, const int64_t *indices) {
+static FUT_PLAIN int fut_index_scalar(struct futhark_context *ctx, void *out, const void *handle, const int64_t *indices) {
   const struct fut_value *array = handle;
   const struct fut_form *form = array->type->forms;
-  FUT_LOCK(&ctx->mutex);
+  pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, form->rank, indices);
   if (position < 0) return fut_leave(ctx, ctx->status);
   memcpy(out, fut_advance(array->leaves->data, position, form->size), form->size);

@@ -9,7 +9,8 @@ use bindgen_fut_compiler::{CApi, Library, Options, compile};
 use bindgen_fut_manifest::Checked;
 
 const STRICT: [&str; 5] = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"];
-const SANITIZED: [&str; 2] = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+const THREAD_SANITIZED: &[&str] = &["-fsanitize=thread"];
+const SANITIZED: &[&str] = &["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
 
 fn cases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/backend")
@@ -46,13 +47,17 @@ fn cc(folder: &Path) -> Command {
 }
 
 fn run_client(name: &str, library: &Library, client: &str) {
+    run_client_with(SANITIZED, name, library, client);
+}
+
+fn run_client_with(flags: &[&str], name: &str, library: &Library, client: &str) {
     let folder = write(name, library);
     fs::write(folder.join("client.c"), client).unwrap();
-    let link = ["-o", "client", "-lm", "-pthread", "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc"];
-    output(
-        cc(&folder).args(SANITIZED).args(["-g", "-I.", "-I"]).arg(cases()).args(["library.c", "client.c"]).args(link),
-    );
-    output(Command::new(folder.join("client")).env("ASAN_OPTIONS", "detect_leaks=1:allocator_may_return_null=1"));
+    let link = ["-o", "client", "-lm", "-pthread", "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free"];
+    output(cc(&folder).args(flags).args(["-g", "-I.", "-I"]).arg(cases()).args(["library.c", "client.c"]).args(link));
+    let mut client = Command::new(folder.join("client"));
+    client.env("ASAN_OPTIONS", "detect_leaks=1:allocator_may_return_null=1");
+    output(client.env("TSAN_OPTIONS", "halt_on_error=1:die_after_fork=0:atexit_sleep_ms=0"));
 }
 
 fn run_case(name: &str, c_api: CApi) {
@@ -79,6 +84,35 @@ fn failures_free_what_they_held_and_leave_the_context_usable() {
 #[test]
 fn updates_are_in_place_and_views_take_no_memory() {
     run_case("memory", CApi::Outputs);
+}
+
+#[test]
+fn freed_blocks_are_reused() {
+    run_client_with(&[], "spares", &library("main.fut", &case("memory.fut"), CApi::Outputs), &case("memory.c"));
+}
+
+fn threaded() -> Library {
+    library("main.fut", &case("threads.fut"), CApi::Outputs)
+}
+
+#[test]
+fn threads_give_the_results_and_failures_of_one() {
+    run_client("threads", &threaded(), &case("threads.c"));
+}
+
+#[test]
+fn threads_do_not_race() {
+    run_client_with(THREAD_SANITIZED, "races", &threaded(), &case("threads.c"));
+}
+
+#[test]
+fn each_entry_lists_its_own_thresholds() {
+    let entries = threaded().manifest.entry_points;
+    for (name, entry) in &entries {
+        let listed = entry.tuning_params.as_deref().unwrap();
+        assert!(listed.iter().any(|it| it.contains(".chunk_work_")), "{name}: {listed:?}");
+    }
+    assert_eq!(entries["mapped"].tuning_params.as_deref().unwrap(), ["mapped.chunk_work_0"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 // What every client shares: a context, checks, and an allocator that counts and can refuse.
 
 #include <assert.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,25 +9,44 @@
 
 static struct futhark_context *ctx;
 
-// The linker sends the library's allocations here. The one numbered `refused` fails.
-static long allocations, refused = -1;
-static size_t allocated;
+// The linker sends the library's allocations here, from any thread. The one numbered `refused` fails.
+static long allocations, shrinks, refused = -1;
+static size_t allocated, live_bytes;
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
+void __real_free(void *memory);
+
+#define ADD(counter, amount) __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED)
+
+static bool is_granted(size_t size) {
+  ADD(allocated, size);
+  return ADD(allocations, 1) != refused;
+}
+
+static void *counted(void *memory) {
+  ADD(live_bytes, malloc_usable_size(memory));
+  return memory;
+}
 
 void *__wrap_malloc(size_t size) {
-  allocated += size;
-  return allocations++ == refused ? NULL : __real_malloc(size);
+  return is_granted(size) ? counted(__real_malloc(size)) : NULL;
 }
 
 void *__wrap_calloc(size_t count, size_t size) {
-  allocated += count * size;
-  return allocations++ == refused ? NULL : __real_calloc(count, size);
+  return is_granted(count * size) ? counted(__real_calloc(count, size)) : NULL;
 }
 
 void *__wrap_realloc(void *memory, size_t size) {
-  return allocations++ == refused ? NULL : __real_realloc(memory, size);
+  ADD(shrinks, 1);
+  if (!is_granted(0)) return NULL;
+  ADD(live_bytes, -malloc_usable_size(memory));
+  return counted(__real_realloc(memory, size));
+}
+
+void __wrap_free(void *memory) {
+  ADD(live_bytes, -malloc_usable_size(memory));
+  __real_free(memory);
 }
 
 #define OK(call) assert((call) == 0)

@@ -38,14 +38,15 @@ int main(void) {
   futhark_context_set_logging_file(ctx, log);
   input = futhark_new_i64_1d(ctx, (int64_t[]){1, 4}, 2);
 
-  assert(futhark_get_tuning_param_count() == 1 && !futhark_get_tuning_param_name(1) && scaled() == 8);
+  assert(futhark_get_tuning_param_count() == 2 && !futhark_get_tuning_param_name(2) && scaled() == 8);
+  int factor = strcmp(futhark_get_tuning_param_class(0), "user") != 0;
   assert(futhark_context_config_set_tuning_param(cfg, "missing", 5) != 0);
-  OK(futhark_context_config_set_tuning_param(cfg, futhark_get_tuning_param_name(0), 5));
+  OK(futhark_context_config_set_tuning_param(cfg, futhark_get_tuning_param_name(factor), 5));
   assert(scaled() == 20 && events() == 2 && events() == 0);
 
   char text[1000] = {0};
   rewind(log);
-  assert(fread(text, 1, sizeof text - 1, log) > 0 && strstr(text, "calling scaled\n") && strstr(text, "[5, 20]\n"));
+  assert(fread(text, 1, sizeof text - 1, log) > 0 && strstr(text, "calling \"scaled\"\n") && strstr(text, "[5, 20]\n"));
   fseek(log, 0, SEEK_END);
 
   pthread_t thread;

@@ -19,9 +19,12 @@ static int busy(int64_t at) {
 }
 
 static void each_allocation_fails_in_turn(void) {
-  long before = allocations, failed = 0;
+  // The first call may also start threads.
   OK(busy(3));
-  long needed = allocations - before;
+  long before = allocations, failed = 0;
+  shrinks = 0;
+  OK(busy(3));
+  long needed = allocations - before, optional = shrinks;
   for (long i = 0; i < needed; i++) {
     refused = allocations + i;
     int status = busy(3);
@@ -29,7 +32,7 @@ static void each_allocation_fails_in_turn(void) {
     if (status != 0) FAILS(status, FUTHARK_OUT_OF_MEMORY, "out of memory");
     failed += status != 0;
   }
-  assert(needed > 10 && failed == needed - 1);
+  assert(needed > 10 && failed == needed - optional);
 }
 
 static void a_constant_fails_to_allocate(void) {

@@ -7,6 +7,7 @@
 
 static void updates_allocate_once(void) {
   int64_t sum;
+  OK(futhark_context_clear_caches(ctx));
   long before = allocations;
   OK(futhark_entry_updates(ctx, &sum, 10000));
   assert(sum == 20000 && allocations == before + 1);
@@ -43,16 +44,40 @@ static void a_loop_keeps_two_generations(void) {
   assert(sum == 499500 + 100000 && peak_bytes() <= 2 * 8000 + 100);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+static void no_spare_block_hides_a_use_after_free(void) {
+  static const int64_t zeros[1 << 14];
+  for (int64_t length = 1; length <= 1 << 14; length *= 4) {
+    struct futhark_i64_1d *array = futhark_new_i64_1d(ctx, zeros, length);
+    unsigned char *memory = WHERE(array);
+    assert(__asan_address_is_poisoned(memory + length * sizeof *zeros));
+    OK(futhark_free_i64_1d(ctx, array));
+    array = futhark_new_i64_1d(ctx, zeros, length);
+    assert(__asan_address_is_poisoned(memory));
+    OK(futhark_free_i64_1d(ctx, array));
+  }
+}
+#else
+static void small_blocks_are_reused(void) {
+  int64_t sum;
+  long before = allocations;
+  OK(futhark_entry_generations(ctx, &sum, 77, 1000));
+  assert(allocations <= before + 2);
+}
+
 static void large_blocks_are_reused_until_the_caches_are_cleared(void) {
   int64_t sum, length = 1 << 18;
   OK(futhark_entry_generations(ctx, &sum, length, 3));
-  long before = allocations;
+  size_t before = allocated, bytes = length * sizeof sum;
   OK(futhark_entry_generations(ctx, &sum, length - 100, 3));
-  assert(sum == (length - 100) * (length - 101) / 2 + 3 * (length - 100) && allocations == before);
+  assert(sum == (length - 100) * (length - 101) / 2 + 3 * (length - 100) && (allocated - before) / bytes == 0);
   OK(futhark_context_clear_caches(ctx));
   OK(futhark_entry_generations(ctx, &sum, length, 3));
-  assert(allocations == before + 2);
+  assert((allocated - before) / bytes == 2);
 }
+#endif
 
 // Consumes an array, and frees its handle.
 static struct futhark_i64_1d *touch(struct futhark_i64_1d *array) {
@@ -109,6 +134,12 @@ int main(void) {
   views_allocate_nothing();
   consumption_changes_nothing_else();
   a_record_is_consumed_in_place();
+#ifdef __SANITIZE_ADDRESS__
+  no_spare_block_hides_a_use_after_free();
+#else
+  small_blocks_are_reused();
   large_blocks_are_reused_until_the_caches_are_cleared();
+#endif
   futhark_context_free(ctx);
+  assert(live_bytes == 0);
 }

@@ -21,7 +21,7 @@ use super::code::{Builtin, CodeBuilder, Fragment, Holder, Value};
 use super::layout::Layout;
 use super::ownership::{Plan, Step, Transfer};
 use super::schedule::Schedules;
-use crate::ir::{Atom, Body, Constant, Op, Piece, Statement, Type, Var};
+use crate::ir::{Atom, Body, Constant, Lambda, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
 
 /// How an owner reaches its block.
@@ -198,8 +198,13 @@ impl<'a, 'p> Lowering<'a, 'p> {
             Op::Global { function, result } => self.global(results[0], *function, *result),
             Op::Call(function, arguments) => self.call(results, *function, arguments, step),
             Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise], step),
-            Op::For { bound, initial, body } => self.for_loop(results, *bound, initial, body, step),
-            Op::While { initial, condition, body } => self.while_loop(results, initial, condition, body, step),
+            Op::For { bound, initial, body } => {
+                self.timed_unless_sweeping(&[body], |this| this.for_loop(results, *bound, initial, body, step));
+            }
+            Op::While { initial, condition, body } => {
+                let lower = |this: &mut Self| this.while_loop(results, initial, condition, body, step);
+                self.timed_unless_sweeping(&[condition, body], lower);
+            }
             Op::Size { array, axis } => self.bind_scalar(results[0], self.view(*array).dims[*axis]),
             Op::Stack(rows) => self.stack(results[0], rows),
             Op::Iota(count) => self.bind_virtual(results[0], View::counting(self.value(*count))),
@@ -231,6 +236,15 @@ impl<'a, 'p> Lowering<'a, 'p> {
         let place = self.code.text(&serde_json::Value::from(self.place()).to_string());
         self.code.builtin(Builtin::EndLoop, &[start, place]);
         self.is_timed = true;
+    }
+
+    /// The sweeps in a loop are timed instead of it, since they say more about where the time goes.
+    fn timed_unless_sweeping(&mut self, parts: &[&Lambda], lower: impl FnOnce(&mut Self)) {
+        let mut has_sweep = false;
+        if self.is_timed {
+            parts.iter().for_each(|part| part.body.walk(&mut |it| has_sweep |= matches!(it.op, Op::Sweep(_))));
+        }
+        if has_sweep { lower(self) } else { self.timed(lower) }
     }
 
     /// Where the program is, for a message.

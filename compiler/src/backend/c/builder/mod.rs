@@ -283,7 +283,7 @@ impl CodeBuilder for CBuilder {
     fn print(&mut self, message: &[Fragment<'_>]) {
         if !matches!(message, [Fragment::Text("")]) {
             let message = self.formatted(message);
-            self.line(format!("fprintf(ctx->log, {message});"));
+            self.line(format!("fprintf(ctx->root->log, {message});"));
         }
     }
 
