@@ -66,10 +66,10 @@ impl Threads {
         }
         let scans = sweep.folds.iter().any(|fold| matches!(fold, Fold::Scan(_)));
         let preview = scans.then(|| preview(sweep, setting, may_have_lanes)).transpose()?;
-        let mut inside = sweep.body.body.bound_variables();
-        inside.extend(&sweep.body.params);
         let mut work = Work { fixed: 1 + sweep.outputs.len() as u64, loops: Vec::new() };
         for lambda in sweep.guard.iter().chain([&sweep.body]) {
+            let mut inside = lambda.body.bound_variables();
+            inside.extend(&lambda.params);
             work.add(&lambda.body, &inside, setting);
         }
         Ok(Self { threshold: String::new(), work, private, scattered, preview })
