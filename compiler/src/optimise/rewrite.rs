@@ -137,18 +137,18 @@ static RULES: LazyLock<Vec<Rewrite<Term, Types>>> = LazyLock::new(|| {
         rewrite!("factor a sum"; "(+ (* ?a ?c) (* ?b ?c))" => "(* (+ ?a ?b) ?c)" if exact()),
         rewrite!("factor a difference"; "(- (* ?a ?c) (* ?b ?c))" => "(* (- ?a ?b) ?c)" if exact()),
     ];
-    let mut add = |from: String, to: String, is_exact: bool| {
+    let mut add = |from: String, to: String, test: fn(Scalar, Option<Constant>) -> bool| {
         let [searcher, applier] = [&from, &to].map(|it| it.parse::<egg::Pattern<Term>>().expect("it is a pattern"));
-        let condition = if is_exact { holds_for("?a", |ty, _| !ty.is_float()) } else { holds_for("?a", |_, _| true) };
+        let condition = holds_for("?a", test);
         rules.push(Rewrite::new(from, searcher, egg::ConditionalApplier { condition, applier }).expect("it binds all"));
     };
     for op in ["+", "*", "&", "|", "^", "min", "max"] {
-        add(format!("({op} ?a ?b)"), format!("({op} ?b ?a)"), false);
-        add(format!("({op} ({op} ?a ?b) ?c)"), format!("({op} ?a ({op} ?b ?c))"), true);
+        add(format!("({op} ?a ?b)"), format!("({op} ?b ?a)"), |_, _| true);
+        add(format!("({op} ({op} ?a ?b) ?c)"), format!("({op} ?a ({op} ?b ?c))"), |ty, _| !ty.is_float());
     }
     for test in ["<", "<="] {
-        add(format!("(select ({test} ?a ?b) ?a ?b)"), "(min ?a ?b)".to_owned(), true);
-        add(format!("(select ({test} ?a ?b) ?b ?a)"), "(max ?a ?b)".to_owned(), true);
+        add(format!("(select ({test} ?a ?b) ?a ?b)"), "(min ?a ?b)".to_owned(), |ty, _| ty.is_integer());
+        add(format!("(select ({test} ?a ?b) ?b ?a)"), "(max ?a ?b)".to_owned(), |ty, _| ty.is_integer());
     }
     rules
 });
