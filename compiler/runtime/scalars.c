@@ -87,6 +87,22 @@ static inline uint64_t fut_unsigned_max(uint64_t a, uint64_t b) {
   return a > b ? a : b;
 }
 
+static inline int32_t fut_min32(int32_t a, int32_t b) {
+  return a < b ? a : b;
+}
+
+static inline int32_t fut_max32(int32_t a, int32_t b) {
+  return a > b ? a : b;
+}
+
+static inline uint32_t fut_unsigned_min32(uint32_t a, uint32_t b) {
+  return a < b ? a : b;
+}
+
+static inline uint32_t fut_unsigned_max32(uint32_t a, uint32_t b) {
+  return a > b ? a : b;
+}
+
 static inline uint64_t fut_power(uint64_t base, uint64_t exponent) {
   uint64_t result = 1;
   for (; exponent != 0; exponent >>= 1, base *= base) {

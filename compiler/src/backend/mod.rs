@@ -13,6 +13,7 @@ mod layout;
 mod lower;
 mod ownership;
 mod schedule;
+mod sole;
 
 use crate::explain::Notes;
 use crate::ir::Program;

@@ -283,6 +283,12 @@ impl ScalarOp {
         matches!(self, Add | Multiply | Min | Max | And | Or | Xor | MultiplyHigh | Equal | NotEqual)
     }
 
+    /// Whether it is a costly function that the lanes of a vector compute together, and not one by one.
+    pub fn has_vector_routine(self) -> bool {
+        use ScalarOp::*;
+        matches!(self, Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh)
+    }
+
     pub fn is_comparison(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual | Self::Less | Self::LessEqual)
     }

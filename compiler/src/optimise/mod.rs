@@ -1,7 +1,7 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! inline ▶ sweeps ▶ (simplify ▶ hoist ▶ fuse)* ▶ rewrite ▶ simplify, with checks moved out of loops
+//! inline ▶ sweeps ▶ (simplify ▶ hoist ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
@@ -10,6 +10,7 @@
 mod fuse;
 mod hoist;
 mod inline;
+mod loops;
 mod operators;
 mod rewrite;
 mod simplify;
@@ -23,7 +24,7 @@ use crate::ir::code::Code;
 use crate::ir::{self, Atom, Function, FunctionId, Op, Program};
 
 /// Each round can show the next what to fuse or hoist.
-const MOST_ROUNDS: usize = 6;
+const MOST_ROUNDS: usize = 8;
 
 /// Turns bulk operations into sweeps, which is all that the back end needs.
 pub fn prepare(program: &mut Program) {
@@ -81,6 +82,7 @@ impl Pass<'_> {
                     break;
                 }
             }
+            loops::convert(code, &mut lambda.body);
             rewrite::rewrite(code, &mut lambda.body);
             simplify::simplify(code, lambda, &mut lasting, &self.constants, Goal::Lowering);
         });

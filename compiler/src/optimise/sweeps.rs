@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use rustc_hash::FxHashSet;
+
 use super::operators::{elementwise, identity, plain};
 use crate::ir::code::{Code, addition, range};
 use crate::ir::{
@@ -13,8 +15,14 @@ const LARGEST_OPERATOR: usize = 2000;
 
 pub fn convert(function: &mut Function) {
     Code::edit(function, |code, lambda| {
+        let mut mapped = FxHashSet::default();
         code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |code, statement| {
-            Some(match &mut statement.op {
+            let results = match &mut statement.op {
+                &mut Op::Concat(first, second)
+                    if code.ty(first).rank == 1 && (mapped.contains(&first) || mapped.contains(&second)) =>
+                {
+                    concat(code, first, second)
+                }
                 Op::Map { count, accumulators, inputs, body, empty_rows } => {
                     map(code, *count, take(accumulators), inputs, take(body), take(empty_rows))
                 }
@@ -30,7 +38,11 @@ pub fn convert(function: &mut Function) {
                     combine_into(code, &[*accumulator], &[], indices, &[*value], &add)
                 }
                 _ => return None,
-            })
+            };
+            if matches!(statement.op, Op::Map { .. } | Op::Concat(..)) {
+                mapped.extend(results.iter().copied());
+            }
+            Some(results)
         });
     });
 }
@@ -67,6 +79,17 @@ fn map(
     let folds = initial.iter().map(|&accumulator| Fold::Bins(sum_operator(code, accumulator))).collect();
     let outputs = empty_rows.into_iter().map(|it| Output { is_exact: it.is_empty(), row_shape: it }).collect();
     code.emit_sweep(Sweep { count, guard: None, initial, folds, body, outputs })
+}
+
+/// As a map, it can be fused with those that make its parts.
+fn concat(code: &mut Code, first: Atom, second: Atom) -> Vec<Atom> {
+    let lengths = [first, second].map(|part| code.size(part, 0));
+    let count = code.scalar(ScalarOp::Add, &lengths);
+    code.sweep(count, Default::default(), vec![Output::SCALAR], |code, index, _| {
+        let is_first = code.scalar(ScalarOp::Less, &[index, lengths[0]]);
+        let later = code.scalar(ScalarOp::Subtract, &[index, lengths[0]]);
+        code.branch(is_first, |code| code.rows_at(&[first], index), |code| code.rows_at(&[second], later))
+    })
 }
 
 fn filter(code: &mut Code, inputs: &[Atom], mut predicate: Lambda) -> Vec<Atom> {

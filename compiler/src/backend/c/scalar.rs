@@ -105,7 +105,11 @@ fn integer(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         Power => format!("fut_power({unsigned}{a}, {unsigned}{b})"),
         Min | Max => {
             let name = if op == Min { "min" } else { "max" };
-            format!("fut_{}{name}({a}, {b})", if signed { "" } else { "unsigned_" })
+            format!(
+                "fut_{}{name}{}({a}, {b})",
+                if signed { "" } else { "unsigned_" },
+                if bits < 64 { "32" } else { "" }
+            )
         }
         Negate => format!("0 - {wrapping}{a}"),
         Abs if signed => format!("{a} < 0 ? 0 - {wrapping}{a} : {wrapping}{a}"),

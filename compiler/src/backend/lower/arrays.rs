@@ -4,7 +4,7 @@ use super::view::View;
 use super::{Lowering, Reference};
 use crate::backend::code::{Fragment, Holder, Value};
 use crate::backend::layout::Storage;
-use crate::backend::ownership::{Step, Transfer};
+use crate::backend::ownership::Step;
 use crate::ir::{Atom, Index, ScalarOp, Var};
 
 impl Lowering<'_, '_> {
@@ -19,7 +19,6 @@ impl Lowering<'_, '_> {
         let holder = self.holder_of(owner);
         let view = self.allocate(holder, self.ty(owner).element, dims);
         self.bind(owner, view.clone());
-        self.sole.insert(owner);
         view
     }
 
@@ -34,7 +33,7 @@ impl Lowering<'_, '_> {
 
     /// Gives an owner the reference to a taken array, and says whether that is known to be the only one.
     fn take_over(&mut self, owner: Var, step: &Step) -> (Holder, bool) {
-        let is_sole = matches!(step.transfers[..], [Transfer::Move(from)] if self.sole.contains(&from));
+        let is_sole = self.sharers.gives_sole(step.transfers[0]);
         let holder = self.holder_of(owner);
         self.hand_over(step).for_each(|block| self.code.hold(holder, block));
         (holder, is_sole)
@@ -71,7 +70,6 @@ impl Lowering<'_, '_> {
     pub(super) fn update(&mut self, result: Var, array: Atom, indices: &[Index], value: Atom, step: &Step) {
         let ((holder, is_sole), array) = (self.take_over(result, step), self.view(array));
         let array = if is_sole || self.ty(result).is_accumulator { array } else { self.make_writable(holder, &array) };
-        self.sole.insert(result);
         self.bind(result, array.clone());
         let part = self.part(array, indices);
         match self.owned_rows.filter(|rows| rows.targets.contains(&result)) {

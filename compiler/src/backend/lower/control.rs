@@ -76,15 +76,15 @@ impl Lowering<'_, '_> {
         assignments.into_iter().for_each(|(variable, value)| self.code.assign(variable, value));
     }
 
+    fn assign_fields(&mut self, Junction { form, fields, .. }: &Junction, view: &View) {
+        let changes = fields.iter().zip(self.fields(*form, view)).filter(|(variable, value)| *variable != value);
+        changes.for_each(|(&variable, value)| self.code.assign(variable, value));
+    }
+
     /// The junctions for a loop's parameters, with first values whose memory something else keeps alive.
     pub(super) fn carry_borrowed(&mut self, params: &[Var], initial: &[View]) -> Vec<Junction> {
         let junctions = self.junctions(params);
-        for (Junction { form, fields, .. }, view) in junctions.iter().zip(initial) {
-            fields
-                .iter()
-                .zip(self.fields(*form, view))
-                .for_each(|(&variable, value)| self.code.assign(variable, value));
-        }
+        junctions.iter().zip(initial).for_each(|(junction, view)| self.assign_fields(junction, view));
         junctions
     }
 
@@ -92,6 +92,14 @@ impl Lowering<'_, '_> {
     pub(super) fn carry(&mut self, params: &[Var], initial: &[Atom], step: &Step) -> Vec<Junction> {
         let junctions = self.junctions(params);
         self.arrive(&junctions, initial, step, &[]);
+        let arrays = params.iter().zip(&junctions).filter_map(|(&param, it)| Some((param, it, it.holder?)));
+        for ((param, junction, holder), &transfer) in arrays.zip(&step.transfers) {
+            if self.sharers.is_sole(param) && !self.sharers.gives_sole(transfer) && !junction.form.ty.is_accumulator {
+                let array = self.view_of_fields(junction.form, &junction.fields);
+                let array = self.make_writable(holder, &array);
+                self.assign_fields(junction, &array);
+            }
+        }
         junctions
     }
 

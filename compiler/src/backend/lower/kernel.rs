@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
         };
         let mut inner = Lowering::new(self.code, self.shared);
         (inner.types, inner.decisions, inner.span) = (self.types, self.decisions, self.span);
-        (inner.target, inner.is_timed) = (target, false);
+        (inner.target, inner.is_timed, inner.sharers) = (target, false, self.sharers.clone());
         let loaded: Vec<Value> =
             locals.iter().enumerate().map(|(at, &(_, kind))| inner.code.load_cell(shared, at, kind)).collect();
         let mut views = captures.views.clone();

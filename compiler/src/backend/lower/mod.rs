@@ -11,8 +11,10 @@ mod sweep;
 mod threads;
 mod view;
 
+use std::rc::Rc;
+
 pub use program::{EntryRoutines, Lowered, lower};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::program::Shared;
 use self::scatter::OwnedRows;
@@ -21,6 +23,7 @@ use super::code::{Builtin, CodeBuilder, Fragment, Holder, Value};
 use super::layout::Layout;
 use super::ownership::{Plan, Step, Transfer};
 use super::schedule::Schedules;
+use super::sole::Sharers;
 use crate::ir::{Atom, Body, Constant, Lambda, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
 
@@ -49,8 +52,7 @@ struct Lowering<'a, 'p> {
     /// Where each placed row goes.
     destinations: FxHashMap<Var, View>,
     references: FxHashMap<Var, Reference>,
-    /// The owners known to have the only reference to their block.
-    sole: FxHashSet<Var>,
+    sharers: Rc<Sharers>,
     /// The elements of each table that is not yet a row of another.
     tables: FxHashMap<Var, Vec<Constant>>,
     /// That of the statement being lowered.
@@ -59,7 +61,7 @@ struct Lowering<'a, 'p> {
 
 impl<'a, 'p> Lowering<'a, 'p> {
     fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, destinations, references, sole, tables) = Default::default();
+        let (views, destinations, references, sharers, tables) = Default::default();
         Self {
             code,
             shared,
@@ -71,7 +73,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
             views,
             destinations,
             references,
-            sole,
+            sharers,
             tables,
             span: None,
         }
@@ -139,7 +141,6 @@ impl<'a, 'p> Lowering<'a, 'p> {
                 self.code.hold(holder, Value::Null);
             } else if block != Value::Null {
                 self.code.builtin(Builtin::Retain, &[block]);
-                self.sole.remove(&owner);
             }
             block
         };

@@ -9,6 +9,7 @@ use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
 use crate::backend::layout::Layout;
 use crate::backend::ownership;
 use crate::backend::schedule::Schedules;
+use crate::backend::sole::Sharers;
 use crate::ir::{Entry, FunctionId, Program};
 use crate::source::Sources;
 
@@ -93,6 +94,7 @@ impl Lowering<'_, '_> {
         let (function, layout) = (&self.shared.program.functions[id.0], &self.shared.layouts[id.0]);
         let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
         (self.types, self.decisions) = (&function.types, Some((layout, &self.shared.schedules[id.0])));
+        self.sharers = Sharers::of(function, &plan).into();
         let params = self.code.begin_routine(self.shared.routines[&id], 0);
         let params = self.unpack(&self.shared.params(id), params);
         self.bind_owners(&function.lambda.params, params);

@@ -222,16 +222,33 @@ impl Lowering<'_, '_> {
             let has_elements = self.test(ScalarOp::NotEqual, bytes, Value::ZERO);
             self.code.begin_if(has_elements);
         }
-        let (rank, mut to, mut from) = (to.rank(), to.clone(), from.clone());
+        let (mut loops, mut to, mut from) = (to.rank(), to.clone(), from.clone());
         while to.rank() > 0 {
+            if to.rank() == 2 && !matches!(from.strides[1], Value::Constant(_)) {
+                self.begin_band(&mut to, &mut from);
+                loops += 1;
+            }
             let index = self.repeat(to.dims[0]);
             (to, from) = (self.row(&to, index), self.row(&from, index));
         }
         let value = self.read(from).value();
         self.code.store(to.base(), to.offset, value);
-        (0..rank).for_each(|_| self.code.end_loop());
+        (0..loops).for_each(|_| self.code.end_loop());
         if is_guarded {
             self.code.end_if();
+        }
+    }
+
+    /// Begins a loop over bands of columns, and narrows two matrices to one. A transposed source is then read in cache
+    /// lines that the next rows use too.
+    fn begin_band(&mut self, to: &mut View, from: &mut View) {
+        const COLUMNS: usize = 32;
+        let first = self.code.begin_for(Value::ZERO, to.dims[1], COLUMNS, LoopHint::AsWritten);
+        let left = self.arithmetic(ScalarOp::Subtract, to.dims[1], first);
+        let columns = self.arithmetic(ScalarOp::Min, left, Value::size(COLUMNS));
+        for matrix in [to, from] {
+            self.skip(matrix, 1, first);
+            matrix.dims[1] = columns;
         }
     }
 

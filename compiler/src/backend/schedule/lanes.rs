@@ -11,6 +11,8 @@ use crate::ir::{Atom, Fold, Op, Sweep, Var};
 
 /// A body that costs more, for all lanes, is compiled only once.
 const LIGHT: u64 = 80;
+/// Filling a wider vector one element at a time gains nothing, and leaves more iterations over.
+const GATHERED_BYTES: usize = 32;
 /// What it costs to hand one lane to the part of a body that runs in order.
 const HANDOVER: u64 = 3;
 /// C compilers are slow on longer bodies, of which each target has its own.
@@ -24,6 +26,8 @@ const MOST_DEPTH: usize = 4;
 pub enum Style {
     /// Whole vectors, and then scalars for the rest.
     Whole,
+    /// The same, but a reduction combines neighbouring lanes after each vector, so its operands keep their order.
+    Ordered,
     /// The last vector has idle lanes. So every iteration gets the same routines, and gives the same bits.
     Masked,
 }
@@ -56,6 +60,19 @@ impl Lanes {
     }
 
     fn regardless_of_inside(sweep: &Sweep, accumulators: Option<&Accumulators>, setting: Setting<'_>) -> Verdict<Self> {
+        let only_reduces = sweep.folds.iter().all(|fold| matches!(fold, Fold::Reduce(_)));
+        let needs_order = only_reduces && !sweep.folds.iter().all(Fold::is_unordered_reduction);
+        let ordered = needs_order.then(|| Self::chosen(sweep, accumulators, setting, true).ok()).flatten();
+        ordered.map_or_else(|| Self::chosen(sweep, accumulators, setting, false), Ok)
+    }
+
+    /// With `keeps_order`, every fold is a reduction, and the style is ordered.
+    fn chosen(
+        sweep: &Sweep,
+        accumulators: Option<&Accumulators>,
+        setting: Setting<'_>,
+        keeps_order: bool,
+    ) -> Verdict<Self> {
         if sweep.outputs.iter().any(|output| !output.row_shape.is_empty()) {
             return Err("its rows are arrays");
         }
@@ -70,17 +87,20 @@ impl Lanes {
         if sweep.body.body.size() > MOST_STATEMENTS || statements.iter().any(|it| is_deeper(&it.op, MOST_DEPTH)) {
             return Err("it is too large");
         }
-        let (ordered, reason) = ordered_values(sweep, accumulators, setting);
+        let (ordered, reason) =
+            if keeps_order { Default::default() } else { ordered_values(sweep, accumulators, setting) };
         let is_late = late_statements(sweep, ordered);
         let mut analyser = Analyser::new(&sweep.body, setting, true);
         let mut reduced = 0;
-        for (fold, own) in sweep.each_fold().filter(|(fold, _)| fold.is_unordered_reduction()) {
+        for (fold, own) in sweep.each_fold().filter(|(fold, _)| keeps_order || fold.is_unordered_reduction()) {
             let combine = &fold.operator().expect("a reduction has one").combine;
             analyser.make_varying(&sweep.carried()[own.clone()]);
             let census = analyser.analysis.census.clone();
             analyser.make_varying(&combine.params);
             analyser.settle(combine.body.statements.iter())?;
+            let own_cost = analyser.analysis.census.vector_cost - census.vector_cost;
             analyser.analysis.census = census;
+            analyser.analysis.census.vector_cost += u64::from(keeps_order) * 2 * (own_cost + own.len() as u64);
             reduced += own.len();
         }
         analyser.settle(statements.iter().zip(&is_late).filter(|it| !it.1).map(|it| it.0))?;
@@ -101,23 +121,24 @@ impl Lanes {
             return Err(reason.unwrap_or(one_by_one));
         }
         let is_light = !census.has_routines && !census.has_loops && !has_late && census.vector_cost <= LIGHT;
+        let style = match keeps_order {
+            true if census.has_routines || census.has_loops => return Err("its operator is not known to commute"),
+            true => Style::Ordered,
+            false if is_light => Style::Whole,
+            false => Style::Masked,
+        };
         let size = Self::main_size(&analysis, sweep.rows(), setting);
         let unroll = match reduced {
+            _ if keeps_order => 8,
             _ if census.has_loops => 2,
+            _ if census.has_gathers => 1,
             1 if is_light => 4,
             2 | 3 if is_light => 2,
             _ => 1,
         };
         let widest = Self::widest(&analysis).max(size);
         let unroll = (unroll * size / widest).clamp(1, 2 * size);
-        Ok(Self {
-            analysis,
-            style: if is_light { Style::Whole } else { Style::Masked },
-            size,
-            unroll,
-            is_late,
-            has_late,
-        })
+        Ok(Self { analysis, style, size, unroll, is_late, has_late })
     }
 
     fn widest(analysis: &Analysis) -> usize {
@@ -134,7 +155,10 @@ impl Lanes {
 
     /// How many lanes a register has, and how many there are in all.
     pub fn counts(&self, target: Target) -> (usize, usize) {
-        (target.vector_bytes / self.size, target.vector_bytes / self.size * self.unroll)
+        let is_gathering = self.style == Style::Whole && self.analysis.census.has_gathers;
+        let lanes =
+            if is_gathering { target.vector_bytes.min(GATHERED_BYTES) } else { target.vector_bytes } / self.size;
+        (lanes, lanes * self.unroll)
     }
 }
 
@@ -194,6 +218,7 @@ impl fmt::Display for Lanes {
         let census = &self.analysis.census;
         let remarks = [
             (!self.analysis.breaking.is_empty(), "borders apart from the interior"),
+            (self.style == Style::Ordered, "reduced in order"),
             (census.has_loops, "inner loops in each lane"),
             (census.has_gathers, "gathers"),
             (self.has_late, "then one lane at a time where order matters"),

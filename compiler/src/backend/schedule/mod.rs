@@ -10,7 +10,7 @@ pub use lanes::{Lanes, Style};
 use rustc_hash::FxHashMap;
 pub use threads::{Threads, Work};
 pub use tile::{Tile, counted_loop};
-pub use variation::{Analysis, Variation, has_vector_routine};
+pub use variation::{Analysis, Variation};
 
 use self::accumulators::Accumulators;
 use super::layout::Layout;

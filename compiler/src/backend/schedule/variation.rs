@@ -26,11 +26,6 @@ pub enum Variation {
 
 use Variation::{Linear, Uniform, Varying};
 
-/// Whether lanes compute a function together, and not one by one.
-pub fn has_vector_routine(op: ScalarOp) -> bool {
-    matches!(op, Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh)
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Analysis {
     /// A variable that isn't here is uniform.
@@ -39,6 +34,8 @@ pub struct Analysis {
     pub early: FxHashSet<Var>,
     /// That of it which ends segments.
     pub breaking: FxHashSet<Var>,
+    /// Indices that rise by at most 1 from lane to lane, because they are clamped. Most strips find them contiguous.
+    pub clamped: FxHashSet<Var>,
     pub census: Census,
 }
 
@@ -85,6 +82,10 @@ fn indexing_variables(body: &Body) -> FxHashSet<Var> {
 impl Analysis {
     pub fn of(&self, atom: impl Into<Atom>) -> Variation {
         atom.into().as_var().and_then(|var| self.variations.get(&var)).copied().unwrap_or(Uniform)
+    }
+
+    pub fn is_clamped(&self, atom: Atom) -> bool {
+        atom.as_var().is_some_and(|var| self.clamped.contains(&var))
     }
 }
 
@@ -238,10 +239,24 @@ impl<'a> Analyser<'a> {
         Ok(())
     }
 
+    /// The last index of an element, if all lanes read one row with no gaps.
+    fn along_row(&self, array: Atom, indices: &[Index]) -> Option<Atom> {
+        let (last, others) = indices.split_last()?;
+        let is_uniform = |index: &Index| index.as_at().is_some_and(|at| self.of(at) == Uniform);
+        last.as_at().filter(|_| others.iter().all(is_uniform) && !self.setting.layout.is_strided(array))
+    }
+
     fn is_contiguous(&self, array: Atom, indices: &[Index]) -> bool {
-        let is = |index: &Index, variation| index.as_at().is_some_and(|at| self.of(at) == variation);
-        let (last, others) = indices.split_last().expect("an element has an index");
-        is(last, Linear(1)) && others.iter().all(|index| is(index, Uniform)) && !self.setting.layout.is_strided(array)
+        self.along_row(array, indices).is_some_and(|at| self.of(at) == Linear(1))
+    }
+
+    fn is_clamp(&self, op: ScalarOp, operands: &[Atom], ty: Scalar) -> bool {
+        let rises = |atom: Atom| self.of(atom) == Linear(1) || self.analysis.is_clamped(atom);
+        match (op, operands) {
+            (Min | Max, &[a, b]) => rises(a) && self.of(b) == Uniform || rises(b) && self.of(a) == Uniform,
+            (Convert, &[a]) => rises(a) && ty == Scalar::I64 && self.element(a).size() == 4,
+            _ => false,
+        }
     }
 
     fn load(&mut self, result: Var, array: Atom, indices: &[Index]) -> Verdict {
@@ -257,6 +272,8 @@ impl<'a> Analyser<'a> {
         self.set(result, Varying);
         if self.is_contiguous(array, indices) || self.packed.contains(&result) {
             self.charge(1, 1);
+        } else if self.along_row(array, indices).is_some_and(|at| self.analysis.is_clamped(at)) {
+            self.charge(1, 4);
         } else {
             self.charge(1, 2 * TYPICAL_LANES + 2);
             self.analysis.census.has_gathers = true;
@@ -274,13 +291,21 @@ impl<'a> Analyser<'a> {
         let variation = steady.or(broken).unwrap_or(Varying);
         self.analysis.early.extend((is_early && variation != Varying).then_some(result));
         self.analysis.breaking.extend(broken.map(|_| result));
+        let is_clamped = variation == Varying && self.is_clamp(op, operands, self.element(result));
         self.set(result, variation);
+        if is_clamped {
+            // Only its ends are needed, unless it is more than an index.
+            self.analysis.census.sizes[self.element(result).size().trailing_zeros() as usize] -= self.weight;
+            self.analysis.clamped.insert(result);
+        } else {
+            self.analysis.clamped.remove(&result);
+        }
         let cost = cost::of_scalar(op, operands, ty);
         let is_wide = ty.size() == 8 && ty.is_integer();
         let vector_cost = match op {
             _ if variation != Varying => u64::from(!is_early) * cost,
             _ if ty == Scalar::F16 || self.element(result) == Scalar::F16 => (cost + 2) * TYPICAL_LANES,
-            _ if has_vector_routine(op) => 30,
+            _ if op.has_vector_routine() => 30,
             Divide | Modulo | Quotient | Remainder if is_wide => (cost + 2) * TYPICAL_LANES,
             Divide | Modulo | Quotient | Remainder if ty.is_integer() => 2 * cost,
             Multiply if is_wide => 6,
@@ -289,7 +314,7 @@ impl<'a> Analyser<'a> {
             _ if ty.size() == 8 => 2 * cost,
             _ => cost,
         };
-        self.analysis.census.has_routines |= variation == Varying && has_vector_routine(op);
+        self.analysis.census.has_routines |= variation == Varying && op.has_vector_routine();
         self.charge(cost, vector_cost);
     }
 

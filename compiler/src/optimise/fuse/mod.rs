@@ -3,6 +3,7 @@
 mod merge;
 mod recompute;
 mod sharing;
+mod unflatten;
 
 pub(super) use recompute::cheap_map;
 
@@ -16,5 +17,7 @@ pub(super) fn fuse(code: &mut Code, lambda: &mut Lambda, pass: &mut Pass<'_>) ->
     if has_recomputed {
         lambda.body.remove_dead_code();
     }
-    merge::merge(code, lambda, pass) || has_recomputed
+    let has_merged = merge::merge(code, lambda, pass);
+    // Last, since a map between the two has to join the fold first.
+    has_recomputed || has_merged || unflatten::unflatten(code, &mut lambda.body)
 }

@@ -1,6 +1,6 @@
 //! Scalar operations: the rules that other passes count on, and finding each operation's place.
 
-use super::{Definition, Key, Simplifier};
+use super::{Definition, Goal, Key, Simplifier};
 use crate::ir::ScalarOp::*;
 use crate::ir::{Atom, Constant, Op, ScalarOp, Type};
 use crate::scalar::Scalar;
@@ -59,7 +59,10 @@ impl Simplifier<'_> {
             (Convert, &[value]) => self.conversion(value, ty),
             (Not, &[value]) => self.origin(value).filter(|(op, _)| *op == Not).map(|(_, operands)| operands[0]),
             (_, &[a, b]) if self.element(a).is_float() => self.on_floats(op, a, b),
-            (_, &[a, b]) if op.is_comparison() => self.comparison(op, a, b).map(|it| Constant::bool(it).into()),
+            (_, &[a, b]) if op.is_comparison() => self
+                .comparison(op, a, b)
+                .map(|it| Constant::bool(it).into())
+                .or_else(|| self.narrow_comparison(op, a, b)),
             (_, &[a, b]) => self.on_integers(op, a, b, ty),
             _ => None,
         }
@@ -113,6 +116,25 @@ impl Simplifier<'_> {
             Equal if self.is_below(a, b) => Some(false),
             _ => None,
         }
+    }
+
+    /// A bounds check on an `i32` that was widened is made on the `i32`, of which a vector has twice as many.
+    fn narrow_comparison(&mut self, op: ScalarOp, a: Atom, b: Atom) -> Option<Atom> {
+        let narrow = |wide: Atom| {
+            let (Convert, operands) = self.origin(wide)? else { return None };
+            let is_widened = self.element(operands[0]) == Scalar::I32 && self.element(wide) == Scalar::I64;
+            (is_widened && self.goal == Goal::Lowering).then_some(operands[0])
+        };
+        if op == LessEqual && a == Atom::size(0) {
+            let index = narrow(b)?;
+            return Some(self.scalar(LessEqual, &[Atom::zero(Scalar::I32), index]));
+        }
+        let is_invariant = self.outermost(self.known(b).depth) < self.known(a).depth;
+        let index = narrow(a).filter(|_| op == Less && is_invariant && self.is_natural(b))?;
+        let last = self.scalar(Add, &[b, Atom::size(-1)]);
+        let last = self.scalar(Min, &[last, Atom::size(i32::MAX.into())]);
+        let last = self.scalar_of(Convert, &[last], Scalar::I32);
+        Some(self.scalar(LessEqual, &[index, last]))
     }
 
     fn on_integers(&mut self, op: ScalarOp, a: Atom, b: Atom, ty: Scalar) -> Option<Atom> {

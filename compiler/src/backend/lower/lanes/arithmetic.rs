@@ -2,7 +2,6 @@
 
 use super::wide::{Vectors, Wide};
 use crate::backend::code::{Kind, LoopHint, Value};
-use crate::backend::schedule::has_vector_routine;
 use crate::ir::Constant;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
@@ -33,7 +32,7 @@ impl Vectors<'_> {
             _ if op.is_comparison() => Some(self.compare(op, a, b)),
             Add | Subtract | Multiply | And | Or | Xor => Some(self.binary(op, a, b)),
             Negate | Not | Sqrt => Some(self.direct(op, &[a], ty)),
-            _ if has_vector_routine(op) => Some(self.routine(op, a, active)),
+            _ if op.has_vector_routine() => Some(self.routine(op, a, active)),
             _ if from.is_float() => self.on_floats(op, a, b),
             _ => self.on_integers(op, a, b, last),
         };

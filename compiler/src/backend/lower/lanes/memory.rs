@@ -5,29 +5,53 @@ use super::wide::Wide;
 use crate::backend::code::{Builtin, Kind, LoopHint, Value};
 use crate::backend::lower::view::{Source, View};
 use crate::backend::schedule::Variation;
-use crate::ir::{Atom, Constant, Index, ScalarOp};
+use crate::ir::{Atom, Index, ScalarOp, Var};
 use crate::scalar::Scalar;
 
 /// With more lanes than this, a gather is a loop.
 const MOST_UNROLLED_LANES: usize = 16;
 
 impl Strip<'_, '_, '_> {
-    pub fn load(&mut self, array: Atom, indices: &[Index]) -> Wide {
-        let (view, position) =
-            (self.scalars.view(array), indices.iter().filter_map(|it| it.as_at()).collect::<Vec<_>>());
+    pub fn load(&mut self, result: Var, array: Atom, indices: &[Index]) -> Wide {
+        let (view, is_written) = (self.scalars.view(array), array.ty(self.scalars.types).is_accumulator);
+        let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
         let (&last, others) = position.split_last().expect("an element has an index");
-        let is_along_row = self.analysis.of(last) == Variation::Linear(1)
-            && others.iter().all(|&at| self.analysis.of(at) == Variation::Uniform)
+        let is_one_row = others.iter().all(|&at| self.analysis.of(at) == Variation::Uniform)
             && view.strides[others.len()] == Value::ONE;
         match view.source {
             Source::Scalar(value) => self.vectors().splat(value, view.element),
             Source::Counting => self.offsets(&view, &position),
-            Source::Memory(_) if is_along_row => {
-                let row = self.scalars.part(view, &indices[..others.len()]);
-                self.load_along(&row, self.scalars.value(last), array.ty(self.scalars.types).is_accumulator)
+            Source::Memory(_) if is_one_row && self.analysis.of(last) == Variation::Linear(1) => {
+                let (row, first) = (self.scalars.part(view, &indices[..others.len()]), self.scalars.value(last));
+                if self.active.is_none() && !is_written && row.element.is_integer() {
+                    self.in_memory
+                        .insert(result.into(), self.scalars.rows(&row, first, Value::size(self.format.lanes)));
+                }
+                self.load_along(&row, first, is_written)
+            }
+            Source::Memory(_) if is_one_row && self.analysis.is_clamped(last) => {
+                let row = self.scalars.part(view.clone(), &indices[..others.len()]);
+                self.load_clamped(&view, &row, &position)
             }
             Source::Memory(_) => self.gather(&view, &position),
         }
+    }
+
+    fn load_clamped(&mut self, array: &View, row: &View, position: &[Atom]) -> Wide {
+        let ([first, last], blank) = (self.ends[&position[position.len() - 1]], self.vectors().integer(row.element, 0));
+        let (result, unclamped) =
+            (self.vectors().variable(&blank), self.scalars.add(first, Value::size(self.format.lanes - 1)));
+        let tests =
+            [self.scalars.test(ScalarOp::Less, first, last), self.scalars.test(ScalarOp::Equal, last, unclamped)];
+        let is_contiguous = self.scalars.test(ScalarOp::And, tests[0], tests[1]);
+        self.scalars.code.begin_if(is_contiguous);
+        let loaded = self.load_along(row, first, false);
+        self.vectors().assign(&result, &loaded);
+        self.scalars.code.begin_else();
+        let gathered = self.gather(array, position);
+        self.vectors().assign(&result, &gathered);
+        self.scalars.code.end_if();
+        result
     }
 
     /// Other threads may write to the elements of an accumulator that follow the strip's.
@@ -67,23 +91,28 @@ impl Strip<'_, '_, '_> {
         self.vectors().binary(ScalarOp::Add, &first, &travel)
     }
 
+    fn offset_in_lane(&mut self, array: &View, position: &[Atom], lane: Value) -> Value {
+        position.iter().zip(&array.strides).fold(array.offset, |offset, (&at, &stride)| {
+            let at = match self.in_memory.get(&at) {
+                Some(lanes) => {
+                    let narrow = self.scalars.read_row(lanes, lane).value();
+                    self.scalars.code.scalar(ScalarOp::Convert, &[narrow], Scalar::I64)
+                }
+                None => self.moved(at, self.scalars.value(at), lane),
+            };
+            let travel = self.scalars.multiply(at, stride);
+            self.scalars.add(offset, travel)
+        })
+    }
+
     fn gather(&mut self, array: &View, position: &[Atom]) -> Wide {
         let (ty, lanes) = (array.element, self.format.lanes);
-        let is_linear = self.active.is_none() && position.iter().all(|&at| self.analysis.of(at) != Variation::Varying);
-        let (mut first, mut step) = (array.offset, Value::ZERO);
-        for (&at, &stride) in position.iter().zip(&array.strides).filter(|_| is_linear) {
-            let own = if let Variation::Linear(own) = self.analysis.of(at) { own } else { 0 };
-            let [start, own] = [self.scalars.value(at), Value::Constant(Constant::integer(Scalar::I64, own.into()))]
-                .map(|it| self.scalars.multiply(it, stride));
-            (first, step) = (self.scalars.add(first, start), self.scalars.add(step, own));
-        }
-        // Taking lanes out of a register one by one is slower than reading them back from memory.
-        let offsets = (!is_linear).then(|| self.offsets(array, position)).map(|it| self.vectors().spill(&it));
+        let is_at_hand = |at: &Atom| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
+        let is_at_hand = self.active.is_none() && position.iter().all(is_at_hand);
+        let offsets = (!is_at_hand).then(|| self.offsets(array, position)).map(|it| self.vectors().spill(&it));
         let element = |this: &mut Self, lane: Value| {
-            let offset = offsets.map(|it| this.scalars.code.load(it, lane)).unwrap_or_else(|| {
-                let travel = this.scalars.multiply(lane, step);
-                this.scalars.add(first, travel)
-            });
+            let offset = offsets.map(|it| this.scalars.code.load(it, lane));
+            let offset = offset.unwrap_or_else(|| this.offset_in_lane(array, position, lane));
             this.scalars.code.load(array.base(), offset)
         };
         if lanes <= MOST_UNROLLED_LANES && ty != Scalar::Bool {

@@ -69,6 +69,16 @@ impl Lowering<'_, '_> {
             self.code.end_loop();
             return self.finish(run, wide, &mut totals);
         }
+        if run.lanes.style == Style::Ordered {
+            let limit = self.arithmetic(ScalarOp::Subtract, end, Value::size(wide.lanes - 1));
+            self.begin_while_below(next, limit);
+            let mut totals = self.totals(run, wide);
+            self.strip(run, wide, &totals, next, None);
+            self.finish(run, wide, &mut totals);
+            self.increase(next, Value::size(wide.lanes));
+            self.code.end_loop();
+            return self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
+        }
         let length = self.arithmetic(ScalarOp::Subtract, end, run.start);
         let fills_vector = self.test(ScalarOp::LessEqual, Value::size(narrow.lanes), length);
         self.code.begin_if(fills_vector);
@@ -104,7 +114,8 @@ impl Lowering<'_, '_> {
     }
 
     fn totals<'r>(&mut self, run: Run<'r>, format: Format) -> Vec<Totals<'r>> {
-        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| fold.is_unordered_reduction());
+        let is_ordered = run.lanes.style == Style::Ordered;
+        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| is_ordered || fold.is_unordered_reduction());
         let totals = |(operator, own): (&'r Operator, _)| {
             let mut strip = Strip::new(self, &run.lanes.analysis, format, None);
             let neutral: Vec<Wide> = operator.neutral.iter().map(|&it| strip.wide(it)).collect();
@@ -113,13 +124,14 @@ impl Lowering<'_, '_> {
         reductions.filter_map(|(fold, own)| Some((fold.operator()?, own))).map(totals).collect()
     }
 
-    /// Combines the upper lanes of the totals with the lower, until so many are left.
+    /// Combines the lanes of the totals in pairs, until so many are left.
     fn narrow(&mut self, run: Run<'_>, mut format: Format, totals: &mut [Totals<'_>], lanes: usize) -> Format {
         while format.lanes > lanes {
             let half = Format { lanes: format.lanes / 2, ..format };
             for Totals { operator: Operator { combine, .. }, variables, .. } in &mut *totals {
-                let halves: Vec<[Wide; 2]> =
-                    variables.iter().map(|it| Vectors { code: self.code, format }.halves(it)).collect();
+                let split = if run.lanes.style == Style::Ordered { Vectors::alternate_lanes } else { Vectors::halves };
+                let mut vectors = Vectors { code: self.code, format };
+                let halves: Vec<[Wide; 2]> = variables.iter().map(|it| split(&mut vectors, it)).collect();
                 let mut strip = Strip::new(self, &run.lanes.analysis, half, None);
                 let operands = [0, 1].into_iter().flat_map(|side| halves.iter().map(move |it| it[side].clone()));
                 strip.wides.extend(combine.params.iter().copied().zip(operands));

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::wide::{Format, Vectors, Wide};
 use crate::backend::code::{Builtin, Fragment, Value};
 use crate::backend::lower::Lowering;
+use crate::backend::lower::view::View;
 use crate::backend::ownership::Step;
 use crate::backend::schedule::{Analysis, Variation, counted_loop};
 use crate::ir::{Atom, Constant, Op, Piece, ScalarOp, Statement, Var};
@@ -27,6 +28,10 @@ pub struct Strip<'s, 'a, 'p> {
     pub format: Format,
     pub segment: Segment,
     pub wides: FxHashMap<Var, Wide>,
+    /// The values of each clamped index in the first lane and the last.
+    pub ends: FxHashMap<Atom, [Value; 2]>,
+    /// The integers whose lanes are also side by side in memory, from which one is quicker to get.
+    pub in_memory: FxHashMap<Atom, View>,
     /// How many lanes have an iteration, unless all do.
     pub count: Option<Value>,
     /// The lanes that the present statement is for, unless that is all.
@@ -41,7 +46,8 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
         count: Option<Value>,
     ) -> Self {
         let active = count.map(|count| Vectors { code: scalars.code, format }.first_lanes(count));
-        Self { scalars, analysis, format, segment: Segment::default(), wides: FxHashMap::default(), count, active }
+        let (segment, wides, ends, in_memory) = Default::default();
+        Self { scalars, analysis, format, segment, wides, ends, in_memory, count, active }
     }
 
     pub fn vectors(&mut self) -> Vectors<'_> {
@@ -93,7 +99,7 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
                 self.scalars.bind_scalar(results[0], value);
             }
             Op::Index { array, indices } if is_varying => {
-                let loaded = self.load(*array, indices);
+                let loaded = self.load(results[0], *array, indices);
                 self.wides.insert(results[0], loaded);
             }
             Op::Update { array, indices, value } => {
@@ -114,12 +120,36 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
     }
 
     fn operation(&mut self, result: Var, op: ScalarOp, operands: &[Atom]) {
+        self.follow_index(result, op, operands);
         let last = operands[operands.len() - 1];
         let last = (self.analysis.of(last) == Variation::Uniform).then(|| self.scalars.value(last));
         let operands: Vec<Wide> = operands.iter().map(|&operand| self.wide(operand)).collect();
         let (ty, active) = (self.element(result), self.active.clone());
         let value = self.vectors().operation(op, &operands, last, ty, active.as_ref());
         self.wides.insert(result, value);
+    }
+
+    /// Keeps what makes a load at this result quicker than a gather from its lanes.
+    fn follow_index(&mut self, result: Var, op: ScalarOp, operands: &[Atom]) {
+        let ty = self.element(result);
+        if self.analysis.clamped.contains(&result) {
+            let ends = [0, 1].map(|end| {
+                let distance = Value::size(end * (self.format.lanes - 1));
+                let at_end = |&it: &Atom| {
+                    self.ends
+                        .get(&it)
+                        .map(|ends| ends[end])
+                        .unwrap_or_else(|| self.moved(it, self.scalars.value(it), distance))
+                };
+                let operands: Vec<Value> = operands.iter().map(at_end).collect();
+                self.scalars.code.scalar(op, &operands, ty)
+            });
+            self.ends.insert(result.into(), ends);
+        }
+        let source = self.in_memory.get(&operands[0]).filter(|it| it.element == self.element(operands[0]));
+        if let Some(source) = source.filter(|_| op == ScalarOp::Convert && ty == Scalar::I64) {
+            self.in_memory.insert(result.into(), source.clone());
+        }
     }
 
     /// The message has the values of the first lane that fails.

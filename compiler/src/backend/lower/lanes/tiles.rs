@@ -33,6 +33,7 @@ struct Row {
     index: Value,
     views: FxHashMap<Var, View>,
     wides: FxHashMap<Var, Wide>,
+    ends: FxHashMap<Atom, [Value; 2]>,
     slots: Vec<Slot>,
 }
 
@@ -79,7 +80,8 @@ impl Lowering<'_, '_> {
             // A tile that would go past the last row computes that one again.
             let index = strip.scalars.add(first, Value::size(offset));
             let index = strip.scalars.arithmetic(ScalarOp::Min, index, last);
-            Row { index, views: strip.scalars.views.clone(), wides: FxHashMap::default(), slots: Vec::new() }
+            let (wides, ends, slots) = Default::default();
+            Row { index, views: strip.scalars.views.clone(), wides, ends, slots }
         };
         let mut rows: Vec<Row> = (0..height).map(row).collect();
         strip.tile(it.sweep, nest, &panels, &mut rows, state);
@@ -142,13 +144,17 @@ impl Strip<'_, '_, '_> {
     }
 
     fn for_each_row(&mut self, rows: &mut [Row], mut lower: impl FnMut(&mut Self, Value, &mut Vec<Slot>)) {
-        for Row { index, views, wides, slots } in rows {
-            std::mem::swap(views, &mut self.scalars.views);
-            std::mem::swap(wides, &mut self.wides);
-            lower(self, *index, slots);
-            std::mem::swap(views, &mut self.scalars.views);
-            std::mem::swap(wides, &mut self.wides);
+        for row in rows {
+            self.swap_with(row);
+            lower(self, row.index, &mut row.slots);
+            self.swap_with(row);
         }
+    }
+
+    fn swap_with(&mut self, row: &mut Row) {
+        std::mem::swap(&mut row.views, &mut self.scalars.views);
+        std::mem::swap(&mut row.wides, &mut self.wides);
+        std::mem::swap(&mut row.ends, &mut self.ends);
     }
 
     fn tile(&mut self, sweep: &Sweep, nest: Nest<'_>, panels: &[View], rows: &mut [Row], state: &State) {

@@ -108,6 +108,17 @@ impl Vectors<'_> {
         parts.map(|registers| Wide { ty: wide.ty, registers })
     }
 
+    /// The even and the odd lanes, each in a format of half as many.
+    pub fn alternate_lanes(&mut self, wide: &Wide) -> [Wide; 2] {
+        let stored = wide.retyped(self.stored(wide.ty));
+        [0, 1].map(|first| {
+            let lanes: Vec<Value> =
+                (first..self.format.lanes).step_by(2).map(|lane| self.lane(&stored, lane)).collect();
+            let format = Format { lanes: lanes.len(), ..self.format };
+            Vectors { code: self.code, format }.gather(&lanes, stored.ty).retyped(wide.ty)
+        })
+    }
+
     /// What the builder does to one register, for operands and a result that have one size.
     pub fn direct(&mut self, op: ScalarOp, operands: &[&Wide], ty: Scalar) -> Wide {
         self.each_register(ty, |this, at| {
