@@ -14,7 +14,9 @@
 #define FUT_FROM64(n) FUT_FROM32(n), FUT_FROM32(n + 32)
 #define FUT_PART(part, whole, first, lanes) part = __builtin_shufflevector(whole, whole, FUT_FROM##lanes(first))
 #define FUT_JOIN(whole, low, high, lanes) whole = __builtin_shufflevector(low, high, FUT_FROM##lanes(0))
+#define FUT_SHUFFLE(indices, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
+#define FUT_SHUFFLE(indices, a, b, ...) __builtin_shuffle(a, b, (indices){__VA_ARGS__})
 #define FUT_PART(part, whole, first, lanes) memcpy(&part, (char *)&whole + first * sizeof whole[0], sizeof part)
 #define FUT_JOIN(whole, low, high, lanes) memcpy(&whole, (__typeof__(low)[]){low, high}, sizeof whole)
 #endif

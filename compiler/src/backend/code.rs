@@ -164,6 +164,8 @@ pub trait VectorBuilder {
     fn lane(&mut self, vector: Value, lane: usize) -> Value;
     /// The lower and the upper lanes.
     fn halves(&mut self, vector: Value) -> [Value; 2];
+    /// The even and the odd lanes of two vectors, one after the other.
+    fn alternate(&mut self, vectors: [Value; 2]) -> [Value; 2];
     fn join(&mut self, halves: [Value; 2]) -> Value;
     /// The address may be of any type with the size of `ty`.
     fn load_vector(&mut self, address: Value, offset: Value, ty: Scalar, lanes: usize) -> Value;

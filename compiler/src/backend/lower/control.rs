@@ -7,7 +7,7 @@ use super::view::View;
 use super::{Lowering, Reference};
 use crate::backend::code::{Builtin, Holder, Kind, LoopHint, Value};
 use crate::backend::ownership::Step;
-use crate::ir::{Atom, Body, FunctionId, Lambda, Var};
+use crate::ir::{Atom, Body, FunctionId, Lambda, Op, ScalarOp, Var};
 
 /// Where a value is kept that several paths lead to.
 pub(super) struct Junction {
@@ -131,16 +131,48 @@ impl Lowering<'_, '_> {
         self.bind_junctions(results, &junctions);
     }
 
+    /// Lowers a small innermost loop twice if it has checks that were made before it: once for when they all passed.
+    pub(super) fn with_and_without_checks(&mut self, params: &[Var], body: &Body, lower: impl Fn(&mut Self, LoopHint)) {
+        const MOST_STATEMENTS: usize = 200;
+        let mut passed = Vec::new();
+        if !body.contains(&Op::is_loop) && body.size() <= MOST_STATEMENTS {
+            body.walk(&mut |statement| match &statement.op {
+                Op::If { condition: Atom::Var(condition), then, .. } if *then == Body::default() => {
+                    passed.push(*condition)
+                }
+                _ => {}
+            });
+        }
+        if !passed.is_empty() {
+            let outside = body.free_variables(params);
+            passed.retain(|condition| outside.contains(condition));
+        }
+        if passed.is_empty() {
+            return lower(self, LoopHint::None);
+        }
+        let values: Vec<Value> = passed.iter().map(|&condition| self.value(condition.into())).collect();
+        let all = values.iter().fold(Value::TRUE, |all, &one| self.test(ScalarOp::And, all, one));
+        self.code.begin_if(all);
+        passed.iter().for_each(|&condition| self.bind_scalar(condition, Value::TRUE));
+        lower(self, LoopHint::None);
+        self.code.begin_else();
+        passed.iter().zip(values).for_each(|(&condition, value)| self.bind_scalar(condition, value));
+        lower(self, LoopHint::AsWritten);
+        self.code.end_if();
+    }
+
     pub(super) fn for_loop(&mut self, results: &[Var], bound: Atom, initial: &[Atom], body: &Lambda, step: &Step) {
         let (Lambda { params, body }, plan) = (body, &step.scopes[0]);
         let junctions = self.carry(&params[1..], initial, step);
-        let index =
-            self.code.begin_for(Kind::Scalar(self.ty(params[0]).element).zero(), self.value(bound), 1, LoopHint::None);
-        self.bind_scalar(params[0], index);
-        self.bind_junctions(&params[1..], &junctions);
-        self.statements(body, plan);
-        self.leave(&junctions, body, &plan.exit);
-        self.code.end_loop();
+        self.with_and_without_checks(params, body, |this, hint| {
+            let index =
+                this.code.begin_for(Kind::Scalar(this.ty(params[0]).element).zero(), this.value(bound), 1, hint);
+            this.bind_scalar(params[0], index);
+            this.bind_junctions(&params[1..], &junctions);
+            this.statements(body, plan);
+            this.leave(&junctions, body, &plan.exit);
+            this.code.end_loop();
+        });
         self.bind_junctions(results, &junctions);
     }
 

@@ -125,7 +125,9 @@ impl Lowering<'_, '_> {
             (Some(tile), ..) => self.in_tiles(it, tile, state, start, end),
             (_, Some(lanes), _) => self.in_lanes(it, lanes, state, start, end),
             (.., Some(position)) => self.guarded(it, state, position, start, end),
-            _ => self.one_by_one(it, state, start, end, LoopHint::None),
+            _ => self.with_and_without_checks(&it.sweep.body.params, &it.sweep.body.body, |this, hint| {
+                this.one_by_one(it, state, start, end, hint);
+            }),
         }
     }
 

@@ -86,6 +86,15 @@ impl VectorBuilder for CBuilder {
         })
     }
 
+    fn alternate(&mut self, vectors: [Value; 2]) -> [Value; 2] {
+        let (ty, lanes) = (self.element(vectors[0]), self.lanes(vectors[0]));
+        [0, 1].map(|first| {
+            let picks: Vec<String> = (first..2 * lanes).step_by(2).map(|lane| lane.to_string()).collect();
+            let (indices, vectors) = (self.type_name(ty.signed(), lanes), self.read_all(&vectors).join(", "));
+            self.define(Kind::Vector(ty, lanes), &format!("FUT_SHUFFLE({indices}, {vectors}, {})", picks.join(", ")))
+        })
+    }
+
     fn join(&mut self, halves: [Value; 2]) -> Value {
         let (ty, lanes, halves) =
             (self.element(halves[0]), 2 * self.lanes(halves[0]), self.read_all(&halves).join(", "));

@@ -110,13 +110,10 @@ impl Vectors<'_> {
 
     /// The even and the odd lanes, each in a format of half as many.
     pub fn alternate_lanes(&mut self, wide: &Wide) -> [Wide; 2] {
-        let stored = wide.retyped(self.stored(wide.ty));
-        [0, 1].map(|first| {
-            let lanes: Vec<Value> =
-                (first..self.format.lanes).step_by(2).map(|lane| self.lane(&stored, lane)).collect();
-            let format = Format { lanes: lanes.len(), ..self.format };
-            Vectors { code: self.code, format }.gather(&lanes, stored.ty).retyped(wide.ty)
-        })
+        let registers =
+            if let [only] = wide.registers[..] { self.code.halves(only).into() } else { wide.registers.clone() };
+        let pairs: Vec<[Value; 2]> = registers.chunks(2).map(|pair| self.code.alternate([pair[0], pair[1]])).collect();
+        [0, 1].map(|side| Wide { ty: wide.ty, registers: pairs.iter().map(|pair| pair[side]).collect() })
     }
 
     /// What the builder does to one register, for operands and a result that have one size.
