@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use bindgen_fut_compiler::source::Sources;
-use bindgen_fut_compiler::typed::{Program, Written};
+use bindgen_fut_compiler::typed::{Item, Program, Written};
 use bindgen_fut_compiler::{Options, Outcome, check, syntax};
 
 fn outcome(program: &str, entries: &[&str]) -> Outcome<()> {
@@ -300,4 +300,16 @@ fn what_doubles_on_every_line_comes_to_an_end() {
         let error = outcome(&program, &[]).result.unwrap_err();
         assert!(error.contains("written out"), "{program:.200}\n\n{error}");
     }
+}
+
+#[test]
+fn only_what_is_mentioned_of_the_prelude_is_checked() {
+    let has = |program: &str, name: &str| {
+        let Program { items, names, .. } = typed(program);
+        items.iter().any(|item| matches!(item, Item::Value(value) if &*names.vars[value.id.0 as usize].0 == name))
+    };
+    assert!(has("def f (xs: []bool) = xs |> rotate 1", "tabulate"));
+    assert!(!has("def f (xs: []bool) = xs |> reverse", "tabulate"));
+    assert!(has("module m = import \"/prelude/array\"", "tabulate"));
+    accepts(&["def f (xs: []bool) = xs `concat` xs ++ xs", "module m (R: real) = R\nmodule half = m f16"]);
 }

@@ -17,9 +17,11 @@ mod sizes;
 mod types;
 mod written;
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Sources;
-use crate::syntax::ast;
+use crate::syntax::{self, ast};
 use crate::typed;
 
 /// Checks a program. `more_entries` are functions of the main file to treat as entry points.
@@ -29,8 +31,15 @@ pub fn check(
     more_entries: &[String],
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<typed::Program> {
-    let mut checker = modules::Checker::new(more_entries);
-    let outcome = checker.program(program, sources);
+    let attempt = |skipped| {
+        let mut checker = modules::Checker::new(more_entries, skipped);
+        (checker.program(program, sources), checker)
+    };
+    let (outcome, mut checker) = match attempt(syntax::unreached(program, sources)) {
+        // An error may suggest any name in the prelude.
+        (Err(_), _) => attempt(FxHashSet::default()),
+        checked => checked,
+    };
     warnings.append(&mut checker.cx.warnings);
     outcome.map(|()| typed::Program { items: checker.items, entries: checker.entries, names: checker.cx.names })
 }

@@ -5,6 +5,8 @@ mod lexer;
 mod literal;
 mod load;
 mod parser;
+mod reach;
 mod token;
 
 pub use load::load;
+pub use reach::unreached;

@@ -8,7 +8,7 @@ mod substitute;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
 use super::env::{Env, Module, Term, TypeBinding};
@@ -26,6 +26,8 @@ pub struct Checker<'p> {
     pub items: Vec<Item>,
     pub entries: Vec<Entry>,
     more_entries: &'p [String],
+    /// Declarations to pass over.
+    skipped: FxHashSet<Span>,
     files: FxHashMap<FileId, Rc<Env>>,
     imports: &'p [FileId],
     intrinsics: Rc<Env>,
@@ -42,8 +44,8 @@ enum Level {
 }
 
 impl<'p> Checker<'p> {
-    pub fn new(more_entries: &'p [String]) -> Self {
-        Self { more_entries, ..Self::default() }
+    pub fn new(more_entries: &'p [String], skipped: FxHashSet<Span>) -> Self {
+        Self { more_entries, skipped, ..Self::default() }
     }
 
     pub fn program(&mut self, program: &'p ast::Program, sources: &Sources) -> Result<()> {
@@ -83,6 +85,9 @@ impl<'p> Checker<'p> {
         check_duplicates(declarations)?;
         let (mark, mut exported, mut private) = (self.cx.scope.mark(), Env::default(), Env::default());
         for declaration in declarations {
+            if self.skipped.contains(&declaration.span) {
+                continue;
+            }
             let outcome =
                 self.declaration(declaration, level, if declaration.local { &mut private } else { &mut exported });
             self.check_growth(declaration.span).and(outcome)?;
