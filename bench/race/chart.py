@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from xml.sax.saxutils import escape
 
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 720, 130, 50, 58, 28
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 720, 146, 50, 58, 28
 BAR, GAP = 12, 9
 INK = "#777f89"
 COLOURS = {"c": "#3987e5", "multicore": "#d9731a"}
