@@ -130,5 +130,6 @@ fn sweep(code: &mut Code, bound: Atom, initial: &[Atom], mut lambda: Lambda, kin
     let count = code.scalar(ScalarOp::Max, &[bound, Atom::size(0)]);
     let results =
         code.emit_sweep(Sweep { count, guard: None, initial: first, folds, body: lambda, outputs: Vec::new() });
-    results.into_iter().zip(initial).map(|(result, &like)| code.restore(result, like)).collect()
+    let restore = |(result, &like)| if code.ty(like).rank > 0 { code.restore(result, like) } else { result };
+    results.into_iter().zip(initial).map(restore).collect()
 }

@@ -34,7 +34,10 @@ impl Lowering<'_, '_> {
         self.bind_junctions(it.sweep.carried(), &state.junctions);
         let grain = match (it.tile, it.lanes) {
             (Some(_), _) => TILE_GRAIN,
-            (_, Some(lanes)) if !lanes.analysis.census.has_loops => VECTOR_GRAIN,
+            (_, Some(lanes)) if lanes.analysis.census.has_loops => {
+                self.code.targets().iter().map(|&target| lanes.counts(target).1).max().unwrap_or(1)
+            }
+            (_, Some(_)) => VECTOR_GRAIN,
             _ => 1,
         };
         let count = self.chunk_count(it, schedule, threads, grain);

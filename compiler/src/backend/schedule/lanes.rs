@@ -43,20 +43,22 @@ pub struct Lanes {
     /// For each statement of the body, whether it runs for one lane after another, since a fold needs that order.
     pub is_late: Vec<bool>,
     pub has_late: bool,
+    /// Whether, with too few iterations to fill its lanes, it leaves the vectors and threads to the loops inside it.
+    pub yields_if_short: bool,
 }
 
 impl Lanes {
     pub(super) fn of(sweep: &Sweep, accumulators: Option<&Accumulators>, setting: Setting<'_>) -> Verdict<Self> {
         let lanes = Self::regardless_of_inside(sweep, accumulators, setting)?;
-        let (mut is_inner_better, census) = (false, &lanes.analysis.census);
-        if census.has_gathers_in_loops || census.has_divergent_loops {
-            sweep.body.body.walk(&mut |statement| {
-                let Op::Sweep(inner) = &statement.op else { return };
-                let inner = Self::regardless_of_inside(inner, Accumulators::of(inner, setting.types).as_ref(), setting);
-                is_inner_better |= inner.is_ok();
-            });
+        let suits_lanes = |op: &Op| {
+            let Op::Sweep(inner) = op else { return false };
+            Self::regardless_of_inside(inner, Accumulators::of(inner, setting.types).as_ref(), setting).is_ok()
+        };
+        let (has_rival, census) = (sweep.body.body.contains(&suits_lanes), &lanes.analysis.census);
+        if has_rival && (census.has_gathers_in_loops || census.has_divergent_loops) {
+            return Err("a loop inside it has the vectors");
         }
-        if is_inner_better { Err("a loop inside it has the vectors") } else { Ok(lanes) }
+        Ok(Self { yields_if_short: has_rival && sweep.count.as_var().is_some(), ..lanes })
     }
 
     fn regardless_of_inside(sweep: &Sweep, accumulators: Option<&Accumulators>, setting: Setting<'_>) -> Verdict<Self> {
@@ -138,7 +140,7 @@ impl Lanes {
         };
         let widest = Self::widest(&analysis).max(size);
         let unroll = (unroll * size / widest).clamp(1, 2 * size);
-        Ok(Self { analysis, style, size, unroll, is_late, has_late })
+        Ok(Self { analysis, style, size, unroll, is_late, has_late, yields_if_short: false })
     }
 
     fn widest(analysis: &Analysis) -> usize {
@@ -220,6 +222,7 @@ impl fmt::Display for Lanes {
             (!self.analysis.breaking.is_empty(), "borders apart from the interior"),
             (self.style == Style::Ordered, "reduced in order"),
             (census.has_loops, "inner loops in each lane"),
+            (self.yields_if_short, "unless it is short, when they get the vectors"),
             (census.has_gathers, "gathers"),
             (self.has_late, "then one lane at a time where order matters"),
         ];

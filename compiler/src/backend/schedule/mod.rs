@@ -115,7 +115,8 @@ impl Scheduler<'_> {
             None => may_be_kernel.then_some(MOST_NESTED),
             Some(_) => Some(0),
         };
-        let has_vectors = has_vectors || self.body(&sweep.body.body);
+        let runs_scalar = !has_vectors || schedule.lanes.as_ref().is_some_and(|lanes| lanes.yields_if_short);
+        let has_vectors = runs_scalar && self.body(&sweep.body.body) || has_vectors;
         self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
         schedule.has_versions = may_be_kernel && has_vectors;
         schedule.is_kernel = may_be_kernel && (has_vectors || schedule.threads.is_some());

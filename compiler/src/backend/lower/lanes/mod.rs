@@ -43,6 +43,19 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn in_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
+        if !lanes.yields_if_short {
+            return self.in_segments(it, lanes, state, start, end);
+        }
+        let (_, wide) = lanes.counts(self.code.targets()[self.target]);
+        let is_short = self.test(ScalarOp::LessEqual, self.value(it.sweep.count), Value::size(wide / 2));
+        self.code.begin_if(is_short);
+        self.one_by_one(it, state, start, end, LoopHint::AsWritten);
+        self.code.begin_else();
+        self.in_segments(it, lanes, state, start, end);
+        self.code.end_if();
+    }
+
+    fn in_segments(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
         if lanes.analysis.breaking.is_empty() {
             return self.in_strips(Run { it, lanes, state, segment: &Segment::default(), start }, end);
         }
