@@ -97,7 +97,9 @@ fn storage(function: &Function) -> Vec<Storage> {
 
 /// The rows of a sweep's outputs that its body makes anew, at a size known before they are filled.
 fn placeable_rows(sweep: &Sweep) -> impl Iterator<Item = Var> {
-    let made = sweep.body.body.statements.iter().flat_map(|Statement { results, op, .. }| match op {
+    // A check after a row may be all that says it fits its place.
+    let after_checks = sweep.body.body.statements.iter().rev().take_while(|it| !it.results.is_empty());
+    let made = after_checks.flat_map(|Statement { results, op, .. }| match op {
         Op::Stack(_) | Op::Concat(..) | Op::Copy(_) => &results[..],
         Op::Sweep(inner) if inner.guard.is_none() && inner.outputs.iter().all(|it| it.is_exact) => {
             inner.outputs_in(results)
