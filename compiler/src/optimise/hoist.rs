@@ -20,8 +20,11 @@ pub(super) fn hoist(code: &mut Code, body: &mut Body, pass: &mut Pass<'_>) -> bo
     let mut has_moved = false;
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
         let (bound, initial, lambda) = match &mut statement.op {
-            Op::For { bound, initial, body } => (*bound, &*initial, body),
-            Op::Sweep(sweep) if sweep.guard.is_none() => (sweep.count, &sweep.initial, &mut sweep.body),
+            Op::For { bound, initial, body } => (*bound, &initial[..], body),
+            Op::Sweep(sweep) => match &mut sweep.guard {
+                Some(guard) => (sweep.count, &[][..], guard),
+                None => (sweep.count, &sweep.initial[..], &mut sweep.body),
+            },
             _ => return None,
         };
         let roles = roles(code, lambda, pass);

@@ -22,3 +22,8 @@ entry huge (xs: []i32) (k: i64) =
 entry past_a_check (n: i64) =
   let xs = opaque (iota n)
   in i64.maximum (map (\i -> let x = xs[xs[i]] in x - i + i64.sum xs) xs)
+
+-- ==
+-- entry: from_a_predicate
+-- input { 3000000i64 } output { 1500000i64 }
+entry from_a_predicate (n: i64) = let xs = opaque (iota n) in length (filter (\x -> x * n > i64.sum xs) xs)
