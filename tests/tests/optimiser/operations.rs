@@ -1,0 +1,112 @@
+//! Every scalar operation gives the same bits in lanes as in scalar code, but for those with a vector routine.
+
+use crate::server::{Calls, Server, Value, size_of};
+
+const INTEGERS: [&str; 8] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
+const FLOATS: [&str; 3] = ["f16", "f32", "f64"];
+
+/// Expressions on `a` and `b`, with `T` for their type.
+fn operations(ty: &str) -> Vec<String> {
+    let mut all: Vec<String> = Vec::new();
+    let mut add = |form: &str, words: &str| all.extend(words.split(' ').map(|word| form.replace('_', word)));
+    add("_.T a", &[&INTEGERS[..], &FLOATS, &["bool"]].concat().join(" "));
+    add("a _ b", "== != < <=");
+    add("if a _ b then a else b", "< >=");
+    if ty == "bool" {
+        add("a _ b", "&& || > >=");
+        add("_", "!a");
+        return all;
+    }
+    add("a _ b", "+ - *");
+    add("T._ a b", "min max");
+    add("T._ a", "neg abs sgn");
+    if INTEGERS.contains(&ty) {
+        add("a _ b", "& | ^ << >> T.>>>");
+        add("a _ (if b == 0 then 1 else b)", "/ % // %%");
+        add("_", "a**(b&127) T.mul_hi(a)(b)");
+        add("T._ a", "not popc clz ctz");
+        for constant in ["7", "(T.i8 (-1))", "T.highest"] {
+            add(&format!("a _ {constant}"), "/ % // %% << >>");
+        }
+        add("a _ 8", "/ % // %%");
+    } else {
+        add("a _ b", "/ % **");
+        add("T._ a b", "copysign nextafter hypot atan2");
+        add("T._ a", "isnan isinf to_bits sqrt ceil floor round trunc cbrt log1p asin acos atan sinh cosh");
+        add("T._ a", "asinh acosh atanh gamma lgamma erf erfc");
+        add("_", "T.fma(a)(b)(a) T.ldexp(a)(i32.T(b)) T.from_bits(T.to_bits(a)+1) a/4 a**2 a*(-1)");
+    }
+    if ty == "f16" {
+        add("T._ a", "exp log log2 log10 sin cos tan tanh");
+    }
+    all
+}
+
+/// One line, in which `b` is in turn the same in all lanes and different in each.
+fn entry(ty: &str) -> String {
+    let all: Vec<String> = operations(ty).iter().map(|it| it.replace('T', ty)).collect();
+    let uniform =
+        all.iter().filter(|it| it.contains(" b") || it.contains("(b")).map(|it| format!("let b = same in {it}"));
+    let results: Vec<String> = uniform.chain(all.iter().cloned()).collect();
+    // This loop gains so much from vectors that they pay, whatever the rest costs.
+    let lane = format!("u{}", 8 * size_of(ty));
+    let ballast = format!("loop s = {lane}.{ty} a for _ < 999 do (s + 1) ^ (s >> 1)");
+    let element = format!("\\a b -> ({}, {ballast})", results.join(", "));
+    format!(
+        "entry on_{ty} [n] (xs: [n]{ty}) (yss: [][n]{ty}) = map (\\ys -> let same = ys[0] in map2 ({element}) xs ys) yss\n"
+    )
+}
+
+fn edges(ty: &str) -> Vec<u64> {
+    let bits = 8 * size_of(ty) as u64;
+    let top = 1u64 << (bits - 1);
+    let positive: Vec<u64> = match ty {
+        "bool" => return vec![0, 1, 1, 0, 1],
+        "f16" => vec![0, 1, 0x3ff, 0x400, 0x3800, 0x3c00, 0x3e00, 0x4100, 0x5c01, 0x7bff, 0x7c00, 0x7e00],
+        "f32" | "f64" => {
+            let near = |number: f64| if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() };
+            let plain = [0.0, 1.0, 1.5, 2.5, 3.0, 200.7, 65520.0, 3e9, 1e30, f64::NAN].map(near);
+            let powers = [-1, 23, 31, 32, 52, 63, 64].map(|it| near(2f64.powi(it)));
+            let (normal, infinity) = (1 << if ty == "f32" { 23 } else { 52 }, near(f64::INFINITY));
+            let limits = powers.into_iter().chain([normal, infinity]).flat_map(|it| [it - 1, it]);
+            plain.into_iter().chain(limits).chain([1]).collect()
+        }
+        _ => {
+            let sizes = [1, 2, 3, 7, bits - 1, bits, bits + 1, 100, top / 3, top - 2, top - 1, (top >> 7) + 1];
+            return sizes
+                .into_iter()
+                .flat_map(|it| [it, it.wrapping_neg()])
+                .chain([0, top, top + (top >> 24) + 1])
+                .collect();
+        }
+    };
+    positive.into_iter().flat_map(|it| [it, it | top]).collect()
+}
+
+fn assert_unchanged(types: &[&str]) {
+    let server = Server::optimised(&types.iter().map(|ty| entry(ty)).collect::<String>());
+    assert_eq!(server.explanation.matches(": vectors: ").count(), types.len(), "{}", server.explanation);
+    let calls = |ty: &&str| {
+        let (edges, count) = (edges(ty), edges(ty).len());
+        let rotations = (0..count * count).map(|at| edges[(at / count + at) % count]);
+        let arguments = vec![Value::new(ty, &[count], edges.clone()), Value::new(ty, &[count, count], rotations)];
+        Calls { entries: vec![format!("on_{ty}")], arguments }
+    };
+    let outcomes = server.assert_unchanged(&types.iter().map(calls).collect::<Vec<_>>(), &[1]);
+    outcomes.into_iter().for_each(|outcome| _ = outcome.unwrap());
+}
+
+#[test]
+fn on_integers() {
+    assert_unchanged(&INTEGERS);
+}
+
+#[test]
+fn on_floats() {
+    assert_unchanged(&FLOATS);
+}
+
+#[test]
+fn on_truth_values() {
+    assert_unchanged(&["bool"]);
+}
