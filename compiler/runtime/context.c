@@ -190,7 +190,8 @@ FUT_COLD void futhark_context_config_set_cache_file(struct futhark_context_confi
   (void)path;
 }
 
-FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name, size_t value) {
+FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name,
+                                                     size_t value) {
   for (int i = 0; name && fut_tunable_names[i]; i++) {
     if (strcmp(name, fut_tunable_names[i]) != 0) continue;
     cfg->tuning[i].is_set = true;

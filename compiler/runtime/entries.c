@@ -70,8 +70,9 @@ static int fut_detach(struct futhark_context *ctx, const struct fut_part *result
   return 0;
 }
 
-static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
-                                         const struct fut_part *results, const struct fut_part *arguments) {
+static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const struct fut_entry *entry,
+                                         union fut_cell *cells, const struct fut_part *results,
+                                         const struct fut_part *arguments) {
   struct fut_value *values, *forfeit = ctx->forfeits;
   ctx->forfeits = NULL;
   if (entry->validate) {

@@ -67,8 +67,8 @@ static FUT_PLAIN int fut_split(struct futhark_context *ctx, const void *handle, 
 }
 
 // The element is a copy, so that it doesn't make a later `fut_set` copy the whole array.
-static FUT_PLAIN int fut_index(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *handle, int rank,
-                               const int64_t *indices) {
+static FUT_PLAIN int fut_index(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *handle,
+                               int rank, const int64_t *indices) {
   const struct fut_value *array = handle;
   pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, rank, indices);
@@ -104,15 +104,16 @@ static FUT_PLAIN int fut_place(struct futhark_context *ctx, struct fut_value *ar
   return 0;
 }
 
-static FUT_PLAIN int fut_set(struct futhark_context *ctx, void *array, const void *element, int rank, const int64_t *indices) {
+static FUT_PLAIN int fut_set(struct futhark_context *ctx, void *array, const void *element, int rank,
+                             const int64_t *indices) {
   pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, rank, indices);
   return fut_leave(ctx, position < 0 ? ctx->status : fut_place(ctx, array, rank, position, element));
 }
 
 // Makes an array of the handles at `elements`.
-static FUT_PLAIN int fut_stack(struct futhark_context *ctx, void *out, const struct fut_type *type, const void *elements,
-                               int rank, const int64_t *shape) {
+static FUT_PLAIN int fut_stack(struct futhark_context *ctx, void *out, const struct fut_type *type,
+                               const void *elements, int rank, const int64_t *shape) {
   struct fut_value *array, *element = NULL;
   int64_t count = fut_product(shape, rank);
   pthread_mutex_lock(&ctx->mutex);

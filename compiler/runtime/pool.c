@@ -270,8 +270,9 @@ static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
   return pool;
 }
 
-static FUT_PLAIN int fut_share_loop(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared, union fut_cell *own,
-                                    int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
+static FUT_PLAIN int fut_share_loop(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared,
+                                    union fut_cell *own, int64_t own_cells, int64_t count, int64_t chunks,
+                                    int64_t grain) {
   if (ctx->sharing_depth == 0 && ctx->pool && ctx->pool->process != getpid()) fut_stop_pool(ctx);
   if (!ctx->pool && !(ctx->pool = fut_start_pool(ctx))) {
     return fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "out of memory: can't start threads");
@@ -300,8 +301,8 @@ static FUT_PLAIN int fut_share_loop(struct futhark_context *ctx, fut_chunk run, 
   return ctx->status = job.status;
 }
 
-static inline int fut_run_chunks(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared, union fut_cell *own,
-                                 int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
+static inline int fut_run_chunks(struct futhark_context *ctx, fut_chunk run, union fut_cell *shared,
+                                 union fut_cell *own, int64_t own_cells, int64_t count, int64_t chunks, int64_t grain) {
   if (chunks == 1) return run(ctx, shared, own, 0, count);
   return fut_share_loop(ctx, run, shared, own, own_cells, count, chunks, grain);
 }

@@ -216,7 +216,8 @@ static int64_t fut_position(struct futhark_context *ctx, const struct fut_value 
   return (int64_t)(position & INT64_MAX);
 }
 
-static FUT_PLAIN int fut_index_scalar(struct futhark_context *ctx, void *out, const void *handle, const int64_t *indices) {
+static FUT_PLAIN int fut_index_scalar(struct futhark_context *ctx, void *out, const void *handle,
+                                      const int64_t *indices) {
   const struct fut_value *array = handle;
   const struct fut_form *form = array->type->forms;
   pthread_mutex_lock(&ctx->mutex);

@@ -65,7 +65,8 @@ static inline int fut_instruction_set(struct futhark_context *ctx) {
   return ctx->instruction_set - 1;
 }
 
-static FUT_OUT_OF_LINE void *fut_pad(void *to, const void *row, int64_t at, int64_t length, int64_t count, int64_t size) {
+static FUT_OUT_OF_LINE void *fut_pad(void *to, const void *row, int64_t at, int64_t length, int64_t count,
+                                     int64_t size) {
   memset(to, 0, (size_t)(count * size));
   if (at <= -count || at >= length) return to;
   int64_t first = at < 0 ? -at : 0, end = length - count < at ? length - at : count;
