@@ -66,6 +66,9 @@ struct bf_api {
   // Lets the next entry empty an object that a consumed argument was built from, if it accepts its arguments.
   void (*forfeit)(bf_context *, void *object);
 
+  // Whether a forked child can free a context, though it has none of its threads.
+  int survives_fork;
+
   const bf_thunk *functions;
   size_t function_count;
 };

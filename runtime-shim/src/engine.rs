@@ -167,8 +167,8 @@ fn path_bytes(path: &Path) -> &[u8] {
 
 impl Drop for Engine {
     fn drop(&mut self) {
-        // The threads that freeing would join don't exist in a forked child.
-        if self.generation != fork::generation() {
+        // The threads that upstream's libraries would join don't exist in a forked child.
+        if self.generation != fork::generation() && self.api.survives_fork == 0 {
             return;
         }
         if self.may_hang {

@@ -48,6 +48,7 @@ pub struct Api {
     pub recover: Option<Action>,
     pub trim_cache: Option<Action>,
     pub forfeit: Option<unsafe extern "C" fn(context: Pointer, object: Pointer)>,
+    pub survives_fork: c_int,
     pub functions: *const Thunk,
     pub function_count: usize,
 }

@@ -43,6 +43,7 @@ const struct bf_api {{ prefix }}_api = {
   {%- for (member, function) in members %}
   .{{ member }} = {{ function }},
   {%- endfor %}
+  .survives_fork = BF_BUNDLED,
   .functions = bf_functions,
   .function_count = {{ functions.len() + thunks.len() }},
 };
