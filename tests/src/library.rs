@@ -70,9 +70,12 @@ impl Library {
     /// The one whose doc comments are awkward.
     pub const DOCUMENTED: Self = Self::bundled("values").by(Compiler::BundledSingleOutput).as_form(Form::AwkwardDocs);
 
-    /// The scenario as our compiler writes it.
+    /// One that has no threads.
+    pub const SEQUENTIAL: Self = Self { backend: Backend::C, ..Self::bundled("sim").by(Compiler::BundledSingleOutput) };
+
+    /// The scenario as our compiler writes it by default.
     pub const fn bundled(scenario: &'static str) -> Self {
-        Self { scenario, backend: Backend::C, compiler: Compiler::Bundled, form: Form::Unchanged }
+        Self { scenario, backend: Backend::Multicore, compiler: Compiler::Bundled, form: Form::Unchanged }
     }
 
     /// The scenario as upstream's compiler writes it.
@@ -98,6 +101,14 @@ impl Library {
         format!("{}-{}-{:?}-{:?}", self.scenario, self.backend.name(), self.compiler, self.form).to_lowercase()
     }
 
+    /// Its `CFLAGS`. Optimising C takes long, so that is done for only one scenario from each compiler.
+    pub fn c_flags(self) -> &'static str {
+        match (self.scenario, self.backend, self.form) {
+            ("sim", Backend::Multicore, Form::Unchanged) => "-O3",
+            _ => "-O0",
+        }
+    }
+
     /// Compiles it, and gives the path of its manifest.
     pub fn manifest(self) -> PathBuf {
         let (options, _compiling) = (self.compiler.options(), lock(&self.label()));
@@ -119,13 +130,13 @@ impl Library {
 macro_rules! scenario_tests {
     ($run:path) => {
         $crate::scenario_tests! { $run;
-            sim: "sim", C, Bundled, Unchanged;
+            sim: "sim", Multicore, Bundled, Unchanged;
             sim_with_single_outputs: "sim", C, BundledSingleOutput, Unchanged;
-            awkward: "awkward", C, Bundled, Unchanged;
+            awkward: "awkward", Multicore, Bundled, Unchanged;
             awkward_with_single_outputs: "awkward", C, BundledSingleOutput, Unchanged;
-            values: "values", C, Bundled, Unchanged;
-            values_with_single_outputs_and_awkward_docs: "values", C, BundledSingleOutput, AwkwardDocs;
-            opaques_in_the_earliest_form: "opaque", C, Bundled, Earliest;
+            values: "values", Multicore, Bundled, Unchanged;
+            values_with_single_outputs_and_awkward_docs: "values", Multicore, BundledSingleOutput, AwkwardDocs;
+            opaques_in_the_earliest_form: "opaque", Multicore, Bundled, Earliest;
         }
         #[cfg(feature = "upstream")]
         $crate::scenario_tests! { $run;

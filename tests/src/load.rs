@@ -24,7 +24,7 @@ pub fn run_load(library: Library, program: impl Fn(&str) -> Command) {
 #[macro_export]
 macro_rules! load_tests {
     ($run:path) => {
-        $crate::scenario_tests! { $run; under_load: "sim", C, Bundled, Unchanged; }
+        $crate::scenario_tests! { $run; under_load: "sim", Multicore, Bundled, Unchanged; }
         #[cfg(feature = "upstream")]
         $crate::scenario_tests! { $run;
             under_load_on_multicore: "sim", Multicore, Upstream, Unchanged;

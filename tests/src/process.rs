@@ -54,16 +54,17 @@ pub fn first_on_path(folder: &Path) -> OsString {
 }
 
 /// Cargo in `folder`, with a target folder that all tests share, so that each dependency is built once.
+/// It does not optimise C.
 pub fn cargo(folder: &Path) -> Command {
     let mut command = Command::new("cargo");
-    command.current_dir(folder).env("CARGO_TARGET_DIR", scratch("target"));
+    command.current_dir(folder).env("CARGO_TARGET_DIR", scratch("target")).env("CFLAGS", "-O0");
     command
 }
 
-/// Makes the Rust of a wheel or tarball quick to compile, with Rust's own checks, and keeps it in a cache of the tests'.
+/// Makes a wheel or tarball quick to compile, with Rust's own checks, and keeps its Rust in a cache of the tests'.
 pub fn quick_build(command: &mut Command) -> &mut Command {
     let profile = [("OPT_LEVEL", "0"), ("LTO", "off"), ("DEBUG_ASSERTIONS", "true"), ("OVERFLOW_CHECKS", "true")];
-    command.envs(profile.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value)));
+    command.envs(profile.map(|(name, value)| (format!("CARGO_PROFILE_RELEASE_{name}"), value))).env("CFLAGS", "-O0");
     command.env("CARGO_TARGET_DIR", scratch("target")).env("BINDGEN_FUT_CACHE", scratch("cache").join("private"))
 }
 

@@ -12,6 +12,7 @@ use crate::{Library, cargo, generate, lock, repository, scenario, scratch, write
 pub struct UserCrate {
     /// Where it is.
     pub folder: PathBuf,
+    c_flags: &'static str,
     _in_use: File,
 }
 
@@ -27,7 +28,32 @@ impl UserCrate {
             manifest += &format!("{package}.path = '{path}'\n");
         }
         write(&folder.join("Cargo.toml"), &format!("{manifest}{more}\n[profile.dev]\ndebug = 'line-tables-only'\n"));
-        Self { folder, _in_use: in_use }
+        let user = Self { folder, c_flags: "-O0", _in_use: in_use };
+        match libraries {
+            [(package, library)] if !more.contains(".features") => {
+                user.share_runtime(package);
+                Self { c_flags: library.c_flags(), ..user }
+            }
+            _ => user,
+        }
+    }
+
+    /// Makes a package use one copy of the runtime with other tests, so that it is compiled once for them all.
+    pub fn share_runtime(&self, package: &str) {
+        let folder = self.folder.join(format!("{}-{package}", self.folder.file_name().unwrap().display()));
+        let (shared, _writing) = (scratch("rust/shared-runtime"), lock("shared-runtime"));
+        let read = |path: &Path| {
+            fs::read_to_string(path).unwrap().replace(&format!("{package}-futhark-runtime"), "shared-futhark-runtime")
+        };
+        let mut pending = vec![folder.join("runtime")];
+        while let Some(path) = pending.pop() {
+            match fs::read_dir(&path) {
+                Ok(files) => pending.extend(files.map(|file| file.unwrap().path())),
+                Err(_) => write(&shared.join(path.strip_prefix(folder.join("runtime")).unwrap()), &read(&path)),
+            }
+        }
+        let manifest = folder.join("Cargo.toml");
+        write(&manifest, &read(&manifest).replace(r#"path = "runtime""#, &format!("path = {shared:?}")));
     }
 
     /// A crate whose tests are the drivers of the library's scenario: its Rust files, and its folders with a `main.rs`.
@@ -59,7 +85,7 @@ impl UserCrate {
     /// Cargo, to run in it.
     pub fn cargo(&self, arguments: &[&str]) -> Command {
         let mut command = cargo(&self.folder);
-        command.args(arguments);
+        command.args(arguments).env("CFLAGS", self.c_flags);
         command
     }
 }

@@ -65,7 +65,7 @@ fn a_program_is_compiled_however_it_was_saved() {
     succeeds(tool_in(&folder, "check").arg("My Sums.FUT"));
     succeeds(tool_in(&folder, "--lang rust").arg("My Sums.FUT"));
     let code = fs::read_to_string(folder.path().join("my_sums-rust/src/lib.rs")).unwrap();
-    assert_says(&code, &["pub fn next(&self, x: i32) -> Result<i32>", "on the c back end"]);
+    assert_says(&code, &["pub fn next(&self, x: i32) -> Result<i32>", "on the multicore back end"]);
     write(&folder.path().join("lib/one.fut"), "\u{feff}def one = true\r\n");
     assert_says(&fails(tool_in(&folder, "check").arg("My Sums.FUT")), &["My Sums.FUT:2:"]);
 }
@@ -94,7 +94,10 @@ fn c_files_are_found_by_stem_then_as_the_only_pair_then_by_flag() {
     succeeds(&mut tool_in(&folder, "api.json --lang rust --c-file sim.c"));
     rename("api.json", "sim.json");
     rename("sim.c", "elsewhere.txt");
-    assert_says(&fails(&mut tool_in(&folder, "sim.json --lang rust")), &["sim.c is missing", "futhark c --library"]);
+    assert_says(
+        &fails(&mut tool_in(&folder, "sim.json --lang rust")),
+        &["sim.c is missing", "futhark multicore --library"],
+    );
 }
 
 #[test]
@@ -135,7 +138,7 @@ fn other_bad_input_is_named() {
     assert_says(&fails(&mut tool_in(&folder, "sim.json --lang rust --name a/b")), &["can't name a package"]);
     assert_says(
         &fails(&mut tool_in(&folder, "sim.json --lang rust --backend cuda")),
-        &["for the c back end, not cuda"],
+        &["for the multicore back end, not cuda"],
     );
     let missing =
         fails(tool_in(&folder, "--lang rust --compiler no-such-futhark").arg(scenario("sim").join("sim.fut")));

@@ -25,9 +25,9 @@ fn in_package_folder<T>(action: impl FnOnce(&Path) -> T) -> T {
 }
 
 /// What `--build` makes of a program or a manifest, kept under the name `label`.
-fn build_tarball(source: &Path, label: &str) -> PathBuf {
+fn build_tarball(source: &Path, label: &str, c_flags: &str) -> PathBuf {
     in_package_folder(|folder| {
-        succeeds(tool().arg(source).args(["--lang", "node", "--build", "--out"]).arg(folder));
+        succeeds(tool().arg(source).args(["--lang", "node", "--build", "--out"]).arg(folder).env("CFLAGS", c_flags));
         let (name, kept) = (source.file_stem().unwrap().display(), scratch("node").join(format!("{label}.tgz")));
         fs::rename(folder.join(format!("dist/{name}-0.1.0.tgz")), &kept).unwrap();
         kept
@@ -39,7 +39,10 @@ fn tarball(library: Library) -> PathBuf {
     static BUILT: LazyLock<Mutex<HashMap<String, PathBuf>>> = LazyLock::new(Mutex::default);
     let manifest = library.manifest();
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    built.entry(library.label()).or_insert_with(|| build_tarball(&manifest, &library.label())).clone()
+    built
+        .entry(library.label())
+        .or_insert_with(|| build_tarball(&manifest, &library.label(), library.c_flags()))
+        .clone()
 }
 
 fn npm(folder: &Path) -> Command {
@@ -142,7 +145,7 @@ fn names_that_javascript_has_other_uses_for() {
 #[test]
 fn two_libraries_and_two_back_ends_share_a_process() {
     let (multicore, values) = (Library::upstream("sim", bindgen_fut::Backend::Multicore), Library::bundled("values"));
-    let project = project_with(&[("sim-c", Library::bundled("sim")), ("sim-multicore", multicore), ("values", values)]);
+    let project = project_with(&[("sim-c", Library::SEQUENTIAL), ("sim-multicore", multicore), ("values", values)]);
     succeeds(&mut node_test(project.path(), &[scenario("sim").join("together.mjs")]));
 }
 
@@ -226,7 +229,7 @@ fn the_typescript_example_finds_similar_files() {
     for file in ["main.ts", "tsconfig.json"] {
         fs::copy(example.join(file), project.path().join(file)).unwrap();
     }
-    let tarball = build_tarball(&example.join("minhash.fut"), "minhash");
+    let tarball = build_tarball(&example.join("minhash.fut"), "minhash", "-O0");
     succeeds(npm(project.path()).args(["install", "--ignore-scripts"]).arg(tarball));
     succeeds(tsc().current_dir(&project).arg("--typeRoots").arg(scratch("node-tools").join("node_modules/@types")));
 

@@ -45,8 +45,12 @@ fn pytest(sites: &[&Path]) -> Command {
     command
 }
 
+fn install(library: Library, name: &str) -> PathBuf {
+    install_manifest(&library.manifest(), name, library.c_flags())
+}
+
 /// Builds a wheel with `--build`, and gives the folder that it is installed in, with no compiler at hand.
-fn install(manifest: &Path, name: &str) -> PathBuf {
+fn install_manifest(manifest: &Path, name: &str, c_flags: &str) -> PathBuf {
     static INSTALLED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
     let label = manifest.parent().unwrap().file_name().unwrap().display();
     let (site, mut installed) =
@@ -57,7 +61,8 @@ fn install(manifest: &Path, name: &str) -> PathBuf {
     // Every package is written to one folder, so the tests take turns.
     let (project, _building) = (scratch("python/project"), lock("python-project"));
     _ = fs::remove_dir_all(project.join("dist"));
-    succeeds(tool().arg(manifest).args(["--lang", "python", "--build", "--name", name, "--out"]).arg(&project));
+    let options = ["--lang", "python", "--build", "--name", name, "--out"];
+    succeeds(tool().arg(manifest).args(options).arg(&project).env("CFLAGS", c_flags));
 
     let wheels: Vec<PathBuf> = fs::read_dir(project.join("dist")).unwrap().map(|it| it.unwrap().path()).collect();
     assert!(matches!(&wheels[..], [only] if only.to_string_lossy().contains("-0.1.0-cp311-abi3-")), "{wheels:?}");
@@ -83,7 +88,7 @@ fn left_out(library: Library) -> &'static [&'static str] {
 scenario_tests!(run_drivers);
 
 fn run_drivers(library: Library) {
-    let site = install(&library.manifest(), library.scenario);
+    let site = install(library, library.scenario);
     let mut pytest = pytest(&[&site]);
     pytest.arg(scenario(library.scenario));
     if library.form == Form::AwkwardDocs {
@@ -98,21 +103,26 @@ fn run_drivers(library: Library) {
 bindgen_fut_tests::load_tests!(run_under_load);
 
 fn run_under_load(library: Library) {
-    let site = install(&library.manifest(), library.scenario);
+    let site = install(library, library.scenario);
     bindgen_fut_tests::run_load(library, |name| python(name, &[&site, &scenario("sim").join("load")]));
 }
 
 #[test]
 fn arrays_go_to_and_from_jax() {
-    succeeds(pytest(&[&install(&SIM.manifest(), "sim")]).arg(repository("tests/python/test_jax.py")));
+    succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_jax.py")));
+}
+
+#[test]
+fn a_forked_child_uses_and_frees_a_context_with_threads() {
+    succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_fork.py")));
 }
 
 #[test]
 fn the_example_runs_on_a_dask_cluster() {
     let stem = scratch("libraries/kmeans").join("kmeans");
     let source = repository("examples/kmeans/kmeans.fut");
-    succeeds(tool().args(["c", "--library"]).arg(source).arg("-o").arg(&stem));
-    let site = install(&stem.with_extension("json"), "kmeans");
+    succeeds(tool().args(["multicore", "--library"]).arg(source).arg("-o").arg(&stem));
+    let site = install_manifest(&stem.with_extension("json"), "kmeans", "-O0");
     succeeds(pytest(&[&site]).arg(repository("tests/python/test_dask.py")));
 }
 
@@ -120,9 +130,9 @@ fn the_example_runs_on_a_dask_cluster() {
 #[test]
 fn two_libraries_and_two_back_ends_live_in_one_process() {
     let sites = [
-        install(&SIM.manifest(), "sim"),
-        install(&Library::upstream("sim", bindgen_fut::Backend::Multicore).manifest(), "threaded-sim"),
-        install(&Library::bundled("values").manifest(), "values"),
+        install(Library::SEQUENTIAL, "sim"),
+        install(Library::upstream("sim", bindgen_fut::Backend::Multicore), "threaded-sim"),
+        install(Library::bundled("values"), "values"),
     ];
     succeeds(pytest(&sites.each_ref().map(PathBuf::as_path)).arg(repository("tests/python/test_together.py")));
 }
@@ -146,13 +156,13 @@ fn check_types(packages: &[(&str, &Path)], usage: &str) {
 fn stubs_are_true_and_pass_mypy() {
     let libraries =
         [SIM, Library::bundled("awkward"), Library::DOCUMENTED, Library::bundled("opaque").as_form(Form::Earliest)];
-    let sites = libraries.map(|library| (library.scenario, install(&library.manifest(), library.scenario)));
+    let sites = libraries.map(|library| (library.scenario, install(library, library.scenario)));
     check_types(&sites.each_ref().map(|(name, site)| (*name, site.as_path())), "typed_usage.py");
 }
 
 #[test]
 fn a_program_may_use_the_names_that_python_does() {
-    let site = install(&Library::bundled("pythonic").manifest(), "pythonic");
+    let site = install(Library::bundled("pythonic"), "pythonic");
     succeeds(pytest(&[&site]).arg(scenario("pythonic")));
     check_types(&[("pythonic", &site)], "typed_pythonic.py");
 }

@@ -87,14 +87,15 @@ fn survives_the_host(seed: u64, compiler: Compiler) {
         );
     }
     let name = format!("random-{seed}");
-    let user = UserCrate::new(&name, &[], &format!("random.path = '{name}'"));
+    let user = UserCrate::new(&name, &[], &format!("random.path = '{name}-random'"));
     let path = user.folder.join("random.fut");
     write(&path, &program.text);
     write(&user.folder.join("tests/driver.rs"), &driver);
     let options = SourceOptions { compile: compiler.options(), ..Default::default() };
     let package =
         Package::generate(&Source::open(&path, &options).unwrap(), Language::Rust, &Default::default()).unwrap();
-    package.write(&user.folder.join(name)).unwrap();
+    package.write(&user.folder.join(format!("{name}-random"))).unwrap();
+    user.share_runtime("random");
     assert!(succeeds(&mut user.cargo(&["test"])).contains("6 passed"));
 }
 

@@ -26,7 +26,7 @@ fn it_draws_the_picture_in_the_readme() {
     }
     let draw = |scene| {
         let mut command = cargo(&copy);
-        command.args(["run", "--", scene, "picture.png"]).envs(QUICK_GENERATOR);
+        command.args(["run", "--", scene, "picture.png"]).envs(QUICK_GENERATOR).env_remove("CFLAGS");
         command
     };
     succeeds(&mut draw("scene.json"));

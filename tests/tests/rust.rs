@@ -57,7 +57,7 @@ fn run_under_load(library: Library) {
 fn several_libraries_live_in_one_binary() {
     let on = |backend| Library::upstream("sim", backend);
     let libraries = [
-        ("on_c", SIM),
+        ("on_c", Library::SEQUENTIAL),
         ("on_multicore", on(bindgen_fut::Backend::Multicore)),
         ("on_opencl", on(bindgen_fut::Backend::OpenCl)),
         ("awkward", Library::bundled("awkward")),

@@ -13,7 +13,7 @@ const EVERY_KIND: &str = r#"-- A description, which is no test.
 -- output @ data/out
 -- random input { [0]i32 } output { 0 }
 -- random input { [100]i32 } auto output
--- no_c input { [1] } output { 0 }
+-- no_multicore input { [1] } output { 0 }
 -- slow input { [1] } output { 0 }
 -- script input { let (n, xs) = counted 4 in xs } output { 6 }
 -- script input { $loaddata "data/in.gz" } output { 60 }

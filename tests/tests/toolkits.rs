@@ -1,11 +1,13 @@
 //! The back ends that need a vendor's toolkit. CUDA and HIP are linked and started with their devices hidden.
+//! Also the bundled compiler's C on another family of processors.
 
 use std::env;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
+use std::process::Command;
 
 use bindgen_fut::Backend;
-use bindgen_fut_tests::{Library, UserCrate, fails, scratch, succeeds};
+use bindgen_fut_tests::{Folder, Library, UserCrate, fails, scratch, succeeds};
 
 fn toolkit(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; run this under scripts/toolkits")).into()
@@ -43,4 +45,19 @@ fn hip_links_and_reports_a_missing_device() {
 fn a_missing_toolkit_gets_advice() {
     let message = fails(user_of(Backend::Cuda).test("no_device.rs").env("CUDA_HOME", scratch("no-toolkit")));
     assert!(message.contains("install the CUDA toolkit, or set CUDA_HOME"), "{message}");
+}
+
+const IN_VECTORS: &str = "
+entry lengths (xs: []f32) (ys: []f64) = (map f32.sqrt xs, f64.sum (map (f64.exp >-> f64.sqrt) ys))
+entry steps (xs: []i32) = map (\\x -> (loop (x, n) = (x, 0i32) while x > 1 do (x / 2, n + 1)).1) xs
+entry product (a: [][]f32) (b: [][]f32) = map (\\row -> map (\\col -> f32.sum (map2 (*) row col)) (transpose b)) a
+";
+
+#[test]
+fn vectors_and_threads_compile_for_aarch64() {
+    let folder = Folder::with(&[("loops.fut", IN_VECTORS)]);
+    succeeds(&mut folder.tool("multicore --library loops.fut"));
+    let mut cc = Command::new("aarch64-linux-gnu-gcc");
+    cc.args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-c", "loops.c"]);
+    succeeds(cc.current_dir(folder.path("")));
 }

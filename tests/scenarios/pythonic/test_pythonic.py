@@ -11,7 +11,7 @@ def test_entries():
     assert (pythonic.globals(), pythonic.futhark_(), context.close_(), context.mro()) == (1, 2, 3, 4)
     assert context.abc(self=1, futhark_=2) == (1, 2)
     assert list(inspect.signature(context.abc).parameters) == ["self", "futhark_"]
-    assert pythonic.futhark.backend == "c"
+    assert pythonic.futhark.backend == "multicore"
 
 
 def test_fields():

@@ -45,7 +45,8 @@ fn settings_take_effect() -> Outcome {
     for name in futhark::TUNING_PARAMS.iter().flat_map(|(_, names)| *names).filter(|it| it.contains("num_tblocks")) {
         config = config.tuning_param(*name, 2);
     }
-    assert_eq!(futhark::TUNING_PARAMS.iter().any(|(entry, _)| *entry == "dot"), ON_GPU);
+    let mut of_dot = futhark::TUNING_PARAMS.iter().filter(|(entry, _)| *entry == "dot").flat_map(|(_, names)| *names);
+    assert_eq!(of_dot.any(|name| !name.starts_with("dot.chunk_work_")), ON_GPU);
     let ctx = Context::with_config(&if ON_GPU { config.device("#0") } else { config })?;
     ctx.pause_profiling()?;
     ctx.resume_profiling()?;

@@ -59,7 +59,8 @@ def test_profiling_and_logging(tmp_path):
 
 def test_tuning_parameters_are_listed_by_entry():
     listed = sim.futhark.tuning_params
-    assert (listed["step_prime"], bool(listed["dot"])) == ((), ON_GPU)
+    assert listed["step_prime"] == ()
+    assert any(not name.startswith("dot.chunk_work_") for name in listed["dot"]) == ON_GPU
     tuning = {name: 8 for name in listed["dot"] if "tblock_size" in name}
     assert sim.Context(tuning_params=tuning).dot([1, 2], [3, 4]) == 11
 

@@ -17,7 +17,10 @@ const REFUSED = Symbol("refused");
 if (isMainThread) setFlagsFromString("--expose-gc");
 const collect = runInNewContext("gc");
 
-const newContext = () => new sim.Context({ threads: 2 });
+// With these, threads share even small loops.
+const thresholds = Object.values(sim.futhark.tuningParams).flatMap((all) => all.filter((it) => /chunk_work/.test(it)));
+const tuningParams = Object.fromEntries(thresholds.map((name) => [name, 0]));
+const newContext = () => new sim.Context({ threads: 2, tuningParams });
 const changed = (xs, at, value) => (at < xs.length ? xs.with(at, value) : xs);
 const gravity = (g) => ({ tag: "gravity", payload: [g] });
 

@@ -102,10 +102,16 @@ def changed(xs: Any, at: int, value: object) -> Any:
     return xs
 
 
+def new_context() -> sim.Context:
+    """One whose threads share even small loops."""
+    thresholds = {name: 0 for names in sim.futhark.tuning_params.values() for name in names if "chunk_work" in name}
+    return sim.Context(threads=2, tuning_params=thresholds)
+
+
 @dataclass
 class World:
     long: int
-    contexts: list[sim.Context] = field(default_factory=lambda: [sim.Context(threads=2) for _ in range(2)])
+    contexts: list[sim.Context] = field(default_factory=lambda: [new_context() for _ in range(2)])
     items: list[Item] = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -151,7 +157,7 @@ class User:
 
     def replace_context(self) -> None:
         at = self.random.randrange(2)
-        old, self.world.contexts[at] = self.world.contexts[at], sim.Context(threads=2)
+        old, self.world.contexts[at] = self.world.contexts[at], new_context()
         if self.random.random() < 0.5:
             old.close()
 

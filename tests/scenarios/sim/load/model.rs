@@ -77,8 +77,11 @@ fn attempt<T>(ctx: &Context, should_fail: bool, action: impl FnOnce() -> Result<
     }
 }
 
+/// Its threads share even small loops.
 fn new_context() -> Context {
-    Context::with_config(&Config::new().threads(2)).unwrap()
+    let thresholds = futhark::TUNING_PARAMS.iter().flat_map(|(_, names)| *names).filter(|it| it.contains("chunk_work"));
+    let config = thresholds.fold(Config::new().threads(2), |config, name| config.tuning_param(*name, 0));
+    Context::with_config(&config).unwrap()
 }
 
 struct World {
