@@ -134,12 +134,11 @@ impl Merger<'_, '_> {
         let keeps_tiles =
             !is_product(b) && (!is_product(a) || only_map_in(b).is_some_and(|it| !it.body.body.contains(&Op::is_loop)));
         let suits_guard = b.outputs.iter().all(|it| it.is_exact) && (b.outputs.is_empty() || is_light(b));
-        !(scans(a) && scans(b))
-            && !slows_down(a, b)
-            && !slows_down(b, a)
-            && (!is_ordered(a) || is_ordered(b) || is_light(b))
-            && (a.guard.is_none() || suits_guard)
-            && keeps_tiles
+        let loses_threads = slows_down(a, b) || slows_down(b, a);
+        let loses_lanes = is_ordered(a) && !is_ordered(b) && !is_light(b);
+        // A chunk's totals must not depend on the running values of another scan.
+        let scans_twice = scans(a) && scans(b);
+        keeps_tiles && (a.guard.is_none() || suits_guard) && !(loses_threads || loses_lanes || scans_twice)
     }
 
     fn join(&mut self, first: Statement, last: Statement) -> Statement {

@@ -4,6 +4,7 @@ use super::scalars::fits_in;
 use super::{Definition, Goal, Key, Simplifier};
 use crate::ir::ScalarOp::*;
 use crate::ir::{Atom, Constant, Op, Piece, Var};
+use crate::scalar::Scalar;
 
 /// How many definitions a proof looks back through.
 const REACH: usize = 4;
@@ -35,10 +36,10 @@ impl Simplifier<'_> {
             (Not, _, &[operand]) => self.assume(operand, !holds),
             (_, _, &[a, _]) if !self.element(a).is_integer() => {}
             (Equal, true, &[a, b]) | (NotEqual, false, &[a, b]) => self.assume_equal(a, b),
-            (Less | LessEqual, true, &[low, high]) | (Less | LessEqual, false, &[high, low]) => {
-                if low.as_integer().is_some_and(|it| it >= 0) {
-                    self.assume_natural(high);
-                }
+            (Less | LessEqual, true, &[low, high]) | (Less | LessEqual, false, &[high, low])
+                if low.as_integer().is_some_and(|it| it >= 0) =>
+            {
+                self.assume_natural(high)
             }
             _ => {}
         }
@@ -46,7 +47,7 @@ impl Simplifier<'_> {
 
     /// Notes that a loop with this bound runs.
     pub(super) fn assume_positive(&mut self, bound: Atom) {
-        let key = Key::Scalar(Less, vec![Atom::zero(self.element(bound)), bound], crate::scalar::Scalar::Bool);
+        let key = Key::Scalar(Less, vec![Atom::zero(self.element(bound)), bound], Scalar::Bool);
         self.recall(&key).inspect(|&condition| self.assume(condition, true));
         self.assume_natural(bound);
     }

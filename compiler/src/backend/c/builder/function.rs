@@ -95,7 +95,7 @@ impl Function {
     fn clean_up(&self) -> String {
         let holders = match self.holders * self.failures {
             0 => return String::new(),
-            ..=MAX_HOLDERS_TIMES_FAILURES => {
+            1..=MAX_HOLDERS_TIMES_FAILURES => {
                 format!("(int *[]){{{}}}", (0..self.holders).map(|at| format!("held[{at}], ")).collect::<String>())
             }
             _ => "held".to_owned(),

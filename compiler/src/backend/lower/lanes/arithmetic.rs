@@ -144,7 +144,7 @@ impl Vectors<'_> {
     }
 
     /// `Round`, `Floor` or `Ceil`. Adding a power of two that leaves no fraction rounds to even.
-    fn to_whole(&mut self, op: ScalarOp, x: &Wide) -> Wide {
+    fn make_whole(&mut self, op: ScalarOp, x: &Wide) -> Wide {
         let (magnitude, large) = (self.magnitude(x), self.float(x.ty, 2f64.powi(fraction_bits(x.ty))));
         let shifted = self.binary(Add, &magnitude, &large);
         let rounded = self.binary(Subtract, &shifted, &large);
@@ -171,7 +171,7 @@ impl Vectors<'_> {
             Abs => self.magnitude(a),
             Sign => self.sign(a),
             CopySign => self.copy_sign(a, b),
-            Round | Floor | Ceil => self.to_whole(op, a),
+            Round | Floor | Ceil => self.make_whole(op, a),
             IsNan => self.compare(NotEqual, a, a),
             IsInfinite => {
                 let (magnitude, infinity) = (self.magnitude(a), self.float(a.ty, f64::INFINITY));
@@ -253,10 +253,10 @@ impl Vectors<'_> {
         let [x, y] = [a, b].map(|it| self.convert(it, float));
         let exact = self.binary(Divide, &x, &y);
         let whole = if rounds_down {
-            self.to_whole(Floor, &exact)
+            self.make_whole(Floor, &exact)
         } else {
             let magnitude = self.magnitude(&exact);
-            let magnitude = self.to_whole(Floor, &magnitude);
+            let magnitude = self.make_whole(Floor, &magnitude);
             self.copy_sign(&magnitude, &exact)
         };
         let offset = self.float(float, 1.5 * 2f64.powi(fraction_bits(float)));
