@@ -9,7 +9,12 @@ fn assert_all_pass(folder: &str, c_flags: &str) {
 
 #[test]
 fn all_pass() {
-    assert_all_pass("tests/programs", "-O1 -std=c99");
+    for folder in std::fs::read_dir(repository("tests/programs")).unwrap() {
+        let name = folder.unwrap().file_name().into_string().unwrap();
+        // Derivatives of derivatives are a great deal of C.
+        let flags = if name == "autodiff" { "-O0 -std=c99" } else { "-O1 -std=c99" };
+        assert_all_pass(&format!("tests/programs/{name}"), flags);
+    }
 }
 
 #[test]

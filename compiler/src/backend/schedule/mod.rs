@@ -1,6 +1,7 @@
 //! Decides how each sweep runs: on which threads, in which lanes, and in what tiles. The decisions are data.
 
 mod accumulators;
+mod budget;
 mod lanes;
 mod threads;
 mod tile;
@@ -13,9 +14,10 @@ pub use tile::{Tile, counted_loop};
 pub use variation::{Analysis, Variation};
 
 use self::accumulators::Accumulators;
+use self::budget::Kernel;
 use super::layout::Layout;
 use crate::explain::Notes;
-use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var};
+use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost};
 use crate::source::Span;
 use crate::{Backend, Options};
 
@@ -68,6 +70,9 @@ struct Scheduler<'p> {
     /// How many tuning parameters the functions of each name have had.
     thresholds: &'p mut FxHashMap<String, usize>,
     schedules: Schedules,
+    kernels: Vec<Kernel>,
+    /// How many loops are around the present statement.
+    depth: u32,
     /// None outside kernels.
     nested_left: Option<usize>,
 }
@@ -76,22 +81,38 @@ pub fn schedules(program: &Program, layouts: &[Layout], options: &Options, notes
     let has_traces = program.functions.iter().any(|it| it.lambda.body.contains(&|op| matches!(op, Op::Trace(_))));
     let thresholds = &mut FxHashMap::default();
     let schedule = |(function, layout): (&Function, &Layout)| {
-        let (setting, schedules) = (Setting { types: &function.types, layout, has_traces }, Schedules::default());
-        let mut scheduler = Scheduler { setting, function, options, notes, thresholds, schedules, nested_left: None };
+        let (setting, (schedules, kernels, depth)) =
+            (Setting { types: &function.types, layout, has_traces }, Default::default());
+        let mut scheduler =
+            Scheduler { setting, function, options, notes, thresholds, schedules, kernels, depth, nested_left: None };
         scheduler.body(&function.lambda.body);
-        scheduler.schedules
+        (scheduler.schedules, scheduler.kernels)
     };
-    program.functions.iter().zip(layouts).map(schedule).collect()
+    let (mut schedules, kernels): (Vec<_>, Vec<_>) = program.functions.iter().zip(layouts).map(schedule).unzip();
+    budget::limit_versions(&mut schedules, &kernels, notes);
+    schedules
 }
 
 impl Scheduler<'_> {
     /// Says whether the routine that the body is in gets vectors from it.
     fn body(&mut self, body: &Body) -> bool {
         let mut has_vectors = false;
-        for Statement { op, span, .. } in &body.statements {
+        for statement @ Statement { op, span, .. } in &body.statements {
+            self.depth += u32::from(op.is_loop());
             match op {
                 Op::Sweep(sweep) => has_vectors |= self.sweep(sweep, *span),
                 _ => op.scopes(|_, body| has_vectors |= self.body(body)),
+            }
+            self.depth -= u32::from(op.is_loop());
+            if let Op::Sweep(sweep) = op
+                && self.schedules.of(sweep).has_versions
+            {
+                self.kernels.push(Kernel::new(
+                    sweep,
+                    *span,
+                    cost::of_statement(statement, self.setting.types),
+                    self.depth,
+                ));
             }
         }
         has_vectors

@@ -11,6 +11,8 @@ use crate::ir::{Atom, Body, Fold, Op, Statement, Sweep, Var, cost};
 /// microseconds, and guessing low the threads.
 const UNKNOWN_TRIPS: i64 = 256;
 const CALL: u64 = 4000;
+/// A loop that is known to have less work gets no code for threads.
+const LEAST_WORK: u64 = 1000;
 
 #[derive(Debug)]
 pub struct Threads {
@@ -72,6 +74,9 @@ impl Threads {
             inside.extend(&lambda.params);
             work.add(&lambda.body, &inside, setting);
         }
+        if work.times(sweep.count).is_some_and(|total| total < LEAST_WORK) {
+            return Err("it has too little work");
+        }
         Ok(Self { threshold: String::new(), work, private, scattered, preview })
     }
 }
@@ -125,6 +130,12 @@ fn preview(
 }
 
 impl Work {
+    /// The total for so many iterations, if every count is a constant.
+    fn times(&self, count: Atom) -> Option<u64> {
+        let each = self.loops.iter().try_fold(self.fixed, |sum, (count, work)| sum.checked_add(work.times(*count)?))?;
+        each.checked_mul(count.as_integer()?.max(0).try_into().ok()?)
+    }
+
     fn add(&mut self, body: &Body, inside: &FxHashSet<Var>, setting: Setting<'_>) {
         for statement in &body.statements {
             let count = match &statement.op {
