@@ -43,7 +43,11 @@ impl SharedObject {
         output::write(folder.path(), &shim.files(&model.prefix)?)?;
 
         let (object, flags) = (folder.path().join("program.so"), env::var("CFLAGS").unwrap_or(DEFAULT_FLAGS.into()));
-        let mut command = c_compiler();
+        let (mut command, sanitizer) = (c_compiler(), sanitizer(&flags)?);
+        if sanitizer.is_some() {
+            // This process may have started again with it, and the C compiler's own leaks are not the program's.
+            command.env_remove("LD_PRELOAD");
+        }
         // Fusing a multiplication with an addition would change results.
         command.args(["-shared", "-fPIC", "-pthread", "-ffp-contract=off"]).args(flags.split_whitespace());
         command.arg(folder.path().join("c/shim.c")).arg("-o").arg(&object).args(libraries(source.backend)?);
@@ -54,7 +58,7 @@ impl SharedObject {
             description: model.description_json(),
             manifest: Manifest::clone(&source.manifest),
             type_names: source.manifest.type_order().to_vec(),
-            sanitizer: sanitizer(&flags)?,
+            sanitizer,
         })
     }
 }
@@ -87,7 +91,7 @@ fn sanitizer(flags: &str) -> Result<Option<PathBuf>> {
     if !lists.flat_map(|list| list.split(',')).any(|name| name == "address") {
         return Ok(None);
     }
-    let answer = tool::run(c_compiler().arg("-print-file-name=libasan.so"), REMEDY)?;
+    let answer = tool::run(c_compiler().env_remove("LD_PRELOAD").arg("-print-file-name=libasan.so"), REMEDY)?;
     let path = PathBuf::from(String::from_utf8_lossy(&answer).trim_end());
     if !path.is_file() {
         return Err(Error::new("-fsanitize=address needs GCC's libasan.so, which the C compiler can't find"));

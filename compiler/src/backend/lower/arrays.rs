@@ -57,7 +57,7 @@ impl Lowering<'_, '_> {
         for row in rows {
             match row {
                 Atom::Constant(constant) => elements.push(*constant),
-                Atom::Var(table) => elements.extend(self.tables.remove(table).expect("a table is a row only once")),
+                Atom::Var(table) => elements.extend(&self.tables[table]),
             }
         }
         let address = self.code.table(&elements);

@@ -81,6 +81,7 @@ impl Lowering<'_, '_> {
         let mut inner = Lowering::new(self.code, self.shared);
         (inner.types, inner.decisions, inner.span) = (self.types, self.decisions, self.span);
         (inner.target, inner.is_timed, inner.sharers) = (target, false, self.sharers.clone());
+        inner.tables = captures.free.iter().filter_map(|it| Some((*it, self.tables.get(it)?.clone()))).collect();
         let loaded: Vec<Value> =
             locals.iter().enumerate().map(|(at, &(_, kind))| inner.code.load_cell(shared, at, kind)).collect();
         let mut views = captures.views.clone();

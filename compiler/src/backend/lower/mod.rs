@@ -53,7 +53,7 @@ struct Lowering<'a, 'p> {
     destinations: FxHashMap<Var, View>,
     references: FxHashMap<Var, Reference>,
     sharers: Rc<Sharers>,
-    /// The elements of each table that is not yet a row of another.
+    /// The elements of each table, which may become a row of another.
     tables: FxHashMap<Var, Vec<Constant>>,
     /// That of the statement being lowered.
     span: Option<Span>,

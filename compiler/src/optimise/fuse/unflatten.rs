@@ -55,7 +55,9 @@ pub fn unflatten(code: &mut Code, body: &mut Body) -> bool {
 /// The sizes of a flattened array that the sweep reads once at its index, and nothing else uses.
 fn grid_read_by(sweep: &Sweep, flattened: &FxHashMap<Atom, Grid>, uses: &FxHashMap<Atom, usize>) -> Option<[Atom; 2]> {
     sweep.body.body.statements.iter().find_map(|statement| match &statement.op {
-        Op::Index { array, indices } if indices[..] == [Index::At(sweep.index().into())] && uses[array] == 1 => {
+        Op::Index { array, indices }
+            if indices[..] == [Index::At(sweep.index().into())] && uses.get(array) == Some(&1) =>
+        {
             flattened.get(array).filter(|it| it.length == Some(sweep.count)).map(|grid| grid.sizes)
         }
         _ => None,

@@ -53,14 +53,18 @@ impl Simplifier<'_> {
             return self.replace(results, &values);
         }
         let sides = [then.body.results.clone(), otherwise.body.results.clone()];
-        let may_go =
-            sides[0].iter().zip(&sides[1]).any(|(a, b)| a == b) && !may_fail(&then.body) && !may_fail(&otherwise.body);
+        let is_safe = results.is_empty() || !may_fail(&then.body) && !may_fail(&otherwise.body);
         self.push(results, Op::If { condition, then: then.body, otherwise: otherwise.body });
         for (at, &result) in results.iter().enumerate() {
             let common = |a: Atom, b: Atom| (a == b && self.is_in_scope(a)).then_some(a);
-            let sizes: Vec<_> =
-                then.shapes[at].iter().zip(&otherwise.shapes[at]).map(|(&a, &b)| common(a, b)).collect();
-            match common(sides[0][at], sides[1][at]).filter(|_| may_go && !self.code.ty(result).is_accumulator) {
+            // A check inside may be all that keeps a size from being negative.
+            let is_size = |&size: &Atom| is_safe || self.is_natural(size);
+            let sizes: Vec<_> = then.shapes[at]
+                .iter()
+                .zip(&otherwise.shapes[at])
+                .map(|(&a, &b)| common(a, b).filter(is_size))
+                .collect();
+            match common(sides[0][at], sides[1][at]).filter(|_| is_safe && !self.code.ty(result).is_accumulator) {
                 Some(value) => self.replace(&[result], &[value]),
                 None => self.define_partly(result, Definition::Unknown, |axis| sizes[axis]),
             }
