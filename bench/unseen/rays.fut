@@ -7,8 +7,8 @@ module vec3 = {
   def dot ((a, b, c): t) ((x, y, z): t) = a * x + b * y + c * z
   def scale (s: f64) ((x, y, z): t) : t = (s * x, s * y, s * z)
   def unit (v: t) = scale (1 / f64.sqrt (dot v v)) v
-  def (+) ((a, b, c): t) ((x, y, z): t) : t = (a + x, b + y, c + z)
-  def (-) ((a, b, c): t) ((x, y, z): t) : t = (a - x, b - y, c - z)
+  def (+) ((a, b, c): t) ((x, y, z): t) : t = f64.((a + x, b + y, c + z))
+  def (-) ((a, b, c): t) ((x, y, z): t) : t = f64.((a - x, b - y, c - z))
 }
 
 type ray = {origin: vec3.t, direction: vec3.t}
