@@ -22,7 +22,7 @@ fn main() -> Result<()> {
     }
     assert_eq!(ctx.add(1, 2)?, 3);
     // The bundled compiler's pool starts with the first loop that needs it.
-    assert_eq!(ctx.total(&vec![1; 1 << 22])?, 1 << 22);
+    assert_eq!(ctx.total(vec![1; 1 << 22])?, 1 << 22);
     // A thread that has been joined may be listed for a moment longer.
     let deadline = Instant::now() + Duration::from_secs(10);
     while threads() != 9 {
