@@ -6,6 +6,8 @@ use crate::ir::{Atom, Index, Op, ScalarOp, Type};
 
 /// An array of at most this many scalars is read by choosing among them, so that it needs no memory.
 const MOST_CHOICES: usize = 4;
+/// A flattened matrix of at most this many is read by row and column. It is often a window, which would be copied.
+const MOST_IN_WINDOW: i128 = 81;
 
 impl Simplifier<'_> {
     /// Any operation that gives one array, but `Index`.
@@ -25,6 +27,9 @@ impl Simplifier<'_> {
                 (Definition::Transpose(array), shape)
             }
             Op::Reshape { array, ref shape } if *shape == self.shape(array) => return array,
+            Op::Reshape { array, ref shape } if shape.len() == 1 && self.is_small_matrix(array) => {
+                (Definition::Flattened(array), shape.clone())
+            }
             Op::Reshape { ref shape, .. } => (Definition::Unknown, shape.clone()),
             Op::Concat(first, second) => {
                 let mut shape = self.shape(first);
@@ -45,6 +50,11 @@ impl Simplifier<'_> {
             return result;
         }
         self.emit(op, ty, definition, shape)
+    }
+
+    fn is_small_matrix(&self, array: Atom) -> bool {
+        let sizes: Option<Vec<i128>> = self.shape(array).into_iter().map(Atom::as_integer).collect();
+        matches!(sizes.as_deref(), Some(&[rows, columns]) if rows > 0 && (1..=MOST_IN_WINDOW).contains(&(rows * columns)))
     }
 
     pub(super) fn index(&mut self, array: Atom, mut indices: Vec<Index>) -> Atom {
@@ -76,6 +86,11 @@ impl Simplifier<'_> {
             Definition::Replicate(value) if is_part(value) => return None,
             Definition::Stack(rows) if self.code.ty(array).rank > 1 && rows.iter().any(is_part) => return None,
             Definition::Iota => first?,
+            &Definition::Flattened(matrix) => {
+                let operands = [first?, self.shape(matrix)[1]];
+                let position = [ScalarOp::Divide, ScalarOp::Modulo].map(|op| Index::At(self.scalar(op, &operands)));
+                self.index(matrix, position.into())
+            }
             &Definition::Replicate(value) => first.map(|_| self.index(value, rest))?,
             Definition::Stack(rows) => match first?.as_integer() {
                 Some(at) => self.index(*rows.get(usize::try_from(at).ok()?)?, rest),

@@ -50,6 +50,7 @@ enum Definition {
     Replicate(Atom),
     Part(Atom, Vec<Index>),
     Transpose(Atom),
+    Flattened(Atom),
     Stack(Vec<Atom>),
     /// A sweep's output, which is dense and shares memory with nothing.
     Output,
