@@ -175,6 +175,12 @@ impl From<Constant> for Atom {
     }
 }
 
+impl Program {
+    pub fn has_traces(&self) -> bool {
+        self.functions.iter().any(|it| it.lambda.body.contains(&|op| matches!(op, Op::Trace(_))))
+    }
+}
+
 impl Function {
     pub fn ty(&self, atom: impl Into<Atom>) -> Type {
         atom.into().ty(&self.types)

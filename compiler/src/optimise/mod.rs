@@ -36,7 +36,7 @@ pub fn optimise(program: &mut Program, has_threads: bool, notes: &mut Notes) {
     inline::inline(program);
     ir::remove_dead_code(program);
     prepare(program);
-    let has_traces = program.functions.iter().any(|it| it.lambda.body.contains(&|op| matches!(op, Op::Trace(_))));
+    let has_traces = program.has_traces();
     let validators: FxHashMap<FunctionId, FunctionId> =
         program.entries.iter().map(|entry| (entry.function, entry.validate)).collect();
     let mut pass = Pass { has_threads, has_traces, notes, constants: FxHashMap::default() };

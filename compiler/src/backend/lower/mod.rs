@@ -241,10 +241,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
 
     /// The sweeps in a loop are timed instead of it, since they say more about where the time goes.
     fn timed_unless_sweeping(&mut self, parts: &[&Lambda], lower: impl FnOnce(&mut Self)) {
-        let mut has_sweep = false;
-        if self.is_timed {
-            parts.iter().for_each(|part| part.body.walk(&mut |it| has_sweep |= matches!(it.op, Op::Sweep(_))));
-        }
+        let has_sweep = self.is_timed && parts.iter().any(|it| it.body.contains(&|op| matches!(op, Op::Sweep(_))));
         if has_sweep { lower(self) } else { self.timed(lower) }
     }
 

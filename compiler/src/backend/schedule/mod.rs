@@ -78,7 +78,7 @@ struct Scheduler<'p> {
 }
 
 pub fn schedules(program: &Program, layouts: &[Layout], options: &Options, notes: &mut Notes) -> Vec<Schedules> {
-    let has_traces = program.functions.iter().any(|it| it.lambda.body.contains(&|op| matches!(op, Op::Trace(_))));
+    let has_traces = program.has_traces();
     let thresholds = &mut FxHashMap::default();
     let schedule = |(function, layout): (&Function, &Layout)| {
         let (setting, (schedules, kernels, depth)) =
