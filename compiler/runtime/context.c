@@ -32,16 +32,28 @@ struct fut_block {
 };
 #define FUT_BLOCK_HEADER 16
 
+// What the runtime knows of a program.
+struct fut_program {
+  int tunable_count, global_cells;
+  const char *const *tunable_names;
+  // One computes the globals, and the other releases them even if that failed.
+  int (*start)(struct futhark_context *, const struct fut_program *);
+  void (*stop)(struct futhark_context *, const struct fut_program *);
+};
+
+struct fut_tuning {
+  bool is_set;
+  int64_t value;
+};
+
 struct futhark_context_config {
+  const struct fut_program *program;
   pthread_mutex_t mutex;
   // Its creator and its contexts, which may let go of it in any order.
   int users;
   bool debugging, profiling, logging;
   int threads;
-  struct {
-    bool is_set;
-    int64_t value;
-  } tuning[FUT_TUNABLES + 1];
+  struct fut_tuning tuning[];
 };
 
 // A call of an entry point, or all runs of a loop. Its name is a JSON string, and its times are in nanoseconds.
@@ -86,12 +98,9 @@ struct futhark_context {
   struct fut_value *forfeits;
   struct fut_event *events;
   int event_count;
-  union fut_cell globals[FUT_GLOBAL_CELLS + 1];
+  // They follow the root.
+  union fut_cell *globals;
 };
-
-static int fut_start(struct futhark_context *ctx);
-
-static void fut_stop(struct futhark_context *ctx);
 
 static void fut_free_block(struct fut_block *block) {
   if (block) free((char *)block - block->padding);
@@ -143,7 +152,7 @@ static inline int64_t fut_tunable(struct futhark_context *ctx, int64_t number, i
 }
 
 static inline union fut_cell *fut_globals(struct futhark_context *ctx) {
-  return ctx->root->globals;
+  return ctx->globals;
 }
 
 static inline int *fut_unshared(struct futhark_context *ctx, int *block) {
@@ -154,9 +163,10 @@ static inline union fut_cell *fut_cells_from(union fut_cell *cells, int64_t firs
   return cells + first;
 }
 
-FUT_COLD struct futhark_context_config *futhark_context_config_new(void) {
-  struct futhark_context_config *cfg = calloc(1, sizeof *cfg);
+static FUT_COLD struct futhark_context_config *fut_new_config(const struct fut_program *program) {
+  struct futhark_context_config *cfg = calloc(1, sizeof *cfg + (size_t)program->tunable_count * sizeof *cfg->tuning);
   if (!cfg) return NULL;
+  cfg->program = program;
   pthread_mutex_init(&cfg->mutex, NULL);
   cfg->users = 1;
   return cfg;
@@ -192,8 +202,8 @@ FUT_COLD void futhark_context_config_set_cache_file(struct futhark_context_confi
 
 FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name,
                                                      size_t value) {
-  for (int i = 0; name && fut_tunable_names[i]; i++) {
-    if (strcmp(name, fut_tunable_names[i]) != 0) continue;
+  for (int i = 0; name && i < cfg->program->tunable_count; i++) {
+    if (strcmp(name, cfg->program->tunable_names[i]) != 0) continue;
     cfg->tuning[i].is_set = true;
     cfg->tuning[i].value = (int64_t)value;
     return 0;
@@ -201,20 +211,9 @@ FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_conf
   return FUT_MISUSE;
 }
 
-FUT_COLD int futhark_get_tuning_param_count(void) {
-  return FUT_TUNABLES;
-}
-
-FUT_COLD const char *futhark_get_tuning_param_name(int i) {
-  return i >= 0 && i < FUT_TUNABLES ? fut_tunable_names[i] : NULL;
-}
-
-FUT_COLD const char *futhark_get_tuning_param_class(int i) {
-  return i >= 0 && i < FUT_TUNABLES ? fut_tunable_classes[i] : NULL;
-}
-
 FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
-  struct futhark_context *ctx = cfg ? calloc(1, sizeof *ctx) : NULL;
+  if (!cfg) return NULL;
+  struct futhark_context *ctx = calloc(1, sizeof *ctx + (size_t)cfg->program->global_cells * sizeof *ctx->globals);
   if (!ctx) return NULL;
   pthread_mutex_lock(&cfg->mutex);
   cfg->users++;
@@ -222,15 +221,16 @@ FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_conf
   pthread_mutex_init(&ctx->mutex, NULL);
   ctx->cfg = cfg;
   ctx->root = ctx;
+  ctx->globals = (void *)(ctx + 1);
   ctx->log = stderr;
   ctx->times_loops = cfg->profiling || cfg->debugging;
-  ctx->has_started = fut_start(ctx) == 0;
+  ctx->has_started = cfg->program->start(ctx, cfg->program) == 0;
   return ctx;
 }
 
 FUT_COLD void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
-  fut_stop(ctx);
+  ctx->cfg->program->stop(ctx, ctx->cfg->program);
   if (ctx->pool) ctx->stop_pool(ctx);
   fut_free_spares(ctx);
   futhark_context_config_free(ctx->cfg);

@@ -262,6 +262,7 @@ static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
     struct fut_worker *worker = &pool->workers[pool->worker_count];
     worker->context = (struct futhark_context){
         .cfg = ctx->cfg, .root = ctx, .pool = pool, .thread = pool->worker_count + 1, .threads = ctx->threads};
+    worker->context.globals = ctx->globals;
     worker->context.instruction_set = 1 + fut_instruction_set(ctx);
     if (pthread_create(&worker->thread, &attributes, fut_serve, &worker->context) != 0) break;
   }

@@ -1,8 +1,5 @@
 // Every handle of the API is a row of leaves: scalars, and dense row-major arrays of scalars.
 
-// The version of the structs below and of a context's `forfeits`, which bindings reach into.
-#define FUT_HANDLE_LAYOUT 1
-
 enum fut_meaning { FUT_NUMBER, FUT_BOOL, FUT_UNIT, FUT_TAG };
 
 // The type of a leaf.

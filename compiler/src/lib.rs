@@ -1,4 +1,4 @@
-//! A Futhark compiler: source in; a C library, its header and its manifest out.
+//! A Futhark compiler: source in; a C library, its header and its manifest out, or code in memory.
 //!
 //! ```text
 //! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ optimise ▶ backend
@@ -21,7 +21,10 @@ pub mod typed;
 use std::path::{Path, PathBuf};
 
 use bindgen_fut_manifest::Manifest;
+use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "jit")]
+pub use crate::backend::jit;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::explain::Notes;
 pub use crate::source::Files;
@@ -41,7 +44,7 @@ pub struct Options {
     pub c_api: CApi,
     /// Where the code runs.
     pub backend: Backend,
-    /// Whether to leave every loop as it is written, with no fusion and no vectors.
+    /// Whether to leave every loop as it is written, with no fusion and no vectors, and to turn Cranelift's optimiser off.
     pub unoptimised: bool,
 }
 
@@ -66,7 +69,7 @@ impl Backend {
 }
 
 /// A generation of Futhark's C API and manifest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CApi {
     /// That of Futhark 0.25, which existing tools read: an entry has `outputs`, one for each item of a tuple.
     #[default]
@@ -109,6 +112,15 @@ pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Lib
     run(main, files, options, |program, sources| {
         let mut notes = Notes::default();
         Ok(backend::library(&to_ir(program, sources, options, &mut notes)?, sources, options, notes))
+    })
+}
+
+/// Compiles the program whose main file is `main` for this process. Machine code is made when it is first needed.
+#[cfg(feature = "jit")]
+pub fn load(main: &Path, files: &dyn Files, options: &Options) -> Outcome<jit::Program> {
+    run(main, files, options, |program, sources| {
+        let mut notes = Notes::default();
+        Ok(jit::Program::new(&to_ir(program, sources, options, &mut notes)?, sources, options, notes))
     })
 }
 

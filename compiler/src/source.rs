@@ -1,6 +1,6 @@
 //! Source files, and places in them.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,19 @@ impl<const N: usize> Files for [(&str, &str); N] {
         let found = self.iter().find(|(name, _)| Path::new(name) == path);
         found.map(|(_, text)| (*text).to_owned()).ok_or_else(|| format!("there is no file {}", path.display()))
     }
+}
+
+/// Takes out `.`, and each `..` that follows a folder's name, as an import does.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut parts = Vec::new();
+    for part in path.components() {
+        match (part, parts.last()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.into_iter().collect()
 }
 
 /// An index into [`Sources`].

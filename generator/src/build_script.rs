@@ -34,7 +34,7 @@ impl Build {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Compiles for this back end, instead of `c`.
+    /// Compiles for this back end, instead of `multicore`.
     pub fn backend(mut self, backend: Backend) -> Self {
         self.options.backend = Some(backend);
         self

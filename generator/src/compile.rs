@@ -4,15 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bindgen_fut_compiler::{self as bundled, Outcome};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::input::Disk;
+use crate::input::Snapshot;
 use crate::tool::scratch_folder;
 use crate::upstream::Program;
 use crate::{Backend, CApi, Error, Result};
 
 /// How to compile a program.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct CompileOptions {
     /// The name or path of upstream's compiler, to use instead of the bundled one.
     pub compiler: Option<PathBuf>,
@@ -31,7 +33,7 @@ pub struct CompileOptions {
 }
 
 /// What to do with a compiler's warnings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Warnings {
     /// Hand them on.
     #[default]
@@ -43,12 +45,12 @@ pub enum Warnings {
 }
 
 impl CompileOptions {
-    fn for_bundled(&self) -> bundled::Options {
+    pub(crate) fn for_bundled(&self) -> bundled::Options {
         let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
         bundled::Options { safe, entries, c_api, unoptimised: self.unoptimised, ..bundled::Options::default() }
     }
 
-    fn upstream(&self) -> Result<Option<&Path>> {
+    pub(crate) fn upstream(&self) -> Result<Option<&Path>> {
         let own = [
             (self.c_api.is_some(), "--c-api is for the bundled compiler; upstream's offers the API of its own version"),
             (self.unoptimised, "--no-optimise is for the bundled compiler"),
@@ -60,34 +62,34 @@ impl CompileOptions {
         }
     }
 
-    fn warnings_to_show(&self, mut warnings: Vec<String>) -> Vec<String> {
+    pub(crate) fn warnings_to_show(&self, mut warnings: Vec<String>) -> Vec<String> {
         warnings.retain(|text| self.warnings != Warnings::Hide && !text.is_empty());
         warnings
     }
 
-    fn result_of<T>(&self, outcome: Outcome<T>) -> Result<(T, Vec<String>)> {
+    pub(crate) fn result_of<T>(&self, outcome: Outcome<T>) -> Result<(T, Vec<String>)> {
         let product = outcome.result.map_err(|text| Error::diagnostic(&text))?;
         if self.warnings == Warnings::Deny && !outcome.warnings.is_empty() {
             let text = outcome.warnings.concat() + "error: warnings are errors, because of --Werror";
             return Err(Error::diagnostic(&text));
         }
-        Ok((product, outcome.warnings))
+        Ok((product, self.warnings_to_show(outcome.warnings)))
     }
 }
 
 /// Type-checks a program, and gives its warnings.
 pub(crate) fn check(path: &Path, options: &CompileOptions) -> Result<Vec<String>> {
-    Ok(options.warnings_to_show(match options.upstream()? {
-        Some(compiler) => vec![Program::copy(path)?.check(compiler, options)?],
-        None => options.result_of(bundled::check(path, &Disk, &options.for_bundled()))?.1,
-    }))
+    let snapshot = Snapshot::default();
+    Ok(match options.upstream()? {
+        Some(compiler) => options.warnings_to_show(vec![Program::copy(path, &snapshot)?.check(compiler, options)?]),
+        None => options.result_of(bundled::check(path, &snapshot, &options.for_bundled()))?.1,
+    })
 }
 
 /// A program as a C library: its source, header and manifest.
 #[derive(Debug)]
 pub struct Compiled {
     pub(crate) path: PathBuf,
-    /// Every file of the user's that was read.
     pub(crate) inputs: Vec<PathBuf>,
     warnings: Vec<String>,
     folder: TempDir,
@@ -96,20 +98,29 @@ pub struct Compiled {
 impl Compiled {
     /// Compiles the program whose main file is `path`.
     pub fn new(path: &Path, backend: Backend, options: &CompileOptions) -> Result<Self> {
+        Self::from_snapshot(path, &Snapshot::default(), backend, options)
+    }
+
+    pub(crate) fn from_snapshot(
+        path: &Path,
+        snapshot: &Snapshot,
+        backend: Backend,
+        options: &CompileOptions,
+    ) -> Result<Self> {
         let mut compiled =
             Self { path: path.to_owned(), inputs: Vec::new(), warnings: Vec::new(), folder: scratch_folder()? };
         compiled.warnings = match options.upstream()? {
             Some(compiler) => {
-                let program = Program::copy(path)?;
+                let program = Program::copy(path, snapshot)?;
                 compiled.inputs.extend(program.files.iter().cloned());
                 options.warnings_to_show(vec![program.compile(compiler, backend, options, &compiled.file(""))?])
             }
-            None => compiled.run_bundled(backend, options)?,
+            None => compiled.run_bundled(snapshot, backend, options)?,
         };
         Ok(compiled)
     }
 
-    fn run_bundled(&mut self, backend: Backend, options: &CompileOptions) -> Result<Vec<String>> {
+    fn run_bundled(&mut self, snapshot: &Snapshot, backend: Backend, options: &CompileOptions) -> Result<Vec<String>> {
         let backend = match backend {
             Backend::C => bundled::Backend::C,
             Backend::Multicore => bundled::Backend::Multicore,
@@ -120,15 +131,14 @@ impl Compiled {
                 )));
             }
         };
-        let outcome = bundled::compile(&self.path, &Disk, &bundled::Options { backend, ..options.for_bundled() });
+        let outcome = bundled::compile(&self.path, snapshot, &bundled::Options { backend, ..options.for_bundled() });
         self.inputs.clone_from(&outcome.inputs);
-        let (library, warnings) = options.result_of(outcome)?;
+        let (library, mut messages) = options.result_of(outcome)?;
         let manifest = serde_json::to_string(&library.manifest).expect("a manifest is plain data") + "\n";
         for (extension, text) in [("c", library.source), ("h", library.header), ("json", manifest)] {
             let path = self.file(extension);
             fs::write(&path, text).map_err(|cause| Error::io("write", &path, &cause))?;
         }
-        let mut messages = options.warnings_to_show(warnings);
         messages.extend(options.explain.then_some(library.explanation));
         Ok(messages)
     }
@@ -142,13 +152,9 @@ impl Compiled {
         &self.warnings
     }
 
-    /// Fails if writing to `path` would destroy one of the program's own files.
-    pub fn check_output(&self, path: &Path) -> Result<()> {
-        let Ok(existing) = path.canonicalize() else { return Ok(()) };
-        if self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
-            return Err(Error::new(format!("{} is part of the program; choose another name with -o", path.display())));
-        }
-        Ok(())
+    /// Every file of the user's that was read.
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
     }
 
     /// Writes `STEM.c`, `STEM.h` and `STEM.json`, and for ISPC `STEM.kernels.ispc`.
@@ -157,9 +163,18 @@ impl Compiled {
             let mut path = stem.as_os_str().to_owned();
             path.push(format!(".{extension}"));
             let path = Path::new(&path);
-            self.check_output(path)?;
+            check_output(path, &self.inputs)?;
             fs::copy(self.file(extension), path).map_err(|cause| Error::io("write", path, &cause))?;
         }
         Ok(())
     }
+}
+
+/// Fails if writing to `path` would destroy one of a program's own files.
+pub fn check_output<'p>(path: &Path, inputs: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
+    let Ok(existing) = path.canonicalize() else { return Ok(()) };
+    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        return Err(Error::new(format!("{} is part of the program; choose another name with -o", path.display())));
+    }
+    Ok(())
 }

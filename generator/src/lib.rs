@@ -6,10 +6,12 @@
 //! bindgen_fut::build("kernels.fut");
 //! ```
 //!
-//! [`Compiled`], [`Source`], [`Package`] and [`SharedObject`] are the steps behind the `bindgen-fut` command.
+//! [`Compiled`], [`Source`] and [`Package`] are the steps behind the `bindgen-fut` command. With the default feature
+//! `jit`, which a build script can do without, a `Recipe` loads a program into this process.
 
 mod build_script;
 mod c;
+mod cache;
 mod compile;
 mod dist;
 mod error;
@@ -17,12 +19,13 @@ mod files;
 mod identity;
 mod input;
 mod lang;
+#[cfg(feature = "jit")]
+mod load;
 mod model;
 mod naming;
 mod native_build;
 mod output;
 mod package;
-mod shared_object;
 mod source;
 mod tool;
 mod upstream;
@@ -30,12 +33,13 @@ mod upstream;
 pub use bindgen_fut_compiler::CApi;
 pub use bindgen_fut_runtime::description::Backend;
 pub use build_script::{Build, build};
-pub use compile::{CompileOptions, Compiled, Warnings};
+pub use compile::{CompileOptions, Compiled, Warnings, check_output};
 pub use dist::{BuildOptions, Progress};
 pub use error::{Error, Result};
 pub use identity::PackageOptions;
 pub use input::read_source;
 pub use lang::Language;
+#[cfg(feature = "jit")]
+pub use load::{Loaded, Recipe, SharedObject};
 pub use package::Package;
-pub use shared_object::SharedObject;
 pub use source::{Source, SourceOptions, check};

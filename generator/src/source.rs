@@ -11,7 +11,7 @@ use crate::{Backend, CompileOptions, Compiled, Error, Result, Warnings, compile,
 /// How to get a library from a `.fut` file or a manifest.
 #[derive(Clone, Debug, Default)]
 pub struct SourceOptions {
-    /// The back end to compile a `.fut` file for, instead of `c`.
+    /// The back end to compile a `.fut` file for, instead of `multicore`.
     pub backend: Option<Backend>,
     /// How to compile a `.fut` file.
     pub compile: CompileOptions,
@@ -31,10 +31,10 @@ pub struct Source {
     pub(crate) c: Option<CLibrary>,
     /// Every file of the user's that was read.
     pub(crate) inputs: Vec<PathBuf>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
 }
 
-fn is_program(path: &Path) -> bool {
+pub(crate) fn is_program(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("fut"))
 }
 
@@ -63,16 +63,20 @@ impl Source {
         } else {
             Self::from_manifest(path, path, options)?
         };
-        if source.manifest.entry_points.is_empty() {
-            let fault =
-                format!("{} has no entry points; define a function with `entry` instead of `def`", path.display());
-            match options.compile.warnings {
-                Warnings::Show => source.warnings.push(format!("warning: {fault}\n")),
+        source.expect_entries(options.compile.warnings).map(|()| source)
+    }
+
+    pub(crate) fn expect_entries(&mut self, warnings: Warnings) -> Result<()> {
+        if self.manifest.entry_points.is_empty() {
+            let path = self.path.display();
+            let fault = format!("{path} has no entry points; define a function with `entry` instead of `def`");
+            match warnings {
+                Warnings::Show => self.warnings.push(format!("warning: {fault}\n")),
                 Warnings::Hide => {}
                 Warnings::Deny => return Err(Error::new(fault)),
             }
         }
-        Ok(source)
+        Ok(())
     }
 
     fn from_program(path: &Path, options: &SourceOptions) -> Result<Self> {
@@ -93,7 +97,7 @@ impl Source {
         Ok(Self { inputs: compiled.inputs.clone(), warnings: compiled.warnings().to_vec(), ..source })
     }
 
-    fn from_manifest(file: &Path, path: &Path, options: &SourceOptions) -> Result<Self> {
+    pub(crate) fn from_manifest(file: &Path, path: &Path, options: &SourceOptions) -> Result<Self> {
         let manifest = read_manifest(file, path)?;
         let Some(backend) = Backend::ALL.into_iter().find(|backend| backend.name() == manifest.backend) else {
             return Err(Error::new(format!(

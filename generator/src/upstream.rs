@@ -6,10 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use bindgen_fut_compiler::source::normalize;
 use regex::Regex;
 use tempfile::TempDir;
 
-use crate::input::{MAX_SOURCE_BYTES, read_text};
+use crate::input::Snapshot;
 use crate::tool::{as_argument, run_briefly, scratch_folder};
 use crate::{Backend, CompileOptions, Error, Result, Warnings};
 
@@ -26,26 +27,26 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn copy(main: &Path) -> Result<Self> {
+    pub(crate) fn copy(main: &Path, snapshot: &Snapshot) -> Result<Self> {
         static IMPORT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"\bimport(?:\s|--.*)*"([^"\n]*)""#).expect("our own pattern is valid"));
         let scratch = scratch_folder()?;
         let place = |path: &Path| {
-            let inside = path.components().filter(|part| matches!(part, Component::Normal(_)));
-            scratch.path().join("source").join(inside.collect::<PathBuf>()).with_extension("fut")
+            let absolute = normalize(&std::path::absolute(path).map_err(|cause| Error::io("read", path, &cause))?);
+            let inside = absolute.components().filter(|part| matches!(part, Component::Normal(_)));
+            Ok::<_, Error>(scratch.path().join("source").join(inside.collect::<PathBuf>()).with_extension("fut"))
         };
-        let absolute = without_dots(&std::path::absolute(main).map_err(|cause| Error::io("read", main, &cause))?);
-        let (mut files, mut waiting) = (BTreeSet::from([absolute.clone()]), vec![(main.to_owned(), absolute.clone())]);
-        while let Some((shown, path)) = waiting.pop() {
-            let (text, copy) = (read_text(&shown, MAX_SOURCE_BYTES)?, place(&path));
+        let (mut files, mut waiting) = (BTreeSet::from([normalize(main)]), vec![main.to_owned()]);
+        while let Some(path) = waiting.pop() {
+            let (text, copy) = (snapshot.text(&path)?, place(&path)?);
             // What is only mentioned in a comment is copied for nothing, and the compiler reports what is missing.
             let imports =
-                IMPORT.captures_iter(&text).map(|it| without_dots(&path.with_file_name(it[1].to_owned() + ".fut")));
-            waiting.extend(imports.filter(|it| it.is_file() && files.insert(it.clone())).map(|it| (it.clone(), it)));
+                IMPORT.captures_iter(&text).map(|it| normalize(&path.with_file_name(it[1].to_owned() + ".fut")));
+            waiting.extend(imports.filter(|it| snapshot.has(it) && files.insert(it.clone())));
             let written = copy.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&copy, text));
             written.map_err(|cause| Error::io("write", &copy, &cause))?;
         }
-        Ok(Self { main: place(&absolute), _scratch: scratch, files })
+        Ok(Self { main: place(main)?, _scratch: scratch, files })
     }
 
     fn command(&self, compiler: &Path, action: &str, options: &CompileOptions) -> Command {
@@ -76,15 +77,4 @@ impl Program {
         command.args(options.entries.iter().map(|name| format!("--entry-point={name}")));
         run_briefly(command.arg("--library").arg("-o").arg(stem), REMEDY)
     }
-}
-
-/// Resolves `..` by its text, as Futhark does in imports.
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
-        match part {
-            Component::ParentDir => _ = path.pop(),
-            other => path.push(other),
-        }
-        path
-    })
 }

@@ -37,6 +37,16 @@ impl Checked {
             }
         };
         faults.extend(check::faults(&manifest, &unreadable));
+        Self::finish(manifest, faults)
+    }
+
+    /// Checks a manifest that was made in memory.
+    pub fn new(manifest: Manifest) -> Result<Self, Vec<Fault>> {
+        let faults = check::faults(&manifest, &Default::default());
+        Self::finish(manifest, faults)
+    }
+
+    fn finish(manifest: Manifest, mut faults: Vec<Fault>) -> Result<Self, Vec<Fault>> {
         let order = order::parts_first(&manifest, &mut faults);
         if faults.is_empty() {
             return Ok(Self { manifest, order });

@@ -21,12 +21,15 @@ typedef union {
 typedef struct futhark_context bf_context;
 typedef struct futhark_context_config bf_config;
 
-// Calls one function of the C API. The slots hold what it returns or writes, then what it takes.
-typedef int (*bf_thunk)(bf_context *, bf_slot *);
+// Calls one function of the C API. The slots hold what it returns or writes, then what it takes. The last
+// parameter is for a library that is loaded with no shim, and so is `program` below.
+typedef int (*bf_thunk)(bf_context *, bf_slot *, void *);
+#define BF_THUNK(name) static int name(bf_context *ctx, bf_slot *s, __attribute__((unused)) void *data)
 
 // A function that the library lacks is NULL.
 struct bf_api {
-  bf_config *(*config_new)(void);
+  void *program;
+  bf_config *(*config_new)(void *program);
   void (*config_free)(bf_config *);
   void (*set_debugging)(bf_config *, int);
   void (*set_profiling)(bf_config *, int);
@@ -40,7 +43,7 @@ struct bf_api {
   int (*set_tuning_param)(bf_config *, const char *, size_t);
 
   // Gives NULL and a static message instead of exiting when there is no device to start on.
-  bf_context *(*context_new)(bf_config *, const char **problem);
+  bf_context *(*context_new)(void *program, bf_config *, const char **problem);
   // Whether a context that started with an error got far enough to be freed.
   int (*context_is_whole)(bf_context *);
   void (*context_free)(bf_context *);

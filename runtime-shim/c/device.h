@@ -1,6 +1,11 @@
 // Starts a context. Upstream's GPU back ends exit the process when they can't, so look for the device first, and catch
 // what exits remain.
 
+static bf_config *bf_config_new(void *program) {
+  (void)program;
+  return futhark_context_config_new();
+}
+
 #if BF_GPU
 
 #include <pthread.h>
@@ -66,7 +71,8 @@ static bf_context *bf_try_start(bf_config *config, const char **problem) {
 // one binary share it.
 __attribute__((weak)) pthread_mutex_t bindgen_fut_start_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bf_context *bf_context_new(bf_config *config, const char **problem) {
+static bf_context *bf_context_new(void *program, bf_config *config, const char **problem) {
+  (void)program;
   pthread_mutex_lock(&bindgen_fut_start_lock);
   bf_context *context = bf_try_start(config, problem);
   pthread_mutex_unlock(&bindgen_fut_start_lock);
@@ -75,7 +81,8 @@ static bf_context *bf_context_new(bf_config *config, const char **problem) {
 
 #else
 
-static bf_context *bf_context_new(bf_config *config, const char **problem) {
+static bf_context *bf_context_new(void *program, bf_config *config, const char **problem) {
+  (void)program;
   *problem = "there is no memory for it";
   return futhark_context_new(config);
 }

@@ -100,35 +100,9 @@ static inline int bf_mend(bf_context *context, struct BF_BLOCK *block, const int
 
 #endif
 
-// A library from our own compiler needs no repairs, and keeps every handle in the same struct.
+// A library from our own compiler needs no repairs, and has the rest itself.
 #if BF_BUNDLED
-
-static void bf_lend(void *array, int *count, int64_t bytes) {
-  struct fut_value *value = array;
-  // An empty array has memory of its own.
-  if (bytes > 0) value->leaves->block = count;
-}
-
-static void bf_recover(bf_context *context) {
-  (void)context;
-}
-
-static void bf_forfeit(bf_context *context, void *object) {
-  struct fut_value *value = object;
-  value->next = context->forfeits;
-  context->forfeits = value;
-}
-
-// Writes the address of the reference count of each of the arrays in the object at `slots[count]`.
-static inline int bf_counts(bf_context *context, bf_slot *slots, int count) {
-  static int unshared = 1;
-  struct fut_value *value = slots[count].pointer;
-  for (int i = 0, at = 0; i < value->type->leaf_count && at < count; i++) {
-    struct fut_leaf *leaf = &value->leaves[i];
-    if (value->type->forms[i].rank > 0) slots[at++].pointer = leaf->data == &leaf->scalar ? &unshared : leaf->block;
-  }
-  (void)context;
-  return 0;
-}
-
+#define bf_lend fut_lend
+#define bf_recover fut_recover
+#define bf_forfeit fut_forfeit
 #endif

@@ -206,7 +206,7 @@ impl Shared {
             // SAFETY: the object was counted in this C context, which is therefore live; it has no handle left, and
             // the caller holds the lock. A failure has no one to go to, but left unfetched it would fail later calls.
             unsafe {
-                if free(engine.context, &mut address) != 0 {
+                if free.call(engine.context, &mut address) != 0 {
                     ffi::take_string((library.api.take_error)(engine.context));
                 }
                 if let Some(trim_cache) = library.api.trim_cache {

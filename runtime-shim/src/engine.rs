@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::ffi::{self, Api, Pointer};
+use crate::library::Code;
 use crate::{Config, Error, Library, Result, fork};
 
 /// Upstream exits the process if it can't start a thread.
@@ -18,6 +19,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// A C context with all that must outlive it.
 pub(crate) struct Engine {
     api: Api,
+    /// Freeing a context runs the library's code, perhaps when the library is gone.
+    code: Code,
     config: Pointer,
     pub(crate) context: Pointer,
     /// CUDA's own context, which we make current around every operation because upstream doesn't always.
@@ -45,8 +48,9 @@ impl Engine {
         let api = library.api;
         let mut engine = Self {
             api,
-            // SAFETY: it takes no arguments.
-            config: unsafe { (api.config_new)() },
+            code: library.code.clone(),
+            // SAFETY: the program is this library's.
+            config: unsafe { (api.config_new)(api.program) },
             context: null_mut(),
             device: null_mut(),
             log: null_mut(),
@@ -140,7 +144,7 @@ impl Engine {
         let failed = |cause: &str| Err(Error::Context(format!("can't make a context: {cause}")));
         let mut problem = null();
         // SAFETY: the configuration is live and used by no other context.
-        self.context = unsafe { (self.api.context_new)(self.config, &mut problem) };
+        self.context = unsafe { (self.api.context_new)(self.api.program, self.config, &mut problem) };
         if self.context.is_null() {
             // A context that was abandoned half-way still claims its configuration, and freeing that would abort.
             self.config = null_mut();
@@ -172,7 +176,8 @@ impl Drop for Engine {
             return;
         }
         if self.may_hang {
-            let engine = Self { may_hang: false, strings: std::mem::take(&mut self.strings), ..*self };
+            let (code, strings) = (self.code.take(), std::mem::take(&mut self.strings));
+            let engine = Self { may_hang: false, code, strings, ..*self };
             let (alive, ended) = mpsc::channel::<()>();
             // With no thread to be had, the closure is dropped here, and that frees the context too.
             let freeing = std::thread::Builder::new().spawn(move || drop((engine, alive)));

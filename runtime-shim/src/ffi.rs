@@ -9,7 +9,25 @@ pub type Pointer = *mut c_void;
 pub type Slot = u64;
 
 /// Calls one function of the C API. The slots hold what it returns or writes, then what it takes.
-pub type Thunk = unsafe extern "C" fn(context: Pointer, slots: *mut Slot) -> c_int;
+pub type Thunk = unsafe extern "C" fn(context: Pointer, slots: *mut Slot, data: Pointer) -> c_int;
+
+/// A thunk with the data that tells it what to call. Those of a shim need none.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Function {
+    pub thunk: Thunk,
+    pub data: Pointer,
+}
+
+impl Function {
+    /// # Safety
+    /// `context` is a live C context of its library that no other thread is using, and `slots` are what it takes.
+    #[inline]
+    pub(crate) unsafe fn call(self, context: Pointer, slots: *mut Slot) -> c_int {
+        // SAFETY: as the caller promises.
+        unsafe { (self.thunk)(context, slots, self.data) }
+    }
+}
 
 type IntSetter = Option<unsafe extern "C" fn(config: Pointer, value: c_int)>;
 type TextSetter = Option<unsafe extern "C" fn(config: Pointer, value: *const c_char)>;
@@ -20,7 +38,8 @@ type Action = unsafe extern "C" fn(subject: Pointer);
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub struct Api {
-    pub config_new: unsafe extern "C" fn() -> Pointer,
+    pub program: Pointer,
+    pub config_new: unsafe extern "C" fn(program: Pointer) -> Pointer,
     pub config_free: Action,
     pub set_debugging: IntSetter,
     pub set_profiling: IntSetter,
@@ -32,7 +51,7 @@ pub struct Api {
     pub set_platform: TextSetter,
     pub add_build_option: TextSetter,
     pub set_tuning_param: Option<unsafe extern "C" fn(config: Pointer, name: *const c_char, value: usize) -> c_int>,
-    pub context_new: unsafe extern "C" fn(config: Pointer, problem: *mut *const c_char) -> Pointer,
+    pub context_new: unsafe extern "C" fn(program: Pointer, config: Pointer, problem: *mut *const c_char) -> Pointer,
     pub context_is_whole: unsafe extern "C" fn(context: Pointer) -> c_int,
     pub context_free: Action,
     pub sync: unsafe extern "C" fn(context: Pointer) -> c_int,
@@ -51,6 +70,18 @@ pub struct Api {
     pub survives_fork: c_int,
     pub functions: *const Thunk,
     pub function_count: usize,
+}
+
+impl Api {
+    /// The functions of a shim.
+    ///
+    /// # Safety
+    /// It is a shim's own table.
+    pub unsafe fn table(&self) -> Vec<Function> {
+        // SAFETY: that holds `function_count` functions.
+        let thunks = unsafe { std::slice::from_raw_parts(self.functions, self.function_count) };
+        thunks.iter().map(|&thunk| Function { thunk, data: std::ptr::null_mut() }).collect()
+    }
 }
 
 unsafe extern "C" {

@@ -1,23 +1,28 @@
 //! A description joined to the C functions that it describes.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use crate::description::{ArrayOps, CTypeId, Description, ElementOps, Kind, Ops, Structure, Type, TypeId};
-use crate::ffi::{Api, Thunk};
+use crate::ffi::{Api, Function};
 use crate::layout::Layout;
 use crate::{Error, Result, ScalarType};
+
+/// What keeps a library's functions in memory, unless they are linked in.
+pub(crate) type Code = Option<Arc<dyn Any + Send + Sync>>;
 
 /// A compiled Futhark program, from which contexts are made.
 pub struct Library {
     description: Description,
     pub(crate) api: Api,
-    pub(crate) functions: Vec<Thunk>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) code: Code,
     /// By type: how the library lays out a sum in its stored bytes, once that has been needed and confirmed.
     pub(crate) layouts: Vec<OnceLock<Layout>>,
 }
 
-// SAFETY: the only pointer in `Api` is to a constant table, which is not read after construction.
+// SAFETY: its pointers are to constant tables, and to what `code` owns.
 unsafe impl Send for Library {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Library {}
@@ -30,10 +35,26 @@ impl Library {
     pub unsafe fn new(description: &str, api: &Api) -> Result<Arc<Self>> {
         let description: Description = serde_json::from_str(description)
             .map_err(|error| Error::Context(format!("the package is damaged; generate it again: {error}")))?;
-        // SAFETY: a shim's table holds `function_count` functions.
-        let functions = unsafe { std::slice::from_raw_parts(api.functions, api.function_count) }.to_vec();
+        // SAFETY: as the caller promises.
+        Ok(Self::join(description, api, unsafe { api.table() }, None))
+    }
+
+    /// A library that was put in this process while it ran. `code` is dropped with the last context and handle.
+    ///
+    /// # Safety
+    /// `api` and `functions` behave as the shim of `description` would, for as long as `code` lives.
+    pub unsafe fn loaded(
+        description: Description,
+        api: &Api,
+        functions: Vec<Function>,
+        code: Arc<dyn Any + Send + Sync>,
+    ) -> Arc<Self> {
+        Self::join(description, api, functions, Some(code))
+    }
+
+    fn join(description: Description, api: &Api, functions: Vec<Function>, code: Code) -> Arc<Self> {
         let layouts = description.types.iter().map(|_| OnceLock::new()).collect();
-        Ok(Arc::new(Self { description, api: *api, functions, layouts }))
+        Arc::new(Self { description, api: *api, functions, code, layouts })
     }
 
     /// Its types and entries.

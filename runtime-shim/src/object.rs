@@ -161,7 +161,7 @@ fn negative_shape(sizes: &[usize]) -> Error {
 pub(crate) unsafe fn read(session: &Session<'_>, function: FunctionId, object: Slot) -> Slot {
     let mut slots = [0, object];
     // SAFETY: as the caller promises.
-    unsafe { session.library.functions[function](session.engine(), slots.as_mut_ptr()) };
+    unsafe { session.library.functions[function].call(session.engine(), slots.as_mut_ptr()) };
     slots[0]
 }
 

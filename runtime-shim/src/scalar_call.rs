@@ -17,7 +17,7 @@ impl Context {
             if let Some(engine) = engines.current.as_ref().filter(|engine| engine.is_direct && !self.is_closed()) {
                 let library = self.library();
                 // SAFETY: as the caller promises, and the C context is live and locked.
-                let status = unsafe { library.functions[function](engine.context, slots.as_mut_ptr()) };
+                let status = unsafe { library.functions[function].call(engine.context, slots.as_mut_ptr()) };
                 if status != 0 {
                     return Session::take_over(self, engines, status);
                 }

@@ -126,7 +126,7 @@ impl<'c> Session<'c> {
         outputs: impl Iterator<Item = Option<CTypeId>>,
     ) -> Result<()> {
         // SAFETY: as the caller promises, and the lock is held.
-        let status = unsafe { self.library.functions[function](self.engine, slots.as_mut_ptr()) };
+        let status = unsafe { self.library.functions[function].call(self.engine, slots.as_mut_ptr()) };
         if status == 0 {
             self.temporaries.extend(outputs.zip(slots).filter_map(|(c_type, slot)| Some((c_type?, *slot))));
         }
@@ -179,7 +179,7 @@ impl<'c> Session<'c> {
             let free = self.library.functions[self.library.description().c_types[c_type].free];
             // SAFETY: a temporary is a live object that nothing else refers to. See `Shared::free`.
             unsafe {
-                if free(self.engine, &mut { object }) != 0 {
+                if free.call(self.engine, &mut { object }) != 0 {
                     ffi::take_string((self.library.api.take_error)(self.engine));
                 }
             }
@@ -285,7 +285,7 @@ impl<'c> Session<'c> {
         let mut slots = zeroed_slots(len + 1);
         slots[len] = object;
         // SAFETY: the function writes `len` addresses, and can't fail.
-        unsafe { self.library.functions[counts](self.engine, slots.as_mut_ptr()) };
+        unsafe { self.library.functions[counts].call(self.engine, slots.as_mut_ptr()) };
         Some(look(&slots[..len]))
     }
 

@@ -5,6 +5,9 @@
 #define BF_PRIVATE {{ u8::from(*private) }}
 #define BF_KNOWN_CACHE {{ u8::from(*has_known_cache) }}
 #define BF_BUNDLED {{ u8::from(*bundled) }}
+{%- if bundled %}
+#define FUT_WITH_BINDINGS
+{%- endif %}
 {%- if gpu %}
 #define BF_EXIT {{ prefix }}_exit
 #define exit BF_EXIT
@@ -18,12 +21,12 @@
 #include "device.h"
 #include "private.h"
 {% for function in functions %}
-static int bf_call_{{ function.name }}(bf_context *ctx, bf_slot *s) {
+BF_THUNK(bf_call_{{ function.name }}) {
   {{ self::body(function) }}
 }
 {% endfor %}
 {%- for thunk in thunks %}
-static int {{ thunk.name }}(bf_context *ctx, bf_slot *s) {
+BF_THUNK({{ thunk.name }}) {
   {%- for statement in thunk.statements %}
   {{ statement }}
   {%- endfor %}

@@ -13,7 +13,7 @@ pub struct Calls {
     /// The names of the program's tuning parameters, sorted.
     pub tunables: Vec<String>,
     /// Those of them that the program doesn't name itself.
-    pub thresholds: BTreeSet<String>,
+    thresholds: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +48,11 @@ impl Calls {
 
     pub fn number_of_tunable(&self, name: &str) -> usize {
         self.tunables.partition_point(|other| **other < *name)
+    }
+
+    /// What the C API calls the kind of a tuning parameter.
+    pub fn class_of_tunable(&self, name: &str) -> &'static str {
+        if self.thresholds.contains(name) { "threshold" } else { "user" }
     }
 
     /// The tuning parameters that a function reads, itself or through others.

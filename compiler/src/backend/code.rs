@@ -121,6 +121,19 @@ impl Builtin {
 impl Kind {
     pub const I64: Self = Self::Scalar(Scalar::I64);
 
+    /// The type of a scalar or a lane, or of what an address points to.
+    pub fn element(self) -> Scalar {
+        let (Self::Scalar(ty) | Self::Vector(ty, _) | Self::Address(ty)) = self else {
+            unreachable!("{self:?} has none")
+        };
+        ty
+    }
+
+    pub fn lanes(self) -> usize {
+        let Self::Vector(_, lanes) = self else { unreachable!("{self:?} is not a vector") };
+        lanes
+    }
+
     /// Zero, false or null.
     pub fn zero(self) -> Value {
         match self {
@@ -134,6 +147,14 @@ impl Value {
     pub const ZERO: Self = Self::size(0);
     pub const ONE: Self = Self::size(1);
     pub const TRUE: Self = Self::Constant(Constant::bool(true));
+
+    pub fn kind(self, of_local: impl FnOnce(usize) -> Kind) -> Kind {
+        match self {
+            Self::Constant(constant) => Kind::Scalar(constant.ty),
+            Self::Local(local) => of_local(local),
+            Self::Null => Kind::Block,
+        }
+    }
 
     /// An `i64`.
     pub const fn size(value: usize) -> Self {

@@ -1,7 +1,7 @@
-//! From the tree IR to a C library.
+//! From the tree IR to a C library, or to code in memory.
 //!
 //! ```text
-//! layout ▶ schedule ▶ ownership ▶ lower ▶ CodeBuilder ▶ c      api: the functions around that code, and the manifest
+//! layout ▶ schedule ▶ ownership ▶ lower ▶ CodeBuilder ▶ c │ jit      api: the functions around that code, and the manifest
 //! ```
 
 mod api;
@@ -9,12 +9,19 @@ mod c;
 mod calls;
 mod code;
 mod flow;
+#[cfg(feature = "jit")]
+pub mod jit;
 mod layout;
 mod lower;
+mod math;
 mod ownership;
 mod schedule;
 mod sole;
 
+use self::api::Api;
+use self::calls::Calls;
+use self::code::CodeBuilder;
+use self::lower::Lowered;
 use crate::explain::Notes;
 use crate::ir::Program;
 use crate::source::Sources;
@@ -23,15 +30,34 @@ use crate::{Library, Options};
 /// How the first line of a C file and the manifest's `version` name this compiler.
 const VERSION: &str = concat!("bindgen-fut ", env!("CARGO_PKG_VERSION"));
 
+/// What goes with the routines that a builder has been given.
+struct Built {
+    calls: Calls,
+    lowered: Lowered,
+    api: Api,
+    explanation: String,
+}
+
 /// The program's bulk operations are sweeps, and it has no derivative left in it.
-pub fn library(program: &Program, sources: &Sources, options: &Options, mut notes: Notes) -> Library {
+fn build(
+    program: &Program,
+    sources: &Sources,
+    options: &Options,
+    mut notes: Notes,
+    code: &mut dyn CodeBuilder,
+) -> Built {
     let layouts = layout::layouts(program);
-    let schedules = schedule::schedules(program, &layouts, options, &mut notes);
-    let calls = calls::Calls::of(program, &schedules);
+    let schedules = schedule::schedules(program, &layouts, options, &mut notes, code.targets().len() > 1);
+    let calls = Calls::of(program, &schedules);
+    let lowered = lower::lower(program, (&layouts, &schedules), &calls, sources, code);
+    let api = Api::of(program, &calls, &lowered, options);
+    Built { calls, lowered, api, explanation: notes.render(sources) }
+}
+
+/// A C library.
+pub fn library(program: &Program, sources: &Sources, options: &Options, notes: Notes) -> Library {
     let mut builder = c::CBuilder::default();
-    let lowered = lower::lower(program, (&layouts, &schedules), &calls, sources, &mut builder);
-    let api = api::Api::of(program, &calls, &lowered, &builder, options);
-    let header = c::header(&api.declarations, options.backend);
-    let source = c::source(&header, &calls, &lowered, builder, &api.definitions, options.backend);
-    Library { source, header, manifest: api.manifest, explanation: notes.render(sources) }
+    let Built { calls, lowered, api, explanation } = build(program, sources, options, notes, &mut builder);
+    let (header, source) = c::files(&api, &calls, &lowered, builder, options.backend);
+    Library { source, header, manifest: api.manifest, explanation }
 }

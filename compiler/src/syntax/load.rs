@@ -1,13 +1,13 @@
 //! Finds a program's files by following its imports.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
 use super::ast;
 use super::parser::{self, Import};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::{FileId, Files, Sources, Span};
+use crate::source::{FileId, Files, Sources, Span, normalize};
 
 /// The folder in which programs see our own files.
 const PRELUDE_FOLDER: &str = "/prelude";
@@ -106,19 +106,6 @@ impl Loader<'_> {
         })?;
         self.add(place, text)
     }
-}
-
-/// Takes out `.`, and each `..` that follows a folder's name.
-fn normalize(path: &Path) -> PathBuf {
-    let mut parts = Vec::new();
-    for part in path.components() {
-        match (part, parts.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.into_iter().collect()
 }
 
 /// A path as text that is the same on every system.

@@ -9,3 +9,5 @@ mod verify;
 
 pub(crate) use library::CLibrary;
 pub(crate) use shim::Shim;
+#[cfg(feature = "jit")]
+pub(crate) use {shim::list_bundled_counts, verify::verify_header};

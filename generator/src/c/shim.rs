@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use bindgen_fut_manifest::Version;
-use bindgen_fut_runtime::description::{CType, Description, Kind, Ops, Structure, Type, TypeId};
+use bindgen_fut_runtime::description::{CType, Description, FunctionId, Kind, Ops, Structure, Type, TypeId};
 
 use super::call::body;
 use super::names::Names;
@@ -36,12 +36,11 @@ const CACHE_NAMES: [&str; 7] = [
 const SCHEDULER_NAMES: [&str; 3] =
     ["scheduler->error = 0;", "int subtask_queue_dequeue(", "int subtask_queue_is_empty("];
 
-/// What marks a library from our own compiler whose handles `private.h` knows.
-const BUNDLED_MARK: &str = "\n#define FUT_HANDLE_LAYOUT 1\n";
+/// What marks a library from our own compiler that has the functions for bindings which `private.h` expects.
+const BUNDLED_MARK: &str = "\n#define FUT_BINDINGS_VERSION 1\n";
 
 /// The members of `struct bf_api` that are one of the library's own functions, if it has that.
-const OWN_FUNCTIONS: [(&str, &str); 18] = [
-    ("config_new", "futhark_context_config_new"),
+const OWN_FUNCTIONS: [(&str, &str); 17] = [
     ("config_free", "futhark_context_config_free"),
     ("set_debugging", "futhark_context_config_set_debugging"),
     ("set_profiling", "futhark_context_config_set_profiling"),
@@ -70,7 +69,7 @@ pub(crate) struct Shim<'s> {
     bundled: bool,
     has_known_cache: bool,
     /// The table has a thunk for each of these, and then our own.
-    functions: Vec<CFunction<'s>>,
+    functions: Arc<Vec<CFunction<'s>>>,
     thunks: Vec<Thunk>,
     members: Vec<(&'static str, String)>,
 }
@@ -111,7 +110,7 @@ impl<'s> Shim<'s> {
     pub(crate) fn new(
         source: &Source,
         c: &'s CLibrary,
-        functions: Vec<CFunction<'s>>,
+        functions: Arc<Vec<CFunction<'s>>>,
         description: &mut Description,
     ) -> Result<Self> {
         let (backend, defined) = (source.backend, verify(source, c, &functions)?);
@@ -135,7 +134,7 @@ impl<'s> Shim<'s> {
         let own = OWN_FUNCTIONS.iter().filter(|(_, function)| defined.contains(function));
         shim.members.extend(own.map(|&(member, function)| (member, function.to_owned())));
         let ours = [
-            (&["context_new", "context_is_whole", "context_free", "sync", "clear_caches"][..], true),
+            (&["config_new", "context_new", "context_is_whole", "context_free", "sync", "clear_caches"][..], true),
             (&["device_detach", "device_attach"], backend == Backend::Cuda),
             (&["recover"], shim.private),
             (&["trim_cache"], shim.has_known_cache),
@@ -173,12 +172,11 @@ impl<'s> Shim<'s> {
         c_type.mend = Some(mends.collect::<Vec<_>>()).filter(|it| !it.is_empty()).map(|body| add("mend", 0, body));
     }
 
-    fn add_bundled_thunks(&mut self, Description { types, c_types, .. }: &mut Description) {
-        for (at, c_type) in c_types.iter_mut().enumerate().filter(|(_, c_type)| needs_counts(types, c_type)) {
-            let count = array_count(types, c_type.ty, false);
-            let statements = vec![format!("return bf_counts(ctx, s, {count});")];
-            c_type.counts = Some((self.add(Thunk { name: format!("bf_counts_{at}"), statements }), count));
-        }
+    fn add_bundled_thunks(&mut self, description: &mut Description) {
+        list_bundled_counts(description, |at, count| {
+            let statements = vec![format!("return fut_counts(ctx, &s->pointer, {count});")];
+            self.add(Thunk { name: format!("bf_counts_{at}"), statements })
+        });
     }
 
     /// The files of the folder `c`.
@@ -210,6 +208,16 @@ impl<'s> Shim<'s> {
             files.insert("c/kernels.ispc".into(), KernelsFile.render()? + "\n");
         }
         Ok(files)
+    }
+}
+
+/// Has `add` give the function that finds the reference counts of each C type of our own compiler's that needs one. It
+/// takes the type's number and how many arrays it has.
+pub(crate) fn list_bundled_counts(description: &mut Description, mut add: impl FnMut(usize, usize) -> FunctionId) {
+    let Description { types, c_types, .. } = description;
+    for (at, c_type) in c_types.iter_mut().enumerate().filter(|(_, c_type)| needs_counts(types, c_type)) {
+        let count = array_count(types, c_type.ty, false);
+        c_type.counts = Some((add(at, count), count));
     }
 }
 

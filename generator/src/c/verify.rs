@@ -25,21 +25,16 @@ const REQUIRED: [&str; 7] = [
 /// Gives the functions of contexts and configurations that the source file defines.
 pub(super) fn verify<'c>(source: &Source, c: &'c CLibrary, functions: &[CFunction<'_>]) -> Result<BTreeSet<&'c str>> {
     let index = FunctionIndex::new(functions);
-    let check = |path: &Path, text: &str, found: &Found<'_>| {
-        let faults = found.faults(source, text, functions);
-        if faults.is_empty() {
-            return Ok(());
-        }
-        let summary = format!(
-            "{} does not match {}; compile the program again, so that its .json, .h and .c come from one run",
-            source.path.display(),
-            path.display()
-        );
-        Err(Error::faults(&summary, &source.path, &faults))
-    };
-    check(&c.paths[1], &c.header, &Found::scan(&c.header, ';', functions, &index))?;
+    Found::scan(&c.header, ';', functions, &index).check(source, &c.paths[1], &c.header, functions)?;
     let defined = Found::scan(&c.source, '{', functions, &index);
-    check(&c.paths[0], &c.source, &defined).map(|()| defined.of_contexts)
+    defined.check(source, &c.paths[0], &c.source, functions).map(|()| defined.of_contexts)
+}
+
+/// For a library that is already compiled.
+#[cfg(feature = "jit")]
+pub(crate) fn verify_header(source: &Source, path: &Path, functions: &[CFunction<'_>]) -> Result<()> {
+    let header = crate::input::read_text(path, u64::MAX)?;
+    Found::scan(&header, ';', functions, &FunctionIndex::new(functions)).check(source, path, &header, functions)
 }
 
 /// What one pass over a C file found. Functions go by their position in the model.
@@ -74,6 +69,19 @@ impl<'c> Found<'c> {
             }
         }
         found
+    }
+
+    fn check(&self, source: &Source, path: &Path, text: &str, functions: &[CFunction<'_>]) -> Result<()> {
+        let faults = self.faults(source, text, functions);
+        if faults.is_empty() {
+            return Ok(());
+        }
+        let summary = format!(
+            "{} does not match {}; compile the program again, so that its .json, .h and .c come from one run",
+            source.path.display(),
+            path.display()
+        );
+        Err(Error::faults(&summary, &source.path, &faults))
     }
 
     fn faults(&self, source: &Source, text: &str, functions: &[CFunction<'_>]) -> Vec<Fault> {

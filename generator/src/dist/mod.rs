@@ -2,7 +2,6 @@
 //!
 //! The Rust of an extension comes from a cache, so a build is one run of the C compiler and an archive.
 
-mod cache;
 mod cpu;
 mod link;
 mod platform;

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-use super::cache::{self, Cache, Entry, Shelf};
 use super::cpu;
+use crate::cache::{self, Cache, Entry, Shelf};
 use crate::files::Files;
 use crate::lang::common::{CARGO_REMEDY, VERSION};
 use crate::lang::extension::{ARCHIVE_NAME, Extension, RELEASE_PROFILE};

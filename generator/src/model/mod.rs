@@ -6,6 +6,7 @@ mod text;
 mod types;
 
 use std::io::BufWriter;
+use std::sync::Arc;
 
 use bindgen_fut_manifest::{Checked, Fault};
 use bindgen_fut_runtime::description::{Description, Type, TypeId};
@@ -26,6 +27,9 @@ pub(crate) struct Model<'s> {
     pub(crate) description: Description,
     /// Begins each of the library's C symbols, and is that of no other library.
     pub(crate) prefix: String,
+    /// The description knows each by its position.
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    pub(crate) functions: Arc<Vec<CFunction<'s>>>,
     /// None for a package that is only an interface.
     pub(crate) shim: Option<Shim<'s>>,
     convention: &'static Convention,
@@ -49,8 +53,9 @@ impl<'s> Model<'s> {
         let prefix = format!("bf_{module}_{}", &fingerprint[..8]);
         let Resolver { types, c_types, functions, .. } = resolver;
         let mut description = Description { name: module, backend: *backend, fingerprint, types, c_types, entries };
-        let shim = c.as_ref().map(|c| Shim::new(source, c, functions, &mut description)).transpose()?;
-        Ok(Self { identity, description, prefix, shim, convention })
+        let functions = Arc::new(functions);
+        let shim = c.as_ref().map(|c| Shim::new(source, c, Arc::clone(&functions), &mut description)).transpose()?;
+        Ok(Self { identity, description, prefix, functions, shim, convention })
     }
 
     pub(crate) fn ty(&self, ty: TypeId) -> &Type {

@@ -2,13 +2,33 @@
 
 use bindgen_fut_manifest::{EntryPoint, Input, Output};
 
-use super::types::{TypeId, is_tuple};
-use super::{Writer, argument_param, names, result_param};
+use super::types::{Type, TypeId, is_tuple};
+use super::{Builder, names};
 use crate::CApi;
-use crate::backend::c::{CBuilder, string};
 use crate::backend::calls::Calls;
 use crate::backend::lower::EntryRoutines;
 use crate::ir::{ApiKind, ApiType, Entry};
+
+/// It takes an address for each output, and then the inputs.
+pub struct EntryFunction {
+    pub name: String,
+    /// The entry's own name, as a JSON string.
+    pub label: String,
+    pub routines: EntryRoutines,
+    /// For each leaf of the results, `1` if it must share memory with nothing, and else `0`.
+    pub fresh: String,
+    pub outputs: Vec<TypeId>,
+    /// Each with whether it is consumed.
+    pub inputs: Vec<(TypeId, bool)>,
+}
+
+impl EntryFunction {
+    /// Whether it has only scalars, which go to and from the cells with no list of parts to walk.
+    pub fn is_direct(&self, types: &[Type]) -> bool {
+        let mut all = self.outputs.iter().chain(self.inputs.iter().map(|(id, _)| id));
+        self.routines.validate.is_none() && all.all(|&id| types[id].is_scalar())
+    }
+}
 
 /// The parts of an entry's result that are fresh or not as a whole.
 fn items(entry: &Entry) -> Vec<(&ApiType, bool)> {
@@ -30,54 +50,21 @@ fn outputs(entry: &Entry, c_api: CApi) -> Vec<(&ApiType, bool)> {
     }
 }
 
-impl Writer {
-    /// The parameters of an entry's function, and the statements that run it.
-    fn call(&mut self, outputs: &[TypeId], inputs: &[(TypeId, bool)]) -> (Vec<String>, String) {
-        let (results, arguments) = (self.results(outputs), self.arguments(inputs.iter().copied()));
-        let call = format!("return fut_enter(ctx, &entry, cells, {}, {})", results.list, arguments.list);
-        ([results.params, arguments.params].concat(), call)
-    }
-
-    /// The same for scalars alone, which go to and from the cells with no list of parts to walk.
-    fn direct_call(&self, outputs: &[TypeId], inputs: &[(TypeId, bool)]) -> (Vec<String>, String) {
-        let results = outputs.iter().enumerate().map(|(at, &id)| result_param(&self.types.list[id], at));
-        let arguments = inputs.iter().enumerate().map(|(at, &(id, _))| argument_param(&self.types.list[id], at));
-        let writes = (0..inputs.len()).map(|at| format!("memcpy(&cells[{at}], &in{at}, sizeof in{at});\n  "));
-        let call = "int status = fut_enter(ctx, &entry, cells, NULL, NULL);\n  if (status) return status;\n  ";
-        let reads = (0..outputs.len()).map(|at| format!("memcpy(out{at}, &cells[{at}], sizeof *out{at});\n  "));
-        (
-            results.chain(arguments).collect(),
-            writes.chain([call.to_owned()]).chain(reads).collect::<String>() + "return 0",
-        )
-    }
-
-    pub(super) fn entry(
-        &mut self,
-        entry: &Entry,
-        routines: &EntryRoutines,
-        calls: &Calls,
-        code: &CBuilder,
-        c_api: CApi,
-    ) -> EntryPoint {
+impl Builder {
+    pub(super) fn entry(&mut self, entry: &Entry, routines: EntryRoutines, calls: &Calls, c_api: CApi) -> EntryPoint {
         let inputs: Vec<_> = entry.params.iter().map(|it| (self.types.add(&it.ty), it.is_consumed)).collect();
         let (outputs, fresh): (Vec<_>, Vec<_>) =
             outputs(entry, c_api).into_iter().map(|(ty, is_fresh)| (self.types.add(ty), is_fresh)).unzip();
-        let is_scalar = |id: &TypeId| self.types.list[*id].is_scalar();
-        let is_direct =
-            routines.validate.is_none() && outputs.iter().chain(inputs.iter().map(|it| &it.0)).all(is_scalar);
-        let (params, call) = if is_direct { self.direct_call(&outputs, &inputs) } else { self.call(&outputs, &inputs) };
         let marks = items(entry).into_iter().map(|(ty, fresh)| if fresh { "1" } else { "0" }.repeat(ty.leaves().len()));
-        let json_name = serde_json::Value::from(&*entry.name).to_string();
-        let body = format!(
-            "static const struct fut_entry entry = {{{}, {}, {}, \"{}\"}};\n  union fut_cell cells[{}];\n  {call}",
-            string(&json_name),
-            routines.validate.map_or("NULL", |routine| code.name(routine)),
-            code.name(routines.run),
-            marks.collect::<String>(),
-            routines.cells.max(1),
-        );
-        let name = format!("entry_{}", names::mangle(&entry.name));
-        let cfun = self.function("int ", name, &params, &body);
+        let cfun = self.function_name(&format!("entry_{}", names::mangle(&entry.name)));
+        self.entries.push(EntryFunction {
+            name: cfun.clone(),
+            label: serde_json::Value::from(&*entry.name).to_string(),
+            routines,
+            fresh: marks.collect(),
+            outputs: outputs.clone(),
+            inputs: inputs.clone(),
+        });
 
         let key = |id: usize| self.types.list[id].key.clone();
         let inputs = entry.params.iter().zip(inputs).map(|(param, (id, is_consumed))| Input {

@@ -18,12 +18,14 @@ pub enum Structure {
     Sum(Vec<(String, Vec<TypeId>)>),
 }
 
-/// What the bytes of a leaf may be.
+/// What the bytes of a leaf may be. The runtime's `enum fut_meaning` has the same order.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub enum Meaning {
-    Plain,
+    Number,
+    Bool,
     Unit,
-    Tag { variants: usize },
+    Tag,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +35,8 @@ pub struct Leaf {
     /// How many outer dimensions it has in common with the leaf before it.
     pub shared: usize,
     pub meaning: Meaning,
+    /// How many a tag has.
+    pub variants: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +72,11 @@ pub fn is_tuple<T>(fields: &[(String, T)]) -> bool {
 impl Type {
     pub fn is_scalar(&self) -> bool {
         matches!(self.structure, Structure::Scalar(_))
+    }
+
+    /// The rank and the element type of an array. Anything else is its own element.
+    pub fn as_array(&self, own: TypeId) -> (usize, TypeId) {
+        if let Structure::Array { rank, element } = self.structure { (rank, element) } else { (0, own) }
     }
 
     /// What comes right before the name in a declaration.
@@ -111,10 +120,7 @@ impl Types {
     pub fn columns(&mut self, rank: usize, element: TypeId) -> Vec<(String, TypeId)> {
         let Structure::Record(fields) = self.list[element].structure.clone() else { return Vec::new() };
         let column = |(name, field): (String, TypeId)| {
-            let (inner, element) = match self.list[field].structure {
-                Structure::Array { rank, element } => (rank, element),
-                _ => (0, field),
-            };
+            let (inner, element) = self.list[field].as_array(field);
             (name, self.intern(None, Structure::Array { rank: rank + inner, element }))
         };
         fields.into_iter().map(column).collect()
@@ -210,10 +216,11 @@ impl Types {
 
     /// Those of [`ApiType::leaves`].
     fn leaves(&self, structure: &Structure) -> Vec<Leaf> {
-        let lone = |element, meaning| Leaf { element, rank: 0, shared: 0, meaning };
+        let lone = |element, meaning| Leaf { element, rank: 0, shared: 0, meaning, variants: 0 };
         let of = |ty: &TypeId| self.list[*ty].leaves.iter().copied();
         match structure {
-            Structure::Scalar(scalar) => vec![lone(*scalar, Meaning::Plain)],
+            Structure::Scalar(Scalar::Bool) => vec![lone(Scalar::Bool, Meaning::Bool)],
+            Structure::Scalar(scalar) => vec![lone(*scalar, Meaning::Number)],
             Structure::Array { rank, element } => {
                 let stacked = |(at, leaf): (usize, Leaf)| Leaf {
                     rank: leaf.rank + rank,
@@ -225,7 +232,7 @@ impl Types {
             Structure::Record(fields) if fields.is_empty() => vec![lone(Scalar::Bool, Meaning::Unit)],
             Structure::Record(fields) => fields.iter().flat_map(|(_, ty)| of(ty)).collect(),
             Structure::Sum(variants) => {
-                let tag = lone(tag_type(variants.len()), Meaning::Tag { variants: variants.len() });
+                let tag = Leaf { variants: variants.len(), ..lone(tag_type(variants.len()), Meaning::Tag) };
                 [tag].into_iter().chain(variants.iter().flat_map(|(_, payload)| payload).flat_map(of)).collect()
             }
         }

@@ -5,25 +5,57 @@ use bindgen_fut_manifest::{
 };
 
 use super::types::{Structure, Type, TypeId};
-use super::{Writer, names};
+use super::{Builder, names};
 
-/// What the runtime takes for the variant of something that is not a sum.
-const NO_VARIANT: isize = -1;
-
-/// A parameter for each dimension, and an array of them.
-fn per_axis(prefix: &str, rank: usize) -> (Vec<String>, String) {
-    let names: Vec<String> = (0..rank).map(|axis| format!("{prefix}{axis}")).collect();
-    (names.iter().map(|name| format!("int64_t {name}")).collect(), format!("(int64_t[]){{{}}}", names.join(", ")))
+/// A function of one type.
+pub struct ValueFunction {
+    pub name: String,
+    pub ty: TypeId,
+    pub operation: Operation,
 }
 
-impl Writer {
-    /// Writes the functions of a type that is not a scalar, and gives its key and its part of the manifest.
+/// What such a function does. Its parameters are those of Futhark's C API.
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Free,
+    Shape,
+    NewArray {
+        is_raw: bool,
+    },
+    Values,
+    ValuesRaw,
+    IndexScalar,
+    Store,
+    Restore,
+    Variant,
+    /// Makes a record, an array of records or a sum of its parts.
+    Join(Run),
+    /// The reverse of that.
+    Split(Run),
+    /// The rest are those of an array of opaques.
+    Index,
+    Set,
+    Stack,
+}
+
+/// Parts whose leaves are those of the whole from `first` on.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// [`NO_VARIANT`], unless the whole is a sum.
+    pub variant: i32,
+    pub first: usize,
+    pub parts: Vec<TypeId>,
+}
+
+const NO_VARIANT: i32 = -1;
+
+impl Builder {
+    /// Adds the functions of a type that is not a scalar, and gives its key and its part of the manifest.
     pub(super) fn value_type(&mut self, id: TypeId) -> Option<(String, manifest::Type)> {
         let ty = self.types.list[id].clone();
         if ty.is_scalar() {
             return None;
         }
-        self.declarations += "\n";
         let listed = match ty.structure {
             Structure::Array { rank, element } if self.types.list[element].is_scalar() => {
                 manifest::Type::Array(self.array(id, &ty, rank, element).into())
@@ -33,55 +65,42 @@ impl Writer {
         Some((ty.key, listed))
     }
 
-    /// A function named for a verb and a type, which returns what a call of the runtime does.
-    fn operation(&mut self, returns: &str, verb: &str, ty: &Type, params: &[String], call: &str) -> String {
-        self.function(returns, format!("{verb}_{}", ty.stem), params, &format!("return {call}"))
+    /// Gives its name.
+    fn function(&mut self, name: &str, ty: TypeId, operation: Operation) -> String {
+        let name = self.function_name(name);
+        self.of_values.push(ValueFunction { name: name.clone(), ty, operation });
+        name
     }
 
-    fn free(&mut self, ty: &Type) -> String {
-        self.operation("int ", "free", ty, &[ty.declarator() + "value"], "fut_free(ctx, value)")
-    }
-
-    fn shape(&mut self, ty: &Type) -> String {
-        self.operation("const int64_t *", "shape", ty, &[ty.declarator() + "array"], "fut_shape(ctx, array)")
+    /// A function named for a verb and a type.
+    fn operation(&mut self, verb: &str, id: TypeId, operation: Operation) -> String {
+        self.function(&format!("{verb}_{}", self.types.list[id].stem), id, operation)
     }
 
     fn array(&mut self, id: TypeId, ty: &Type, rank: usize, element: TypeId) -> ArrayType {
-        let (this, described, element) = (ty.declarator(), self.describe(id), self.types.list[element].clone());
-        let ((dims, shape), (indices, position)) = (per_axis("dim", rank), per_axis("i", rank));
-        let (array, scalar) = (format!("{this}array"), element.declarator());
-        let mut constructor = |verb, data: String, is_raw| {
-            let call = format!("fut_new_array(ctx, {described}, data, {shape}, {is_raw})");
-            self.operation(&this, verb, ty, &[&[data], &dims[..]].concat(), &call)
+        let ops = ArrayOps {
+            new: self.operation("new", id, Operation::NewArray { is_raw: false }),
+            new_raw: Some(self.operation("new_raw", id, Operation::NewArray { is_raw: true })),
+            values: self.operation("values", id, Operation::Values),
+            values_raw: Some(self.operation("values_raw", id, Operation::ValuesRaw)),
+            index: Some(self.operation("index", id, Operation::IndexScalar)),
+            shape: self.operation("shape", id, Operation::Shape),
+            free: self.operation("free", id, Operation::Free),
+            ..ArrayOps::default()
         };
-        let new = constructor("new", format!("const {scalar}*data"), false);
-        let new_raw = Some(constructor("new_raw", "unsigned char *data".to_owned(), true));
-        let params = [array.clone(), format!("{scalar}*data")];
-        let values = self.operation("int ", "values", ty, &params, "fut_values(ctx, array, data)");
-        let values_raw =
-            Some(self.operation("unsigned char *", "values_raw", ty, &params[..1], "fut_values_raw(ctx, array)"));
-        let params = [vec![format!("{scalar}*out"), array], indices].concat();
-        let index = Some(self.operation(
-            "int ",
-            "index",
-            ty,
-            &params,
-            &format!("fut_index_scalar(ctx, out, array, {position})"),
-        ));
-        let (shape, free) = (self.shape(ty), self.free(ty));
-        let ops = ArrayOps { free, new, shape, values, new_raw, values_raw, index, ..ArrayOps::default() };
-        ArrayType { ctype: this, elemtype: element.key, rank: rank as u8, ops, ..ArrayType::default() }
+        let elemtype = self.types.list[element].key.clone();
+        ArrayType { ctype: ty.declarator(), elemtype, rank: rank as u8, ops, ..ArrayType::default() }
     }
 
     fn opaque(&mut self, id: TypeId, ty: &Type) -> OpaqueType {
-        let (this, described, free) = (ty.declarator(), self.describe(id), self.free(ty));
-        let params = [format!("const {this}value"), "void **bytes".to_owned(), "size_t *size".to_owned()];
-        let store = self.operation("int ", "store", ty, &params, "fut_store(ctx, value, bytes, size)");
-        let call = format!("fut_restore(ctx, {described}, bytes)");
-        let restore = self.operation(&this, "restore", ty, &["const void *bytes".to_owned()], &call);
         let mut opaque = OpaqueType {
-            ctype: this,
-            ops: OpaqueOps { free, store, restore, ..OpaqueOps::default() },
+            ctype: ty.declarator(),
+            ops: OpaqueOps {
+                free: self.operation("free", id, Operation::Free),
+                store: self.operation("store", id, Operation::Store),
+                restore: self.operation("restore", id, Operation::Restore),
+                ..OpaqueOps::default()
+            },
             doc: (!ty.doc.is_empty()).then(|| Some(ty.doc.clone())),
             ..OpaqueType::default()
         };
@@ -93,7 +112,7 @@ impl Writer {
             }
             Structure::Sum(variants) => opaque.sum = Some(self.sum(id, ty, variants)),
             &Structure::Array { rank, element } => {
-                let (array, columns) = (self.elements(id, ty, rank, element), self.types.columns(rank, element));
+                let (array, columns) = (self.elements(id, rank, element), self.types.columns(rank, element));
                 if columns.is_empty() {
                     opaque.opaque_array = Some(array);
                 } else {
@@ -107,32 +126,14 @@ impl Writer {
         opaque
     }
 
-    /// A function that makes a value whose leaves, from `first` on, are those of some parts.
-    fn join(&mut self, name: String, id: TypeId, variant: isize, first: usize, parts: &[TypeId]) -> String {
-        let (described, parts) = (self.describe(id), self.arguments(parts.iter().map(|&part| (part, false))));
-        let params = [vec![self.types.list[id].declarator() + "*out"], parts.params].concat();
-        let body = format!("return fut_join(ctx, out, {described}, {variant}, {first}, {})", parts.list);
-        self.function("int ", name, &params, &body)
-    }
-
-    /// The reverse of [`Self::join`].
-    fn split(&mut self, name: String, id: TypeId, variant: isize, first: usize, parts: &[TypeId]) -> String {
-        let parts = self.results(parts);
-        let params = [parts.params, vec![format!("const {}value", self.types.list[id].declarator())]].concat();
-        self.function(
-            "int ",
-            name,
-            &params,
-            &format!("return fut_split(ctx, value, {variant}, {first}, {})", parts.list),
-        )
-    }
-
     /// The constructor and the fields of a record, or of an array of records.
     fn record(&mut self, id: TypeId, verb: &str, fields: &[(String, TypeId)]) -> (String, Vec<Field>) {
-        let (stem, types) = (self.types.list[id].stem.clone(), Vec::from_iter(fields.iter().map(|(_, ty)| *ty)));
-        let (new, mut first) = (self.join(format!("{verb}_{stem}"), id, NO_VARIANT, 0, &types), 0);
+        let (stem, parts) = (self.types.list[id].stem.clone(), Vec::from_iter(fields.iter().map(|(_, ty)| *ty)));
+        let (new, mut first) =
+            (self.operation(verb, id, Operation::Join(Run { variant: NO_VARIANT, first: 0, parts })), 0);
         let field = |(name, ty): &(String, TypeId)| {
-            let project = self.split(format!("project_{stem}_{}", names::mangle(name)), id, NO_VARIANT, first, &[*ty]);
+            let run = Run { variant: NO_VARIANT, first, parts: vec![*ty] };
+            let project = self.function(&format!("project_{stem}_{}", names::mangle(name)), id, Operation::Split(run));
             first += self.types.list[*ty].leaves.len();
             Field { name: name.clone(), ty: self.types.list[*ty].key.clone(), project, ..Field::default() }
         };
@@ -140,12 +141,12 @@ impl Writer {
     }
 
     fn sum(&mut self, id: TypeId, ty: &Type, variants: &[(String, Vec<TypeId>)]) -> Sum {
-        let params = [format!("const {}value", ty.declarator())];
-        let (variant, mut first) = (self.operation("int ", "variant", ty, &params, "fut_variant(ctx, value)"), 1);
-        let variants = variants.iter().zip(0..).map(|((name, payload), tag)| {
-            let stem = format!("{}_{}", ty.stem, names::mangle(name));
-            let construct = self.join(format!("new_{stem}"), id, tag, first, payload);
-            let destruct = self.split(format!("destruct_{stem}"), id, tag, first, payload);
+        let (variant, mut first) = (self.operation("variant", id, Operation::Variant), 1);
+        let variants = variants.iter().zip(0..).map(|((name, payload), variant)| {
+            let (stem, run) =
+                (format!("{}_{}", ty.stem, names::mangle(name)), Run { variant, first, parts: payload.clone() });
+            let construct = self.function(&format!("new_{stem}"), id, Operation::Join(run.clone()));
+            let destruct = self.function(&format!("destruct_{stem}"), id, Operation::Split(run));
             let payload = payload.iter().map(|&part| &self.types.list[part]);
             first += payload.clone().map(|part| part.leaves.len()).sum::<usize>();
             let payload = payload.map(|part| part.key.clone()).collect();
@@ -155,26 +156,14 @@ impl Writer {
     }
 
     /// The functions that every array of opaques has.
-    fn elements(&mut self, id: TypeId, ty: &Type, rank: usize, element: TypeId) -> OpaqueArray {
-        let (this, one) = (ty.declarator(), self.types.list[element].declarator());
-        let ((dims, shape), (indices, position)) = (per_axis("dim", rank), per_axis("i", rank));
-        let params = [&[format!("{one}*out"), format!("{this}array")], &indices[..]].concat();
-        let call = format!("fut_index(ctx, out, {}, array, {rank}, {position})", self.describe(element));
-        let index = self.operation("int ", "index", ty, &params, &call);
-        let params = [vec![format!("{this}array"), format!("{one}element")], indices].concat();
-        let set =
-            self.operation("int ", "set", ty, &params, &format!("fut_set(ctx, array, element, {rank}, {position})"));
-        let params = [vec![format!("{this}*out"), format!("{one}*elements")], dims].concat();
-        let call = format!("fut_stack(ctx, out, {}, elements, {rank}, {shape})", self.describe(id));
-        let new = self.operation("int ", "new", ty, &params, &call);
-        let (elemtype, shape) = (self.types.list[element].key.clone(), self.shape(ty));
+    fn elements(&mut self, id: TypeId, rank: usize, element: TypeId) -> OpaqueArray {
         OpaqueArray {
-            elemtype,
+            elemtype: self.types.list[element].key.clone(),
             rank: rank as u8,
-            index,
-            shape,
-            new: Some(new),
-            set: Some(set),
+            index: self.operation("index", id, Operation::Index),
+            set: Some(self.operation("set", id, Operation::Set)),
+            new: Some(self.operation("new", id, Operation::Stack)),
+            shape: self.operation("shape", id, Operation::Shape),
             ..OpaqueArray::default()
         }
     }

@@ -1,20 +1,23 @@
 //! C text: the [`CodeBuilder`](super::code::CodeBuilder) that writes it, and the files that it goes into.
 
+mod api;
 mod builder;
 mod runtime;
 mod scalar;
 mod text;
 
 pub use builder::CBuilder;
-pub use text::{scalar_type, string};
+pub use text::scalar_type;
+use text::string;
 
 use super::VERSION;
+use super::api::Api;
 use super::calls::Calls;
 use super::lower::Lowered;
 use crate::Backend;
 
 /// The header, around the declarations that depend on the program.
-pub fn header(declarations: &str, backend: Backend) -> String {
+fn header(declarations: &str, backend: Backend) -> String {
     let own = match backend {
         Backend::C => "#define FUTHARK_BACKEND_c\n",
         Backend::Multicore => include_str!("../../../runtime/multicore.h"),
@@ -27,32 +30,27 @@ pub fn header(declarations: &str, backend: Backend) -> String {
     )
 }
 
-/// The source file, in which `definitions` are those of the API.
-pub fn source(
-    header: &str,
-    calls: &Calls,
-    lowered: &Lowered,
-    builder: CBuilder,
-    definitions: &str,
-    backend: Backend,
-) -> String {
-    // The clock, the threads and the search for the end of the stack need more than C99.
-    let features = "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n";
-    let header = header.replacen("#pragma once\n", features, 1);
+/// The header and the source file.
+pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, backend: Backend) -> (String, String) {
+    let (declarations, definitions) = api::write(api, &builder);
     let names: String = calls.tunables.iter().map(|name| string(name) + ", ").collect();
-    let class = |name| if calls.thresholds.contains(name) { "\"threshold\", " } else { "\"user\", " };
-    let classes: String = calls.tunables.iter().map(class).collect();
+    let classes: String = calls.tunables.iter().map(|name| string(calls.class_of_tunable(name)) + ", ").collect();
     let (tunables, cells) = (calls.tunables.len(), lowered.global_cells);
     let (start, stop) = (builder.name(lowered.start).to_owned(), builder.name(lowered.stop).to_owned());
+    let params = "struct futhark_context *ctx, const struct fut_program *program";
     let program = format!(
-        "{}\nstatic int fut_start(struct futhark_context *ctx) {{\n  return {start}(ctx);\n}}\n\n\
-         static void fut_stop(struct futhark_context *ctx) {{\n  {stop}(ctx);\n}}\n{definitions}",
-        builder.finish()
-    );
-    format!(
-        "{header}\n#define FUT_TUNABLES {tunables}\n#define FUT_GLOBAL_CELLS {cells}\n\
+        "{}\nstatic int fut_start({params}) {{\n  (void)program;\n  return {start}(ctx);\n}}\n\n\
+         static void fut_stop({params}) {{\n  (void)program;\n  {stop}(ctx);\n}}\n\n\
          static const char *const fut_tunable_names[] = {{{names}NULL}};\n\
-         static const char *const fut_tunable_classes[] = {{{classes}NULL}};\n\n{}{program}",
-        runtime::needed_by(&program, backend)
-    )
+         static const char *const fut_tunable_classes[] = {{{classes}NULL}};\n\
+         static const struct fut_program fut_program = {{{tunables}, {cells}, fut_tunable_names, fut_start, fut_stop}};\n\n\
+         {}\n{}{definitions}",
+        builder.finish(),
+        include_str!("../../../runtime/library.c"),
+        include_str!("../../../runtime/bindings.c"),
+    );
+    // The clock, the threads and the search for the end of the stack need more than C99.
+    let (header, features) = (header(&declarations, backend), "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n");
+    let top = header.replacen("#pragma once\n", features, 1);
+    (header, format!("{top}\n{}{program}", runtime::needed_by(&program, backend)))
 }

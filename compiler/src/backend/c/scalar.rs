@@ -4,6 +4,7 @@
 
 use super::text::{cell_member, scalar_type};
 use crate::backend::code::Kind;
+use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -154,47 +155,12 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         Multiply => return format!("{a} * {b}"),
         Divide => return format!("{a} / {b}"),
         Negate => return format!("-{a}"),
-        Modulo => "fmod",
         Sign => return format!("({})fut_float_sign({a})", scalar_type(ty)),
         IsNan => return format!("isnan({a}) != 0"),
         IsInfinite => return format!("isinf({a}) != 0"),
-        Power => "pow",
-        Min => "fut_fmin",
-        Max => "fut_fmax",
-        Abs => "fabs",
-        Sqrt => "sqrt",
-        Cbrt => "cbrt",
-        Exp => "exp",
-        Log => "log",
-        Log2 => "log2",
-        Log10 => "log10",
-        Log1p => "log1p",
-        Sin => "sin",
-        Cos => "cos",
-        Tan => "tan",
-        Asin => "asin",
-        Acos => "acos",
-        Atan => "atan",
-        Sinh => "sinh",
-        Cosh => "cosh",
-        Tanh => "tanh",
-        Asinh => "asinh",
-        Acosh => "acosh",
-        Atanh => "atanh",
-        Gamma => "tgamma",
-        LogGamma => "lgamma",
-        Erf => "erf",
-        Erfc => "erfc",
-        Ceil => "ceil",
-        Floor => "floor",
-        Round => "rint",
-        Atan2 => "atan2",
-        Hypot => "hypot",
-        NextAfter => "nextafter",
-        CopySign => "copysign",
-        Ldexp => "ldexp",
-        Fma => "fma",
-        _ => unreachable!("{op:?} takes no floats"),
+        Min => "fut_fmin".to_owned() + math::suffix(ty),
+        Max => "fut_fmax".to_owned() + math::suffix(ty),
+        _ => math::function(op, ty),
     };
-    format!("{function}{}({})", if ty == Scalar::F32 { "f" } else { "" }, operands.join(", "))
+    format!("{function}({})", operands.join(", "))
 }

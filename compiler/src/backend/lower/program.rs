@@ -26,7 +26,7 @@ pub struct Lowered {
 
 /// Each takes cells of arguments, whose references it takes over, and cells for results, which may be the same ones. In
 /// both, an array is dense: a block, an address and dimensions.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct EntryRoutines {
     /// None if any sizes will do.
     pub validate: Option<Routine>,

@@ -77,7 +77,13 @@ struct Scheduler<'p> {
     nested_left: Option<usize>,
 }
 
-pub fn schedules(program: &Program, layouts: &[Layout], options: &Options, notes: &mut Notes) -> Vec<Schedules> {
+pub fn schedules(
+    program: &Program,
+    layouts: &[Layout],
+    options: &Options,
+    notes: &mut Notes,
+    has_several_targets: bool,
+) -> Vec<Schedules> {
     let has_traces = program.has_traces();
     let thresholds = &mut FxHashMap::default();
     let schedule = |(function, layout): (&Function, &Layout)| {
@@ -89,7 +95,9 @@ pub fn schedules(program: &Program, layouts: &[Layout], options: &Options, notes
         (scheduler.schedules, scheduler.kernels)
     };
     let (mut schedules, kernels): (Vec<_>, Vec<_>) = program.functions.iter().zip(layouts).map(schedule).unzip();
-    budget::limit_versions(&mut schedules, &kernels, notes);
+    if has_several_targets {
+        budget::limit_versions(&mut schedules, &kernels, notes);
+    }
     schedules
 }
 

@@ -1,6 +1,6 @@
 //! Stand-alone executables: a copy of this one, followed by a compiled program.
 //!
-//! What follows is the shared object, the rest of the [`Bundle`] as JSON, the lengths of those two, and [`MARK`].
+//! What follows is any shared object, the rest of the [`Bundle`] as JSON, the lengths of those two, and [`MARK`].
 
 use std::env;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use bindgen_fut::SharedObject;
+use bindgen_fut::{Language, Recipe, SharedObject};
 use clap::Parser;
 use serde::{Deserialize, Serialize};
 
@@ -28,19 +28,27 @@ pub enum Role {
 #[derive(Serialize, Deserialize)]
 pub struct Bundle {
     pub role: Role,
-    pub object: SharedObject,
+    pub code: Code,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Code {
+    Object(Box<SharedObject>),
+    /// For the JIT.
+    Source(Recipe),
 }
 
 impl Bundle {
     /// Replaces `path` at once, so that a copy which is running is not disturbed.
     pub fn write(&self, path: &Path) -> Result<()> {
         let json = serde_json::to_vec(self)?;
-        let lengths = [self.object.code.len(), json.len()].map(|len| (len as u64).to_le_bytes());
+        let object = if let Code::Object(object) = &self.code { &object.code[..] } else { &[] };
+        let lengths = [object.len(), json.len()].map(|len| (len as u64).to_le_bytes());
         let write = || -> io::Result<()> {
             let create = |path: &Path| File::options().write(true).create_new(true).mode(0o777).open(path);
             let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
             copy_this_executable(file.as_file_mut())?;
-            file.write_all(&[&self.object.code, &json, lengths.as_flattened(), MARK].concat())?;
+            file.write_all(&[object, &json, lengths.as_flattened(), MARK].concat())?;
             file.persist(path).map(drop).map_err(|failure| failure.error)
         };
         if path.metadata().is_ok_and(|found| !found.is_file()) {
@@ -64,15 +72,21 @@ impl Bundle {
             return Ok(None);
         }
         let mut bundle: Self = serde_json::from_slice(&take_last(number_at::<8>(&trailer, 8))?)?;
-        bundle.object.code = take_last(number_at::<8>(&trailer, 0))?;
+        if let Code::Object(object) = &mut bundle.code {
+            object.code = take_last(number_at::<8>(&trailer, 0))?;
+        }
         Ok(Some(bundle))
     }
 
     /// Acts on this process's arguments.
     pub fn start(self) -> Result<()> {
+        let load = || match self.code {
+            Code::Object(object) => Program::of_object(*object),
+            Code::Source(mut recipe) => Ok(Program::new(recipe.load_program(Language::Rust)?)),
+        };
         match self.role {
-            Role::Server => server::Options::parse().serve(&Program::load(self.object)?),
-            Role::Executable => run::Call::parse().run(&Program::load(self.object)?),
+            Role::Server => server::Options::parse().serve(&load()?),
+            Role::Executable => run::Call::parse().run(&load()?),
         }
     }
 }

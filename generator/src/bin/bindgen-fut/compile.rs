@@ -1,13 +1,14 @@
 //! The commands that are named after a back end, and the options of every command that compiles.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use bindgen_fut::{Backend, CApi, CompileOptions, Compiled, SharedObject, Warnings};
+use bindgen_fut::{CApi, CompileOptions, Compiled, Language, Loaded, Recipe, SharedObject, Warnings};
 use clap::{Args, ValueEnum};
 
 use crate::Result;
-use crate::bundle::{Bundle, Role};
+use crate::bundle::{Bundle, Code, Role};
+use crate::target::Target;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ApiVersion {
@@ -69,6 +70,22 @@ impl CompilerArgs {
         }
     }
 
+    /// The target that was chosen, or else the usual one for this compiler.
+    pub fn target(&self, chosen: Option<Target>) -> Target {
+        chosen.unwrap_or(if self.compiler.is_some() { Target::Multicore } else { Target::Jit })
+    }
+
+    /// Loads a program on the JIT, and shows its warnings. The recipe loads it again, and reads no file.
+    pub fn load(&self, file: &Path) -> Result<(Loaded, Recipe)> {
+        if self.compiler.is_some() {
+            return Err("the JIT is part of the bundled compiler; choose another back end for --compiler".into());
+        }
+        let mut recipe = Recipe { compile: self.options(), ..Recipe::of_file(file) };
+        let loaded = recipe.load_program(Language::Rust)?;
+        show_warnings(&loaded.warnings);
+        Ok((loaded, recipe))
+    }
+
     /// The same options, for another run of this command.
     pub fn arguments(&self) -> Vec<OsString> {
         let flags = [
@@ -112,15 +129,23 @@ pub struct Compile {
 }
 
 impl Compile {
-    pub fn run(self, backend: Backend) -> Result<()> {
+    pub fn run(self, target: Target) -> Result<()> {
+        let output = self.output.unwrap_or_else(|| self.file.with_extension(""));
+        let role = if self.server { Role::Server } else { Role::Executable };
+        let Some(backend) = target.backend() else {
+            if self.library {
+                return Err("the JIT makes no C library; use the multicore back end, which has the same API".into());
+            }
+            let (_, recipe) = self.compiler.load(&self.file)?;
+            bindgen_fut::check_output(&output, recipe.texts.keys().chain([&self.file]))?;
+            return Bundle { role, code: Code::Source(recipe) }.write(&output);
+        };
         let compiled = Compiled::new(&self.file, backend, &self.compiler.options())?;
         show_warnings(compiled.warnings());
-        let output = self.output.unwrap_or_else(|| self.file.with_extension(""));
         if self.library {
             return Ok(compiled.write(&output)?);
         }
-        compiled.check_output(&output)?;
-        let role = if self.server { Role::Server } else { Role::Executable };
-        Bundle { role, object: SharedObject::build(&compiled)? }.write(&output)
+        bindgen_fut::check_output(&output, compiled.inputs())?;
+        Bundle { role, code: Code::Object(SharedObject::build(&compiled)?.into()) }.write(&output)
     }
 }

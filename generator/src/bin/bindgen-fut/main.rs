@@ -9,6 +9,7 @@ mod progress;
 mod run;
 mod server;
 mod settings;
+mod target;
 mod testing;
 
 use std::io::Write;
@@ -22,12 +23,10 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
 use crate::bundle::Bundle;
 use crate::compile::{Compile, CompilerArgs, show_warnings};
 use crate::progress::StatusLine;
+use crate::target::Target;
 
 /// Every error ends as a message for people.
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
-
-/// The back ends that have a command of their own.
-const RUNNABLE: [Backend; 4] = [Backend::C, Backend::Multicore, Backend::OpenCl, Backend::Cuda];
 
 /// Compiles Futhark, and turns a Futhark library into a safe, typed Rust, Python or Node package.
 #[derive(Parser)]
@@ -70,7 +69,7 @@ struct Generate {
     #[arg(long, requires = "build")]
     cpu: Option<String>,
     /// The back end to compile a .fut file for [default: multicore]
-    #[arg(long, value_parser = backends(&Backend::ALL))]
+    #[arg(long, value_parser = backends())]
     backend: Option<Backend>,
     /// The manifest's .c file, with its header beside it [default: the one beside the manifest]
     #[arg(long, value_name = "PATH")]
@@ -82,6 +81,8 @@ struct Generate {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make an executable that runs a program on the JIT, with no C compiler
+    Jit(Compile),
     /// Compile a program to sequential C
     C(Compile),
     /// Compile a program for several threads
@@ -107,9 +108,9 @@ enum Command {
     Completions(completions::Completions),
 }
 
-fn backends(offered: &'static [Backend]) -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(offered.iter().map(|backend| backend.name()))
-        .try_map(|name| offered.iter().copied().find(|backend| backend.name() == name).ok_or("unknown back end"))
+fn backends() -> impl TypedValueParser<Value = Backend> {
+    PossibleValuesParser::new(Backend::ALL.map(Backend::name))
+        .try_map(|name| Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or("unknown back end"))
 }
 
 impl Generate {
@@ -144,10 +145,11 @@ fn dispatch() -> Result<ExitCode> {
     completions::answer_if_asked(Cli::command);
     let cli = Cli::parse();
     match cli.command {
-        Some(Command::C(compile)) => compile.run(Backend::C)?,
-        Some(Command::Multicore(compile)) => compile.run(Backend::Multicore)?,
-        Some(Command::Opencl(compile)) => compile.run(Backend::OpenCl)?,
-        Some(Command::Cuda(compile)) => compile.run(Backend::Cuda)?,
+        Some(Command::Jit(compile)) => compile.run(Target::Jit)?,
+        Some(Command::C(compile)) => compile.run(Target::C)?,
+        Some(Command::Multicore(compile)) => compile.run(Target::Multicore)?,
+        Some(Command::Opencl(compile)) => compile.run(Target::Opencl)?,
+        Some(Command::Cuda(compile)) => compile.run(Target::Cuda)?,
         Some(Command::Check { file, compiler }) => show_warnings(&bindgen_fut::check(&file, &compiler.options())?),
         Some(Command::Run(run)) => run.run()?,
         Some(Command::Test(test)) => return test.run(),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::ffi::{CStr, c_char, c_int};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -11,10 +10,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use bindgen_fut::SharedObject;
+use bindgen_fut::{Loaded, SharedObject};
 use bindgen_fut_manifest::{EntryPoint, Field, Manifest, Type};
 use bindgen_fut_runtime::description::{Kind, TypeId};
-use bindgen_fut_runtime::ffi::Api;
 use bindgen_fut_runtime::{Context, Library, ScalarType, Value};
 use tempfile::TempPath;
 
@@ -45,28 +43,24 @@ pub struct Port<'p> {
 }
 
 impl Program {
-    /// If the code needs a sanitizer that this process lacks, the process starts again with it.
-    pub fn load(object: SharedObject) -> Result<Self> {
-        let SharedObject { code, prefix, description, manifest, type_names, sanitizer } = object;
-        if let Some(sanitizer) = sanitizer {
-            restart_with(&sanitizer)?;
-        }
-        let mut file = ScratchFile::new()?;
-        file.file.write_all(&code)?;
-        // SAFETY: the code is a Futhark library with its shim, which run nothing when they are loaded.
-        let code = unsafe { libloading::Library::new(&file.path) }.map_err(load_error)?;
-        // SAFETY: the symbol is the shim's table, and the generator wrote the shim and the description in one run.
-        let library = unsafe {
-            let api: *const Api = *code.get(format!("{prefix}_api").as_bytes()).map_err(load_error)?;
-            Library::new(&description, &*api)?
-        };
-        let tuning_params = tuning_params(&code, &prefix).unwrap_or_default();
-        // The code stays loaded for good, and a sanitizer reads its file for the names in a report.
-        std::mem::forget((code, file.file));
-
+    pub fn new(Loaded { library, manifest, type_names, tuning_params, .. }: Loaded) -> Self {
         let scalars = ScalarType::ALL.map(|scalar| (scalar.name().to_owned(), scalar as TypeId));
         let others = type_names.into_iter().zip(library.description().c_types.iter().map(|c_type| c_type.ty));
-        Ok(Self { types: scalars.into_iter().chain(others).collect(), library, manifest, tuning_params })
+        Self { types: scalars.into_iter().chain(others).collect(), library, manifest, tuning_params }
+    }
+
+    /// If the code needs a sanitizer that this process lacks, the process starts again with it.
+    pub fn of_object(object: SharedObject) -> Result<Self> {
+        if let Some(sanitizer) = &object.sanitizer {
+            restart_with(sanitizer)?;
+        }
+        let ScratchFile { mut file, path, _name } = ScratchFile::new()?;
+        file.write_all(&object.code)?;
+        // SAFETY: the file is ours alone, and has just been given the code.
+        let loaded = unsafe { object.load(&path, file)? };
+        // A sanitizer reports as the process ends, and reads the code's file for names.
+        std::mem::forget(Arc::clone(&loaded.library));
+        Ok(Self::new(loaded))
     }
 
     pub fn ty(&self, name: &str) -> Result<TypeId> {
@@ -115,11 +109,6 @@ impl Entry<'_> {
     }
 }
 
-fn load_error(error: libloading::Error) -> String {
-    let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-    format!("can't load the compiled program: {cause}")
-}
-
 /// Returns only if the process already has the library, or can't be replaced.
 fn restart_with(library: &Path) -> Result<()> {
     const VARIABLE: &str = "LD_PRELOAD";
@@ -131,19 +120,6 @@ fn restart_with(library: &Path) -> Result<()> {
     let mut command = Command::new(env::current_exe()?);
     let cause = command.args(env::args_os().skip(1)).env(VARIABLE, library).env("ASAN_OPTIONS", options).exec();
     Err(format!("can't start again with {}: {cause}", library.display()).into())
-}
-
-fn tuning_params(code: &libloading::Library, prefix: &str) -> Option<BTreeMap<String, String>> {
-    type Text = unsafe extern "C" fn(c_int) -> *const c_char;
-    let symbol = |part: &str| format!("{prefix}_futhark_get_tuning_param_{part}").into_bytes();
-    // SAFETY: these are the types that Futhark's C API gives the three functions, whose strings are constants.
-    unsafe {
-        let count = *code.get::<unsafe extern "C" fn() -> c_int>(&symbol("count")[..]).ok()?;
-        let (name, class) =
-            (*code.get::<Text>(&symbol("name")[..]).ok()?, *code.get::<Text>(&symbol("class")[..]).ok()?);
-        let text = |function: Text, at| CStr::from_ptr(function(at)).to_string_lossy().into_owned();
-        Some((0..count()).map(|at| (text(name, at), text(class, at))).collect())
-    }
 }
 
 /// A file that C can open by its path. On Linux it is in no folder, so not even a killed process leaves it behind.

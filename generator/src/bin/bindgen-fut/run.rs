@@ -3,23 +3,24 @@
 use std::io::{self, BufWriter, Read, Write};
 use std::path::PathBuf;
 
-use bindgen_fut::{Backend, Compiled, SharedObject};
+use bindgen_fut::{Compiled, SharedObject};
 use bindgen_fut_runtime::{Config, Context, Handle};
 use clap::{Args, Parser};
 
+use crate::Result;
 use crate::compile::{CompilerArgs, show_warnings};
 use crate::data::{self, Reader};
 use crate::program::Program;
 use crate::settings::Settings;
-use crate::{RUNNABLE, Result, backends};
+use crate::target::Target;
 
 #[derive(Args)]
 pub struct Run {
     /// The program's main file
     file: PathBuf,
-    /// The back end to compile for
-    #[arg(long, default_value = "multicore", value_parser = backends(&RUNNABLE))]
-    backend: Backend,
+    /// The back end to compile for [default: jit, or multicore with --compiler]
+    #[arg(long)]
+    backend: Option<Target>,
     #[command(flatten)]
     call: Call,
     #[command(flatten)]
@@ -44,11 +45,14 @@ pub struct Call {
 
 impl Run {
     pub fn run(self) -> Result<()> {
-        let compiled = Compiled::new(&self.file, self.backend, &self.compiler.options())?;
+        let Some(backend) = self.compiler.target(self.backend).backend() else {
+            return self.call.run(&Program::new(self.compiler.load(&self.file)?.0));
+        };
+        let compiled = Compiled::new(&self.file, backend, &self.compiler.options())?;
         show_warnings(compiled.warnings());
         let object = SharedObject::build(&compiled)?;
         drop(compiled);
-        self.call.run(&Program::load(object)?)
+        self.call.run(&Program::of_object(object)?)
     }
 }
 

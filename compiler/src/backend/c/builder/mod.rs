@@ -9,6 +9,7 @@ use std::fmt::Write;
 use self::function::{Function, Line, MAX_DEPTH, Signature};
 use super::{scalar, text};
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
+use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -35,19 +36,11 @@ impl CBuilder {
     }
 
     fn kind(&self, value: Value) -> Kind {
-        match value {
-            Value::Constant(constant) => Kind::Scalar(constant.ty),
-            Value::Local(local) => self.function.locals[local],
-            Value::Null => Kind::Block,
-        }
+        value.kind(|local| self.function.locals[local])
     }
 
-    /// The type of a scalar or a lane, or of what an address points to.
     fn element(&self, value: Value) -> Scalar {
-        let (Kind::Scalar(ty) | Kind::Vector(ty, _) | Kind::Address(ty)) = self.kind(value) else {
-            unreachable!("{value:?} has no type")
-        };
-        ty
+        self.kind(value).element()
     }
 
     /// Spells an operand of the next line.
@@ -119,9 +112,8 @@ impl CBuilder {
             let operand = self.read(value);
             let (specifier, argument) = match self.element(value) {
                 Scalar::Bool => ("%s", format!("{operand} ? \"true\" : \"false\"")),
-                Scalar::F16 => ("%.4g", format!("fut_from_half({operand})")),
-                Scalar::F32 => ("%.7g", operand),
-                Scalar::F64 => ("%.16g", operand),
+                ty @ Scalar::F16 => ("%.*g", format!("{}, fut_from_half({operand})", math::shown_digits(ty))),
+                ty if ty.is_float() => ("%.*g", format!("{}, {operand}", math::shown_digits(ty))),
                 ty if ty.is_signed() => ("%lld", format!("(long long){operand}")),
                 _ => ("%llu", format!("(unsigned long long){operand}")),
             };

@@ -27,8 +27,7 @@ pub fn definition(ty: Scalar, lanes: usize) -> String {
 
 impl CBuilder {
     fn lanes(&self, vector: Value) -> usize {
-        let Kind::Vector(_, lanes) = self.kind(vector) else { unreachable!("{vector:?} is not a vector") };
-        lanes
+        self.kind(vector).lanes()
     }
 
     fn type_name(&mut self, ty: Scalar, lanes: usize) -> String {

@@ -20,17 +20,18 @@ use bindgen_fut::Backend;
 use clap::Args;
 
 use self::runner::Report;
+use crate::Result;
 use crate::compile::CompilerArgs;
-use crate::{RUNNABLE, Result, backends};
+use crate::target::Target;
 
 #[derive(Args)]
 pub struct Test {
     /// Programs, and folders to search for them
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// The back end to compile for
-    #[arg(long, default_value = "multicore", value_parser = backends(&RUNNABLE))]
-    backend: Backend,
+    /// The back end to compile for [default: jit, or multicore with --compiler]
+    #[arg(long)]
+    backend: Option<Target>,
     /// Skip the programs and cases that have this tag
     #[arg(long, value_name = "TAG")]
     exclude: Vec<String>,
@@ -75,10 +76,16 @@ impl Test {
         Ok(if tally.failed + tally.unsupported == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
+    fn target(&self) -> Target {
+        self.compiler.target(self.backend)
+    }
+
+    /// The JIT runs the code of `multicore`, so it has that one's tags too.
     fn excludes(&self, tags: &[String]) -> bool {
+        let names = [self.target().name(), self.target().backend().unwrap_or(Backend::Multicore).name()];
         let is_excluded = |tag: &String| {
             matches!(tag.as_str(), "disable" | "notest")
-                || tag.strip_prefix("no_") == Some(self.backend.name())
+                || tag.strip_prefix("no_").is_some_and(|name| names.contains(&name))
                 || self.exclude.contains(tag)
         };
         tags.iter().any(is_excluded)

@@ -7,7 +7,6 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs};
 
-use bindgen_fut::Backend;
 use flate2::read::MultiGzDecoder;
 use regex::RegexBuilder;
 use tempfile::TempDir;
@@ -19,6 +18,7 @@ use super::spec::{self, Case, Expected, Input, Spec, Text};
 use super::{Test, random, script};
 use crate::Result;
 use crate::data::{Data, Reader};
+use crate::target::Target;
 
 /// What came of one program.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Runner<'_> {
         if let Some(pattern) = spec.rejection {
             return self.check_rejection(pattern);
         }
-        let (mut client, warnings) = self.server("program", options.backend, options.compiler.arguments())?;
+        let (mut client, warnings) = self.server("program", options.target(), options.compiler.arguments())?;
         for pattern in &spec.warnings {
             report.failures.extend(self.check_wording("warnings", &warnings, pattern).err().map(|it| it.to_string()));
         }
@@ -80,7 +80,7 @@ impl Runner<'_> {
         report.cases_skipped = skipped.iter().map(|case| case.entries.len()).sum();
         let has_auto_output = cases.iter().any(|case| matches!(case.expected, Expected::Auto));
         let mut reference = options.reference.as_ref().filter(|_| has_auto_output).map(|compiler| {
-            self.server("reference", Backend::C, vec!["--compiler".into(), compiler.into()]).map(|(client, _)| client)
+            self.server("reference", Target::C, vec!["--compiler".into(), compiler.into()]).map(|(client, _)| client)
         });
         for (case, entry) in cases.iter().flat_map(|case| case.entries.iter().map(move |entry| (case, entry))) {
             let expected = match (case.expected, &mut reference) {
@@ -109,17 +109,17 @@ impl Runner<'_> {
         Duration::from_secs(self.options.timeout.into())
     }
 
-    fn compile(&self, output: &str, backend: Backend, product: &str, arguments: Vec<OsString>) -> Result<Ending> {
+    fn compile(&self, output: &str, target: Target, product: &str, arguments: Vec<OsString>) -> Result<Ending> {
         let mut command = Command::new(env::current_exe()?);
-        command.args([backend.name(), product, "-o"]).arg(self.scratch.path().join(output)).args(arguments);
+        command.args([target.name(), product, "-o"]).arg(self.scratch.path().join(output)).args(arguments);
         // What a killed compiler leaves behind goes with our folder.
         command.arg("--").arg(self.path).env("TMPDIR", self.scratch.path());
         Process::start(&mut command, self.patience())?.finish().map_err(|cause| format!("compiling {cause}").into())
     }
 
     /// Compiles a server, and gives the compiler's warnings too.
-    fn server(&self, name: &str, backend: Backend, arguments: Vec<OsString>) -> Result<(Client, String)> {
-        let warnings = self.compile(name, backend, "--server", arguments)?.success(&format!("compiling the {name}"))?;
+    fn server(&self, name: &str, target: Target, arguments: Vec<OsString>) -> Result<(Client, String)> {
+        let warnings = self.compile(name, target, "--server", arguments)?.success(&format!("compiling the {name}"))?;
         let mut command = Command::new(path::absolute(self.scratch.path().join(name))?);
         let mut tuning = path::absolute(self.path)?.into_os_string();
         tuning.push(".tuning");
@@ -130,7 +130,9 @@ impl Runner<'_> {
     }
 
     fn check_rejection(&self, pattern: &str) -> Result<()> {
-        let ending = self.compile("library", self.options.backend, "--library", self.options.compiler.arguments())?;
+        let target = self.options.target();
+        let product = if target == Target::Jit { "--server" } else { "--library" };
+        let ending = self.compile("product", target, product, self.options.compiler.arguments())?;
         // A crash is no rejection, and nor is a failure that has nothing to do with the program's text.
         let is_located = ending.messages.to_lowercase().contains(".fut:");
         if ending.status.code() == Some(1) && is_located {

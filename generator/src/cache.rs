@@ -19,7 +19,7 @@ const KEY_BYTES: usize = 16;
 const USED: &str = "used";
 
 /// A hash of texts.
-pub(super) fn key<'t>(texts: impl IntoIterator<Item = &'t str>) -> String {
+pub(crate) fn key<'t>(texts: impl IntoIterator<Item = &'t str>) -> String {
     let mut hasher = Sha256::new();
     for text in texts {
         hasher.update((text.len() as u64).to_le_bytes());
@@ -28,38 +28,44 @@ pub(super) fn key<'t>(texts: impl IntoIterator<Item = &'t str>) -> String {
     hasher.finalize()[..KEY_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     root: PathBuf,
 }
 
 /// A kind of entry, and how many of them are kept.
 #[derive(Clone, Copy)]
-pub(super) struct Shelf {
-    pub(super) name: &'static str,
-    pub(super) capacity: usize,
+pub(crate) struct Shelf {
+    pub(crate) name: &'static str,
+    pub(crate) capacity: usize,
     /// The files without which an entry is no use. A program that cleans up old files may remove only some.
-    pub(super) essentials: &'static [&'static str],
+    pub(crate) essentials: &'static [&'static str],
 }
 
 /// A folder that stays for as long as this does.
-pub(super) struct Entry {
-    pub(super) folder: PathBuf,
+pub(crate) struct Entry {
+    pub(crate) folder: PathBuf,
     _used: File,
 }
 
 /// The right to change the cache, which one process has at a time.
-pub(super) struct Writer<'c> {
+pub(crate) struct Writer<'c> {
     cache: &'c Cache,
     _lock: File,
 }
 
 impl Cache {
-    pub(super) fn of_user() -> Result<Self> {
+    pub(crate) fn of_user() -> Result<Self> {
         let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let base =
             set("XDG_CACHE_HOME").filter(|it| it.is_absolute()).or_else(|| Some(env::home_dir()?.join(".cache")));
         let root = set(VARIABLE).or_else(|| Some(base?.join("bindgen-fut")));
         Self::open(&root.ok_or_else(|| Error::new(format!("there is no home folder for a cache; set {VARIABLE}")))?)
+    }
+
+    /// A cache within this one. Its writers don't wait for those of the rest.
+    #[cfg(feature = "jit")]
+    pub(crate) fn part(&self, name: &str) -> Result<Self> {
+        Self::open(&self.root.join(name))
     }
 
     /// What is in it ends up in packages, so nobody else may be able to write there.
@@ -77,7 +83,7 @@ impl Cache {
     }
 
     /// Finds an entry without waiting for a writer.
-    pub(super) fn get(&self, shelf: Shelf, key: &str) -> Option<Entry> {
+    pub(crate) fn get(&self, shelf: Shelf, key: &str) -> Option<Entry> {
         let folder = self.root.join(shelf.name).join(key);
         let used = File::open(folder.join(USED)).ok()?;
         used.lock_shared().ok()?;
@@ -87,7 +93,7 @@ impl Cache {
         is_whole.then_some(Entry { folder, _used: used })
     }
 
-    pub(super) fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {
+    pub(crate) fn writer(&self, progress: &dyn Progress) -> Result<Writer<'_>> {
         let path = self.root.join("bindgen-fut.lock");
         let lock = File::create(&path).map_err(|cause| Error::io("write", &path, &cause))?;
         if lock.try_lock().is_err() {
@@ -100,7 +106,7 @@ impl Cache {
 
 impl Writer<'_> {
     /// Finds an entry, or has `fill` make it in an empty folder. It counts as made only once that has succeeded.
-    pub(super) fn get_or_make(&self, shelf: Shelf, key: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Entry> {
+    pub(crate) fn get_or_make(&self, shelf: Shelf, key: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Entry> {
         if let Some(entry) = self.cache.get(shelf, key) {
             return Ok(entry);
         }

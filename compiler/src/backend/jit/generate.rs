@@ -1,0 +1,48 @@
+//! Making the machine code that some routines need.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use super::machine::{self, Code, Compiled, Effort};
+use super::recording::Recording;
+use super::translate::translate;
+use crate::backend::code::Routine;
+
+/// The caller's own stack may be small.
+const STACK_BYTES: usize = 64 << 20;
+/// How many steps are worth starting another thread for.
+const STEPS_PER_THREAD: usize = 400;
+
+/// Runs `work` on so many threads, or on as many as can be started, and gives what each gave.
+pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + Sync) -> Result<Vec<T>, String> {
+    thread::scope(|scope| {
+        let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work);
+        let first = start(0).map_err(|cause| format!("can't start the compiler's thread: {cause}"))?;
+        let threads: Vec<_> = [first].into_iter().chain((1..count).map_while(|at| start(at).ok())).collect();
+        let ended: Vec<_> = threads.into_iter().map(thread::ScopedJoinHandle::join).collect();
+        ended.into_iter().map(|it| it.unwrap_or_else(|_| Err("Cranelift has a fault".to_owned()))).collect()
+    })
+}
+
+/// Code for `roots` and all that they call. It shares nothing with other code, so no lock is held while it is made.
+pub fn generate(recording: &Recording, roots: &[Routine], may_optimise: bool) -> Result<Code, String> {
+    let (mut routines, next) = (recording.reached_from(roots), AtomicUsize::new(0));
+    let steps = |Routine(at): Routine| recording.routines[at].steps.len();
+    routines.sort_by_key(|&(routine, _)| (Reverse(steps(routine)), routine.0));
+    let compile = |&(routine, repeats): &(Routine, bool)| {
+        // Optimising code that runs once in a call would take longer than many calls.
+        let isa = machine::isa(if may_optimise && repeats { Effort::Optimised } else { Effort::Plain })?;
+        let compiled = machine::compile(translate(recording, routine, &*isa), &*isa);
+        Ok((routine.0, compiled.map_err(|cause| format!("in `{}`: {cause}", recording.routines[routine.0].name))?))
+    };
+    let compile_some = || -> Result<Vec<(usize, Compiled)>, String> {
+        std::iter::from_fn(|| routines.get(next.fetch_add(1, Ordering::Relaxed))).map(compile).collect()
+    };
+    let spare_work = routines[1..].iter().map(|&(routine, _)| steps(routine)).sum::<usize>() / STEPS_PER_THREAD;
+    let processors = || thread::available_parallelism().map_or(1, usize::from);
+    let threads = if spare_work == 0 { 1 } else { processors().min(1 + spare_work) };
+    let mut compiled: Vec<_> = on_threads(threads, compile_some)?.into_iter().flatten().collect();
+    compiled.sort_by_key(|&(number, _)| number);
+    Ok(on_threads(1, || Code::link(&compiled))?.remove(0))
+}

@@ -1,0 +1,216 @@
+//! Cranelift itself: from its IR to machine code, and from that to memory that can be run.
+
+use std::sync::{Arc, LazyLock};
+
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{self, ExternalName, Signature};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
+use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
+use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, default_libcall_names};
+use rustc_hash::FxHashMap;
+
+use super::host;
+
+/// A bound on what aligning a function adds to it, and on what one call may need to reach far.
+const SLACK_BYTES: usize = 64;
+/// The arena grows by whole pages.
+const LARGEST_PAGE: usize = 1 << 16;
+
+/// What a function may call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// One of those that are linked together, by its number.
+    Routine(usize),
+    Builtin(String),
+}
+
+/// The index of each of its external names is a position in `symbols`.
+pub struct Function {
+    pub ir: ir::Function,
+    pub symbols: Vec<Symbol>,
+}
+
+/// How much time Cranelift spends on a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Plain,
+    Optimised,
+}
+
+/// One function's machine code.
+pub struct Compiled {
+    bytes: Vec<u8>,
+    alignment: u32,
+    calls: Vec<(FinalizedMachReloc, Symbol)>,
+}
+
+/// Functions that can be run, until this is dropped.
+pub struct Code {
+    module: Option<JITModule>,
+    addresses: FxHashMap<usize, *const u8>,
+}
+
+// SAFETY: the addresses are of code that never changes, and the module is used again only to free that.
+unsafe impl Send for Code {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Code {}
+
+fn describe_machine(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", if effort == Effort::Optimised { "speed" } else { "none" }),
+        (
+            "enable_verifier",
+            if cfg!(debug_assertions) || std::env::var_os("VERIFY").is_some() { "true" } else { "false" },
+        ),
+        // A large frame must not step over the guard at the end of a stack.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("unwind_info", "false"),
+    ] {
+        flags.set(name, value).map_err(|cause| cause.to_string())?;
+    }
+    let is_baseline = std::env::var_os("BINDGEN_FUT_INSTRUCTION_SET").is_some_and(|limit| limit == "baseline");
+    let machine = cranelift_native::builder_with_options(!is_baseline)?;
+    machine.finish(settings::Flags::new(flags)).map_err(|cause| cause.to_string())
+}
+
+/// This processor.
+pub fn isa(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
+    static DESCRIBED: LazyLock<[Result<Arc<dyn TargetIsa>, String>; 2]> =
+        LazyLock::new(|| [Effort::Plain, Effort::Optimised].map(describe_machine));
+    DESCRIBED[effort as usize].clone()
+}
+
+pub fn compile(Function { ir, symbols }: Function, isa: &dyn TargetIsa) -> Result<Compiled, String> {
+    let mut context = Context::for_function(ir);
+    context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
+    let (code, names) = (context.compiled_code().expect("it was compiled"), context.func.params.user_named_funcs());
+    let callee = |target: &FinalizedRelocTarget| match target {
+        FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+            Ok(symbols[names[*name].index as usize].clone())
+        }
+        FinalizedRelocTarget::ExternalName(ExternalName::LibCall(it)) => {
+            Ok(Symbol::Builtin(default_libcall_names()(*it)))
+        }
+        other => Err(format!("the code refers to {other:?}")),
+    };
+    let calls = code.buffer.relocs().iter().map(|place| Ok((place.clone(), callee(&place.target)?)));
+    let calls = calls.collect::<Result<_, String>>()?;
+    Ok(Compiled { bytes: code.code_buffer().to_vec(), alignment: code.buffer.alignment, calls })
+}
+
+/// By itself, cranelift-jit would look for a name that it hasn't been given in the whole process.
+fn declare_builtin(builder: &mut JITBuilder, name: &str) -> Result<(), String> {
+    let address =
+        host::builtin(name).ok_or_else(|| format!("`{name}` is not a builtin, so the code may not call it"))?;
+    builder.symbol(name, address);
+    Ok(())
+}
+
+impl Code {
+    /// Takes each function with its number.
+    pub fn link(functions: &[(usize, Compiled)]) -> Result<Self, String> {
+        let isa = isa(Effort::Plain)?;
+        // Calls have been compiled, so nothing reads this.
+        let signature = Signature::new(isa.default_call_conv());
+        let (mut builder, mut ids) = (JITBuilder::with_isa(isa, default_libcall_names()), FxHashMap::default());
+        let mut symbols: Vec<&Symbol> = functions.iter().flat_map(|(_, it)| &it.calls).map(|(_, it)| it).collect();
+        symbols.retain(|symbol| matches!(symbol, Symbol::Builtin(_)));
+        for symbol in &symbols {
+            if let Symbol::Builtin(name) = symbol {
+                declare_builtin(&mut builder, name)?;
+            }
+        }
+        // In one piece of memory, every routine is near enough to every other for a short call.
+        let bytes: usize = functions.iter().map(|(_, it)| it.bytes.len() + SLACK_BYTES * (1 + it.calls.len())).sum();
+        let memory = ArenaMemoryProvider::new_with_size(2 * bytes + LARGEST_PAGE).map_err(|cause| cause.to_string())?;
+        builder.memory_provider(Box::new(memory));
+
+        let mut module = JITModule::new(builder);
+        let failed = |cause: cranelift_module::ModuleError| cause.to_string();
+        let routines: Vec<Symbol> = functions.iter().map(|&(number, _)| Symbol::Routine(number)).collect();
+        for symbol in routines.iter().chain(symbols) {
+            let id: FuncId = match symbol {
+                Symbol::Routine(_) => module.declare_anonymous_function(&signature),
+                Symbol::Builtin(name) => module.declare_function(name, Linkage::Import, &signature),
+            }
+            .map_err(failed)?;
+            ids.insert(symbol, id);
+        }
+        for (routine, (_, Compiled { bytes, alignment, calls })) in routines.iter().zip(functions) {
+            let place = |(FinalizedMachReloc { offset, kind, addend, .. }, callee): &(_, Symbol)| ModuleReloc {
+                offset: *offset,
+                kind: *kind,
+                addend: *addend,
+                name: ids[callee].into(),
+            };
+            let places: Vec<ModuleReloc> = calls.iter().map(place).collect();
+            module.define_function_bytes(ids[routine], u64::from(*alignment), bytes, &places).map_err(failed)?;
+        }
+        module.finalize_definitions().map_err(failed)?;
+        let address = |(routine, (number, _)): (_, &(usize, _))| (*number, module.get_finalized_function(ids[routine]));
+        Ok(Self { addresses: routines.iter().zip(functions).map(address).collect(), module: Some(module) })
+    }
+
+    pub fn address(&self, number: usize) -> *const u8 {
+        self.addresses[&number]
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: whoever runs a function keeps this until it returns.
+        self.module.take().into_iter().for_each(|module| unsafe { module.free_memory() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cranelift_codegen::ir::types::F64;
+    use cranelift_codegen::ir::{ExtFuncData, InstBuilder, LibCall, UserExternalName};
+    use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+
+    use super::*;
+    use crate::backend::jit::translate::{begin, signature};
+
+    /// Links a function from `f64` to `f64` that calls another: the builtin of this name, or else a libcall.
+    fn link_caller_of(callee: Result<&str, LibCall>) -> Result<Code, String> {
+        let (isa, mut context) = (isa(Effort::Plain)?, FunctionBuilderContext::new());
+        let unary = signature(&*isa, [F64], Some(F64));
+        let mut ir = ir::Function::with_name_signature(Default::default(), unary.clone());
+        let name = match callee {
+            Ok(_) => ExternalName::user(ir.declare_imported_user_function(UserExternalName::new(0, 0))),
+            Err(libcall) => ExternalName::LibCall(libcall),
+        };
+        let mut builder = FunctionBuilder::new(&mut ir, &mut context);
+        let (params, signature) = (begin(&mut builder), builder.import_signature(unary));
+        let function = builder.import_function(ExtFuncData { name, signature, colocated: false, patchable: false });
+        let call = builder.ins().call(function, &params);
+        let results = builder.inst_results(call).to_vec();
+        builder.ins().return_(&results);
+        builder.finalize(isa.frontend_config());
+        let symbols = callee.iter().map(|name| Symbol::Builtin(name.to_string())).collect();
+        Code::link(&[(0, compile(Function { ir, symbols }, &*isa)?)])
+    }
+
+    #[test]
+    fn code_can_call_a_builtin() {
+        for (callee, expected) in [(Ok("log2"), 0.5f64.log2()), (Err(LibCall::CeilF64), 1.0)] {
+            let code = link_caller_of(callee).unwrap();
+            // SAFETY: that is the function's type, and the code is still there.
+            let result = unsafe { std::mem::transmute::<*const u8, extern "C" fn(f64) -> f64>(code.address(0))(0.5) };
+            assert_eq!(result, expected);
+        }
+    }
+
+    #[test]
+    fn a_symbol_that_the_process_has_is_refused_unless_it_is_a_builtin() {
+        for (callee, name) in [(Ok("getpid"), "getpid"), (Ok("malloc"), "malloc"), (Err(LibCall::Memcmp), "memcmp")] {
+            let error = link_caller_of(callee).err().unwrap();
+            assert_eq!(error, format!("`{name}` is not a builtin, so the code may not call it"));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Vectors. One that is shorter than a register is in its low lanes, with anything in the others.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8X16, I32X4};
+use cranelift_codegen::ir::{self, ConstantData, Endianness, InstBuilder, MemFlagsData, Type};
+
+use super::{REGISTER_BYTES, Translator, UNCHECKED, integer_type, scalar_type};
+use crate::backend::code::{Kind, Value};
+use crate::ir::ScalarOp::{self, *};
+use crate::scalar::Scalar;
+
+pub fn register_of(lane: Type) -> Type {
+    lane.by(REGISTER_BYTES as u32 / lane.bytes()).expect("a register has lanes of any scalar")
+}
+
+impl Translator<'_> {
+    fn retyped(&mut self, vector: ir::Value, ty: Type) -> ir::Value {
+        if self.type_of(vector) == ty {
+            return vector;
+        }
+        self.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), vector)
+    }
+
+    /// The lanes are repeated to fill the register.
+    fn constant_vector(&mut self, ty: Type, lanes: &[u64]) -> ir::Value {
+        let bytes = lanes.iter().flat_map(|lane| lane.to_le_bytes().into_iter().take(ty.lane_type().bytes() as usize));
+        let constant = self.builder.func.dfg.constants.insert(bytes.cycle().take(REGISTER_BYTES).collect());
+        self.ins().vconst(ty, constant)
+    }
+
+    pub(super) fn vector(&mut self, lanes: &[Value], ty: Scalar) -> ir::Value {
+        let (register, first) = (register_of(scalar_type(ty)), self.read(lanes[0]));
+        let bits = |lane: &Value| if let Value::Constant(constant) = lane { Some(constant.bits) } else { None };
+        let is_uniform = lanes.iter().all(|&lane| lane == lanes[0]);
+        let vector = match lanes.iter().map(bits).collect::<Option<Vec<u64>>>() {
+            Some(constants) => self.constant_vector(register, &constants),
+            None if is_uniform => self.ins().splat(register, first),
+            None => {
+                let lanes = self.read_all(lanes);
+                self.gathered(&lanes, register)
+            }
+        };
+        self.splats.extend(is_uniform.then_some((vector, first)));
+        vector
+    }
+
+    fn gathered(&mut self, lanes: &[ir::Value], register: Type) -> ir::Value {
+        let first = self.ins().scalar_to_vector(register, lanes[0]);
+        lanes[1..].iter().zip(1..).fold(first, |vector, (&lane, at): (_, u8)| self.ins().insertlane(vector, lane, at))
+    }
+
+    pub(super) fn load_vector(&mut self, address: ir::Value, offset: i32, ty: Scalar, lanes: usize) -> ir::Value {
+        let (register, bytes) = (register_of(scalar_type(ty)), ty.size() * lanes);
+        if bytes == REGISTER_BYTES {
+            return self.ins().load(register, UNCHECKED, address, offset);
+        }
+        let word = self.ins().load(integer_type(bytes), UNCHECKED, address, offset);
+        let vector = self.ins().scalar_to_vector(register_of(integer_type(bytes)), word);
+        self.retyped(vector, register)
+    }
+
+    /// The first bytes of a register, as an integer unless they are all of it.
+    pub(super) fn lanes_in_use(&mut self, vector: ir::Value, bytes: usize) -> ir::Value {
+        if bytes == REGISTER_BYTES {
+            return vector;
+        }
+        let words = self.retyped(vector, register_of(integer_type(bytes)));
+        self.ins().extractlane(words, 0)
+    }
+
+    pub(super) fn any(&mut self, mask: Value) -> ir::Value {
+        let (kind, mask) = (self.body.kind(mask), self.read(mask));
+        let used = self.lanes_in_use(mask, kind.element().size() * kind.lanes());
+        if used == mask { self.ins().vany_true(mask) } else { self.ins().icmp_imm_u(IntCC::NotEqual, used, 0) }
+    }
+
+    /// `source` gives the position of each lane among those of both vectors.
+    pub(super) fn pick(&mut self, vectors: [Value; 2], kind: Kind, source: impl Fn(usize) -> usize) -> ir::Value {
+        let (had, register) = (self.body.kind(vectors[0]).lanes(), register_of(scalar_type(kind.element())));
+        let (vectors, full) = (vectors.map(|vector| self.read(vector)), register.lane_count() as usize);
+        let sources: Vec<usize> = (0..kind.lanes()).map(source).map(|at| at / had * full + at % had).collect();
+        self.shuffled(vectors, register, &sources)
+    }
+
+    /// `sources` are positions in two whole registers of type `ty`. The lanes past them get whatever is quickest.
+    fn shuffled(&mut self, mut vectors: [ir::Value; 2], ty: Type, sources: &[usize]) -> ir::Value {
+        let (size, full) = (ty.lane_type().bytes() as usize, ty.lane_count() as usize);
+        if sources.iter().copied().eq(0..sources.len()) {
+            return self.retyped(vectors[0], ty);
+        }
+        if sources.iter().all(|&source| source < full) {
+            vectors[1] = vectors[0];
+        }
+        let bytes = sources.iter().cycle().take(full).flat_map(|source| source * size..(source + 1) * size);
+        let mask = self.builder.func.dfg.immediates.push(bytes.map(|byte| byte as u8).collect::<ConstantData>());
+        let [a, b] = vectors.map(|vector| self.retyped(vector, I8X16));
+        let shuffled = self.ins().shuffle(a, b, mask);
+        self.retyped(shuffled, ty)
+    }
+
+    pub(super) fn lanewise(&mut self, op: ScalarOp, operands: &[Value], to: Scalar) -> ir::Value {
+        let (kind, operands) = (self.body.kind(operands[0]), self.read_all(operands));
+        let (a, b, from, register) =
+            (operands[0], operands[operands.len() - 1], kind.element(), register_of(scalar_type(to)));
+        let direct = match op {
+            Select => {
+                let mask = self.retyped(a, register);
+                Some(self.ins().bitselect(mask, operands[1], b))
+            }
+            Reinterpret => Some(self.retyped(a, register)),
+            Convert => self.convert_lanes(a, from, to, kind.lanes()),
+            ShiftLeft | ShiftRight | ShiftRightLogical => {
+                self.splats.get(&b).copied().map(|amount| self.shift(op, a, amount, from))
+            }
+            Quotient => {
+                self.splats.get(&b).and_then(|&divisor| self.as_constant(divisor)).map(|it| self.quotient(a, it, from))
+            }
+            _ => self.on_any_lanes(op, a, b, from),
+        };
+        direct.unwrap_or_else(|| {
+            let one = |lane: usize| {
+                let operands: Vec<_> = operands.iter().map(|&it| self.ins().extractlane(it, lane as u8)).collect();
+                self.scalar(op, &operands, from, to)
+            };
+            let lanes: Vec<ir::Value> = (0..kind.lanes()).map(one).collect();
+            self.gathered(&lanes, register)
+        })
+    }
+
+    /// None if Cranelift has no instructions for it on some processor.
+    fn convert_lanes(&mut self, vector: ir::Value, from: Scalar, to: Scalar, lanes: usize) -> Option<ir::Value> {
+        let register = register_of(scalar_type(to));
+        Some(match (from, to) {
+            (Scalar::F32, Scalar::F64) => self.ins().fvpromote_low(vector),
+            (Scalar::F64, Scalar::F32) => self.ins().fvdemote(vector),
+            (Scalar::I32, Scalar::F32) => self.ins().fcvt_from_sint(register, vector),
+            (Scalar::U32, Scalar::F32) => self.ins().fcvt_from_uint(register, vector),
+            (Scalar::I32, Scalar::F64) => {
+                let wide = self.ins().swiden_low(vector);
+                self.ins().fcvt_from_sint(register, wide)
+            }
+            (Scalar::F32, Scalar::I32) if cfg!(target_arch = "x86_64") => self.ins().x86_cvtt2dq(I32X4, vector),
+            (Scalar::F32, Scalar::I32) => self.ins().fcvt_to_sint_sat(I32X4, vector),
+            _ if from.is_float() || to.is_float() => return None,
+            _ if to.size() > from.size() && from.is_signed() => self.ins().swiden_low(vector),
+            _ if to.size() > from.size() => self.ins().uwiden_low(vector),
+            _ => {
+                let low_parts: Vec<usize> = (0..lanes).map(|lane| lane * from.size() / to.size()).collect();
+                self.shuffled([vector; 2], register, &low_parts)
+            }
+        })
+    }
+
+    /// By a positive constant, with a multiplication. The method is that of Granlund and Montgomery.
+    fn quotient(&mut self, vector: ir::Value, divisor: u64, ty: Scalar) -> ir::Value {
+        let (register, bits) = (self.type_of(vector), 8 * ty.size() as u32);
+        if divisor == 1 {
+            return vector;
+        }
+        if ty.is_signed() {
+            let (sign, magnitude) = (self.ins().sshr_imm_u(vector, i64::from(bits - 1)), self.ins().iabs(vector));
+            let quotient = self.quotient(magnitude, divisor, ty.unsigned());
+            let flipped = self.ins().bxor(quotient, sign);
+            return self.ins().isub(flipped, sign);
+        }
+        let width = (divisor - 1).ilog2() + 1;
+        let factor = (((1u128 << width) - u128::from(divisor)) << bits) / u128::from(divisor) + 1;
+        let factor = self.constant_vector(register, &[factor as u64]);
+        let low = [vector, factor].map(|it| self.ins().uwiden_low(it));
+        let high = [vector, factor].map(|it| self.ins().uwiden_high(it));
+        let products = [low, high].map(|[a, b]| self.ins().imul(a, b));
+        let high_parts: Vec<usize> = (0..register.lane_count() as usize).map(|lane| 2 * lane + 1).collect();
+        let estimate = self.shuffled(products, register, &high_parts);
+        let excess = self.ins().isub(vector, estimate);
+        let half = self.ins().ushr_imm_u(excess, 1);
+        let sum = self.ins().iadd(half, estimate);
+        self.ins().ushr_imm_u(sum, i64::from(width - 1))
+    }
+}

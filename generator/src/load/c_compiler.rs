@@ -1,0 +1,96 @@
+//! The C compiler that `CC` names, with the options in `CFLAGS`, for code that this machine will run.
+
+use std::env;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::files::Files;
+use crate::{Backend, Error, Result, output, tool};
+
+const REMEDY: &str = "install gcc or clang, or name a C compiler with CC";
+const DEFAULT_FLAGS: &str = "-O3 -std=c99";
+
+pub(super) struct CCompiler {
+    /// The program, and then its own arguments.
+    words: Vec<String>,
+    flags: String,
+}
+
+impl CCompiler {
+    /// As for `make`, `CC` may be several words, unless it is the path of a file.
+    pub(super) fn of_user() -> Self {
+        let setting = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".into());
+        let is_file = fs::metadata(&setting).is_ok_and(|found| found.is_file());
+        let words = if is_file { vec![setting] } else { setting.split_whitespace().map(str::to_owned).collect() };
+        Self { words, flags: env::var("CFLAGS").unwrap_or(DEFAULT_FLAGS.into()) }
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]);
+        // This process may have started again with a sanitizer, and the C compiler's own leaks are not the program's.
+        if self.sanitizes_addresses() {
+            command.env_remove("LD_PRELOAD");
+        }
+        command
+    }
+
+    /// All that decides the machine code, other than the C.
+    pub(super) fn identity(&self) -> Result<String> {
+        let mut identity = format!("{} {:?} {} {}", env::consts::ARCH, self.words, self.flags, stamp(&self.words[0]));
+        // Several machines may share a home folder, and the macros say what this one has.
+        if self.words.iter().chain([&self.flags]).any(|words| words.contains("=native")) {
+            let mut command = self.command();
+            command.args(self.flags.split_whitespace()).args(["-E", "-dM", "-x", "c", "-"]);
+            identity += &String::from_utf8_lossy(&tool::run(&mut command, REMEDY)?);
+        }
+        Ok(identity)
+    }
+
+    /// Writes the files of a shim to `folder`, and gives the shared object that it makes there.
+    pub(super) fn build(&self, shim: &Files, backend: Backend, folder: &Path) -> Result<PathBuf> {
+        output::write(folder, shim)?;
+        let (mut command, object) = (self.command(), folder.join("program.so"));
+        // Fusing a multiplication with an addition would change results.
+        command.args(["-shared", "-fPIC", "-pthread", "-ffp-contract=off"]).args(self.flags.split_whitespace());
+        command.arg(folder.join("c/shim.c")).arg("-o").arg(&object).args(libraries(backend)?);
+        tool::run_briefly(&mut command, REMEDY).map(|_| object)
+    }
+
+    pub(super) fn sanitizes_addresses(&self) -> bool {
+        let lists = self.flags.split_whitespace().filter_map(|flag| flag.strip_prefix("-fsanitize="));
+        lists.flat_map(|list| list.split(',')).any(|name| name == "address")
+    }
+
+    /// The library of AddressSanitizer, if the code will need it.
+    pub(super) fn sanitizer(&self) -> Result<Option<PathBuf>> {
+        if !self.sanitizes_addresses() {
+            return Ok(None);
+        }
+        let answer = tool::run(self.command().arg("-print-file-name=libasan.so"), REMEDY)?;
+        let path = PathBuf::from(String::from_utf8_lossy(&answer).trim_end());
+        if !path.is_file() {
+            return Err(Error::new("-fsanitize=address needs GCC's libasan.so, which the C compiler can't find"));
+        }
+        Ok(Some(path))
+    }
+}
+
+/// Text that changes when a program is replaced. It is quicker than asking for its version.
+pub(super) fn stamp(program: impl AsRef<OsStr>) -> String {
+    let file = which::which(program).ok().and_then(|path| Some((path.metadata().ok()?, path.canonicalize().ok()?)));
+    file.map(|(found, path)| format!("{path:?} {} {:?}", found.len(), found.modified().ok())).unwrap_or_default()
+}
+
+fn libraries(backend: Backend) -> Result<&'static [&'static str]> {
+    Ok(match backend {
+        Backend::C | Backend::Multicore => &["-lm"],
+        Backend::OpenCl if cfg!(target_vendor = "apple") => &["-lm", "-framework", "OpenCL"],
+        Backend::OpenCl => &["-lm", "-lOpenCL"],
+        Backend::Cuda => &["-lm", "-lcuda", "-lcudart", "-lnvrtc"],
+        Backend::Hip => &["-lm", "-lamdhip64", "-lhiprtc"],
+        Backend::Ispc => return Err(Error::new("the ispc back end makes only libraries and packages")),
+    })
+}

@@ -1,0 +1,72 @@
+//! Loading by way of C. What another program makes is kept in the user's cache, by a hash of all that decides it.
+
+use std::fs;
+use std::path::Path;
+
+use libloading::os::unix::Library as Process;
+
+use super::Linked;
+use super::c_compiler::{CCompiler, stamp};
+use super::shared_library::{PREFIX, link_shim};
+use crate::cache::{self, Cache, Entry, Shelf};
+use crate::input::{Snapshot, read_text};
+use crate::model::Model;
+use crate::tool::scratch_folder;
+use crate::upstream::Program;
+use crate::{Backend, CompileOptions, Compiled, Error, Result, Source, SourceOptions};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+const OBJECTS: Shelf = Shelf { name: "objects", capacity: 64, essentials: &["program.so"] };
+const UPSTREAM_C: Shelf =
+    Shelf { name: "upstream", capacity: 32, essentials: &["library.json", "library.c", "library.h", "warnings"] };
+
+/// Finds an entry, or has `make` write its files in a folder. Nobody waits for that, so rivals may each do it.
+fn find_or_make(shelf: Shelf, key: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<Entry> {
+    let cache = Cache::of_user()?.part("loaded")?;
+    if let Some(entry) = cache.get(shelf, key) {
+        return Ok(entry);
+    }
+    let made = scratch_folder()?;
+    make(made.path())?;
+    cache.writer(&())?.get_or_make(shelf, key, |folder| {
+        shelf.essentials.iter().try_for_each(|name| {
+            let copy = folder.join(name);
+            // After a power cut, an entry that counts as finished must not have half a file.
+            let copied = fs::copy(made.path().join(name), &copy).and_then(|_| fs::File::open(&copy)?.sync_all());
+            copied.map_err(|cause| Error::io("write", &copy, &cause))
+        })
+    })
+}
+
+/// The bundled compiler is quicker than anything that follows it, so only upstream's has its output kept.
+pub(super) fn compile(path: &Path, snapshot: &Snapshot, backend: Backend, options: &CompileOptions) -> Result<Source> {
+    let Some(compiler) = options.upstream()? else {
+        let compiled = Compiled::from_snapshot(path, snapshot, backend, options)?;
+        return Source::from_compiled(&compiled, &SourceOptions::default());
+    };
+    let program = Program::copy(path, snapshot)?;
+    let inputs = format!("{path:?} {:?} {options:?}", snapshot.texts());
+    let entry =
+        find_or_make(UPSTREAM_C, &cache::key([VERSION, &stamp(compiler), backend.name(), &inputs]), |folder| {
+            let warnings = program.compile(compiler, backend, options, &folder.join("library"))?;
+            fs::write(folder.join("warnings"), warnings).map_err(|cause| Error::io("write to", folder, &cause))
+        })?;
+    let source = Source::from_manifest(&entry.folder.join("library.json"), path, &SourceOptions::default())?;
+    let warnings = options.warnings_to_show(vec![read_text(&entry.folder.join("warnings"), u64::MAX)?]);
+    Ok(Source { warnings, ..source })
+}
+
+/// Compiles a library's C with its shim, and opens that.
+pub(super) fn link(Model { description, shim, .. }: Model<'_>) -> Result<Linked> {
+    let (compiler, files) = (CCompiler::of_user(), shim.expect("the library has its C files").files(PREFIX)?);
+    // SAFETY: the symbol is not used.
+    if compiler.sanitizes_addresses() && unsafe { Process::this().get::<*const ()>(b"__asan_init") }.is_err() {
+        return Err(Error::new("CFLAGS has -fsanitize=address, so this process must start with libasan in LD_PRELOAD"));
+    }
+    let identity = compiler.identity()?;
+    let key = cache::key([VERSION, &identity].into_iter().chain(files.iter().map(|(_, text)| text)));
+    let entry = find_or_make(OBJECTS, &key, |folder| compiler.build(&files, description.backend, folder).map(drop))?;
+    // SAFETY: the key is a hash of this very shim, and only this user can write to the cache.
+    unsafe { link_shim(&entry.folder.join("program.so"), description, ()) }
+}

@@ -1,0 +1,158 @@
+//! Loading a program into this process, with nothing generated for it.
+//!
+//! Each way ends in the same `Library` that a generated package has, so the host languages can't tell them apart.
+
+mod c_compiler;
+mod cached;
+mod devices;
+mod jit;
+mod prebuilt;
+mod shared_library;
+mod shared_object;
+
+use std::collections::BTreeMap;
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+
+use bindgen_fut_manifest::Manifest;
+use bindgen_fut_runtime::Library;
+use serde::{Deserialize, Serialize};
+
+pub use self::shared_object::SharedObject;
+use crate::input::Snapshot;
+use crate::model::Model;
+use crate::source::is_program;
+use crate::{Backend, CompileOptions, Error, Language, PackageOptions, Result, Source, SourceOptions, cache};
+
+/// What to load, and how. Pickles hold it as JSON, so a key may be added with a default, but none may change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipe {
+    /// A program's main file, or a manifest.
+    pub path: PathBuf,
+    /// Source texts, which take the place of any files at their paths.
+    pub texts: BTreeMap<PathBuf, String>,
+    /// The back end whose C to compile, instead of using the JIT.
+    pub backend: Option<Backend>,
+    /// A manifest's shared library, if that is not beside it.
+    pub library: Option<PathBuf>,
+    /// How to compile a program.
+    pub compile: CompileOptions,
+}
+
+/// A program that this process can call. Its code goes when the library and all its contexts have gone.
+#[derive(Debug)]
+pub struct Loaded {
+    /// Its entries are in the manifest's order.
+    pub library: Arc<Library>,
+    /// The library's manifest.
+    pub manifest: Manifest,
+    /// The manifest's name for each of the description's C types.
+    pub type_names: Vec<String>,
+    /// The class of each tuning parameter.
+    pub tuning_params: BTreeMap<String, String>,
+    /// The compiler's warnings and any explanation, each as text for a terminal.
+    pub warnings: Vec<String>,
+}
+
+/// What each way of loading gives.
+struct Linked {
+    library: Arc<Library>,
+    tuning_params: BTreeMap<String, String>,
+}
+
+impl Loaded {
+    fn new(Source { manifest, warnings, .. }: Source, Linked { library, tuning_params }: Linked) -> Self {
+        let type_names = manifest.type_order().to_vec();
+        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings }
+    }
+}
+
+impl Recipe {
+    /// For a `.fut` file, or for any other file as a manifest.
+    pub fn of_file(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    /// For source text, as if it were the file `NAME.fut`.
+    pub fn of_text(name: &str, text: String) -> Self {
+        let path = PathBuf::from(format!("{name}.fut"));
+        Self { texts: [(path.clone(), text)].into(), ..Self::of_file(path) }
+    }
+
+    /// Loads it, with the names that `language` would have in a package.
+    ///
+    /// After that, the recipe gives the same program in any folder. It holds the text of every source file, and so no
+    /// longer depends on them.
+    pub fn load(&mut self, language: Language) -> Result<Loaded> {
+        let (mut source, linked) =
+            if is_program(&self.path) { self.link_program(language)? } else { self.link_manifest(language)? };
+        source.expect_entries(self.compile.warnings).map(|()| Loaded::new(source, linked))
+    }
+
+    /// The same for a program, whatever its file is called, and though it may have no entry points.
+    pub fn load_program(&mut self, language: Language) -> Result<Loaded> {
+        self.link_program(language).map(|(source, linked)| Loaded::new(source, linked))
+    }
+
+    fn link_program(&mut self, language: Language) -> Result<(Source, Linked)> {
+        if self.library.is_some() {
+            return Err(Error::new("a shared library goes with a manifest, not with a .fut file"));
+        }
+        let Self { path, compile, .. } = self;
+        if let Some(compiler) = compile.compiler.as_mut().filter(|it| it.components().count() > 1) {
+            *compiler = absolute(compiler)?;
+        }
+        let snapshot = Snapshot::with(&self.texts)?;
+        let (source, linked) = match (self.backend, &compile.compiler) {
+            (None, None) => jit::load(path, &snapshot, compile, language)?,
+            (backend, compiler) => {
+                let source = cached::compile(path, &snapshot, backend.unwrap_or(Backend::Multicore), compile)?;
+                let mut model = model_of(&source, language)?;
+                if compiler.is_none() {
+                    model.description.fingerprint = fingerprint_of_sources(&snapshot);
+                }
+                let linked = cached::link(model)?;
+                (source, linked)
+            }
+        };
+        (self.path, self.texts) = (Snapshot::key(path), snapshot.texts());
+        Ok((source, linked))
+    }
+
+    fn link_manifest(&mut self, language: Language) -> Result<(Source, Linked)> {
+        let CompileOptions { compiler, c_api, safe, entries, unoptimised, explain, warnings: _ } = &self.compile;
+        if compiler.is_some() || c_api.is_some() || *safe || !entries.is_empty() || *unoptimised || *explain {
+            let path = self.path.display();
+            return Err(Error::new(format!(
+                "{path} is read as a manifest, and the compiler's options need a .fut file"
+            )));
+        }
+        let library = self.library.clone().or_else(|| prebuilt::beside(&self.path));
+        let has_c = library.is_none() && self.path.with_extension("c").is_file();
+        let options = SourceOptions { backend: self.backend, interface_only: !has_c, ..SourceOptions::default() };
+        let source = Source::from_manifest(&self.path, &self.path, &options)?;
+        let linked = match &library {
+            Some(library) => prebuilt::link(&source, library, language)?,
+            None if has_c => cached::link(model_of(&source, language)?)?,
+            None => return Err(prebuilt::missing(&self.path)),
+        };
+        (self.path, self.library) = (absolute(&self.path)?, library.as_deref().map(absolute).transpose()?);
+        Ok((source, linked))
+    }
+}
+
+fn model_of(source: &Source, language: Language) -> Result<Model<'_>> {
+    Model::new(source, language, &PackageOptions::default())
+}
+
+/// Our compiler lays out a type by the program's text alone, so a value opens on the JIT and on every back end.
+fn fingerprint_of_sources(snapshot: &Snapshot) -> String {
+    let mut texts: Vec<String> = snapshot.texts().into_values().collect();
+    texts.sort();
+    cache::key(texts.iter().map(String::as_str))
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    path::absolute(path).map_err(|cause| Error::io("read", path, &cause))
+}
