@@ -11,6 +11,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyDict;
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::binding::Binding;
 use crate::refusal::Refusal;
@@ -71,6 +72,10 @@ impl Context {
 
     fn __hash__(&self) -> usize {
         Arc::as_ptr(self.context.library()).addr()
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.binding)
     }
 }
 

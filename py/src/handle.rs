@@ -11,6 +11,7 @@ use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple, PyType};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::binding::Binding;
 use crate::context::Context;
@@ -67,6 +68,10 @@ impl Handle {
     #[new]
     pub(crate) fn new() -> PyResult<Self> {
         NEXT.take().ok_or_else(|| PyTypeError::new_err("a handle is made by its own class, or by an entry"))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.binding)
     }
 }
 

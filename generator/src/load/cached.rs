@@ -68,5 +68,6 @@ pub(super) fn link(Model { description, shim, .. }: Model<'_>) -> Result<Linked>
     let key = cache::key([VERSION, &identity].into_iter().chain(files.iter().map(|(_, text)| text)));
     let entry = find_or_make(OBJECTS, &key, |folder| compiler.build(&files, description.backend, folder).map(drop))?;
     // SAFETY: the key is a hash of this very shim, and only this user can write to the cache.
-    unsafe { link_shim(&entry.folder.join("program.so"), description, ()) }
+    let linked = unsafe { link_shim(&entry.folder.join("program.so"), description, ())? };
+    Ok(Linked { build: key, ..linked })
 }

@@ -43,7 +43,7 @@ pub(super) fn load(
     let (api, tuning_params) = (api(&program), std::mem::take(&mut program.tuning_params));
     // SAFETY: these are the functions that the program's C would give its shim, and it owns all that they point to.
     let library = unsafe { Library::loaded(description, &api, functions, Arc::new(program)) };
-    Ok((source, Linked { library, tuning_params }))
+    Ok((source, Linked { library, tuning_params, build: String::new() }))
 }
 
 fn api(program: &Program) -> Api {

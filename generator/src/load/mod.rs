@@ -53,18 +53,21 @@ pub struct Loaded {
     pub tuning_params: BTreeMap<String, String>,
     /// The compiler's warnings and any explanation, each as text for a terminal.
     pub warnings: Vec<String>,
+    /// Stands for all that decided the code and is not in the recipe, such as `CFLAGS` or a shared library's bytes.
+    pub build: String,
 }
 
 /// What each way of loading gives.
 struct Linked {
     library: Arc<Library>,
     tuning_params: BTreeMap<String, String>,
+    build: String,
 }
 
 impl Loaded {
-    fn new(Source { manifest, warnings, .. }: Source, Linked { library, tuning_params }: Linked) -> Self {
+    fn new(Source { manifest, warnings, .. }: Source, Linked { library, tuning_params, build }: Linked) -> Self {
         let type_names = manifest.type_order().to_vec();
-        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings }
+        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings, build }
     }
 }
 

@@ -82,8 +82,9 @@ pub(super) fn link(source: &Source, path: &Path, language: Language) -> Result<L
 
     let tuning_params = code.tuning_params("");
     let (api, prebuilt) = api(code, thunks, source.backend).map_err(lacks)?;
+    let build = description.fingerprint.clone();
     // SAFETY: this is what a shim does for a library of an unknown version. The user vouches for the pair of files.
-    Ok(Linked { library: unsafe { Library::loaded(description, &api, functions, prebuilt) }, tuning_params })
+    Ok(Linked { library: unsafe { Library::loaded(description, &api, functions, prebuilt) }, tuning_params, build })
 }
 
 /// The file itself may be rebuilt in place while we run it, and opening its path again would give the old code.

@@ -74,6 +74,7 @@ pub(super) unsafe fn link_shim(
         let code = SharedLibrary::open(path, description.backend).map_err(failed)?;
         let api = &*code.get::<*const Api>(&format!("{PREFIX}_api")).ok_or_else(|| failed("it has no table".into()))?;
         let tuning_params = code.tuning_params(&format!("{PREFIX}_"));
-        Ok(Linked { library: Library::loaded(description, api, api.table(), Arc::new((code, file))), tuning_params })
+        let library = Library::loaded(description, api, api.table(), Arc::new((code, file)));
+        Ok(Linked { library, tuning_params, build: String::new() })
     }
 }

@@ -52,7 +52,7 @@ impl SharedObject {
     pub unsafe fn load(self, path: &Path, file: impl Send + Sync + 'static) -> Result<Loaded> {
         let Self { description, manifest, type_names, .. } = self;
         // SAFETY: as the caller promises, and `build` wrote the shim and the description from one model.
-        let Linked { library, tuning_params } = unsafe { link_shim(path, description, file)? };
-        Ok(Loaded { library, manifest, type_names, tuning_params, warnings: Vec::new() })
+        let Linked { library, tuning_params, build } = unsafe { link_shim(path, description, file)? };
+        Ok(Loaded { library, manifest, type_names, tuning_params, warnings: Vec::new(), build })
     }
 }

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native, _reprs
 from ._description import Type, Variant, docstring
@@ -20,10 +20,19 @@ def signature(names: list[str], receiver: str | None = None, *, takes_context: b
     return Signature(parameters)
 
 
-def subclass(base: type, module: str, path: str, doc: str | None, /, **members: object) -> type:
-    """A class whose instances have no attributes beyond those of `base`."""
-    namespace = {"__module__": module, "__qualname__": path, "__doc__": doc, "__slots__": (), **members}
-    return type(path.rpartition(".")[2], (base,), namespace)
+class Home(NamedTuple):
+    """What all of a library's classes have in common."""
+
+    module: str
+    metaclass: type[type] = type
+
+    def define(self, base: type, path: str, doc: str | None, /, **members: object) -> type:
+        namespace = {"__module__": self.module, "__qualname__": path, "__doc__": doc, **members}
+        return self.metaclass(path.rpartition(".")[2], (base,), namespace)
+
+    def subclass(self, base: type, path: str, doc: str | None, /, **members: object) -> type:
+        """A class whose instances have no attributes beyond those of `base`."""
+        return self.define(base, path, doc, __slots__=(), **members)
 
 
 class _PlainSum:
@@ -45,14 +54,12 @@ def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], st
     return show
 
 
-def _plain_class(base: type, module: str, path: str, doc: str, names: list[str], *, keywords: bool) -> type:
+def _plain_class(home: Home, base: type, path: str, doc: str, names: list[str], *, keywords: bool) -> type:
     # Without a `field`, one named `mro` would have the method of `type` for its default.
-    fields = [(name, Any, dataclasses.field()) for name in names]
-    namespace = {"__doc__": doc, "__repr__": _shown_as_call(names, keywords=keywords)}
-    name = path.rpartition(".")[2]
-    made = dataclasses.make_dataclass(name, fields, bases=(base,), namespace=namespace, frozen=True, slots=True)
-    made.__module__, made.__qualname__ = module, path
-    return made
+    fields = {name: dataclasses.field() for name in names}
+    show = _shown_as_call(names, keywords=keywords)
+    made = home.define(base, path, doc, __annotations__=dict.fromkeys(names, Any), __repr__=show, **fields)
+    return dataclasses.dataclass(made, repr=False, frozen=True, slots=True)
 
 
 def _properties(names: list[str]) -> dict[str, object]:
@@ -76,34 +83,31 @@ def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> d
     return {"__new__": construct, "__match_args__": tuple(names), "__show__": show, **_properties(names)}
 
 
-def _add_variant(total: type, ty: int, tag: int, variant: Variant) -> None:
-    module, path, doc = total.__module__, f"{total.__name__}.{variant['name']}", docstring("", f"#{variant['futhark']}")
+def _add_variant(home: Home, total: type, ty: int, tag: int, variant: Variant) -> None:
+    path, doc = f"{total.__name__}.{variant['name']}", docstring("", f"#{variant['futhark']}")
     names = [f"_{at}" for at in range(len(variant["payload"]))]
     if issubclass(total, Handle):
-        made = subclass(total, module, path, doc, **_handle_members(ty, tag, names, keywords=False))
+        made = home.subclass(total, path, doc, **_handle_members(ty, tag, names, keywords=False))
     else:
-        made = _plain_class(total, module, path, doc, names, keywords=False)
+        made = _plain_class(home, total, path, doc, names, keywords=False)
     setattr(total, variant["name"], made)
 
 
-def make_class(module: str, name: str, ty: int, described: Type) -> type:
+def make_class(home: Home, name: str, ty: int, described: Type) -> type:
     """The class for the type with the number `ty`."""
     kind, doc = described["kind"], docstring(described.get("doc", ""), described["futhark"])
     if "record" in kind:
         names = [field["name"] for field in kind["record"]]
         if described["plain"]:
-            return _plain_class(object, module, name, doc, names, keywords=True)
-        return subclass(Handle, module, name, doc, __type__=ty, **_handle_members(ty, 0, names, keywords=True))
+            return _plain_class(home, object, name, doc, names, keywords=True)
+        return home.subclass(Handle, name, doc, __type__=ty, **_handle_members(ty, 0, names, keywords=True))
     if "array" in kind:
         if not (columns := kind["array"]["columns"]):
-            return subclass(OpaqueArray, module, name, doc, __type__=ty)
+            return home.subclass(OpaqueArray, name, doc, __type__=ty)
         members = _properties([column["name"] for column in columns])
         labels = tuple(column["futhark"] for column in columns)
-        return subclass(RecordArray, module, name, doc, __type__=ty, __columns__=labels, **members)
-    if described["plain"]:
-        made = subclass(_PlainSum, module, name, doc)
-    else:
-        made = subclass(Handle, module, name, doc, __type__=ty)
+        return home.subclass(RecordArray, name, doc, __type__=ty, __columns__=labels, **members)
+    made = home.subclass(_PlainSum, name, doc) if described["plain"] else home.subclass(Handle, name, doc, __type__=ty)
     for tag, variant in enumerate(kind.get("sum", [])):
-        _add_variant(made, ty, tag, variant)
+        _add_variant(home, made, ty, tag, variant)
     return made

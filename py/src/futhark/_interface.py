@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any, cast
 
 from . import _inputs, _native
-from ._classes import make_class, signature, subclass
+from ._classes import Home, make_class, signature
 from ._context import BaseContext
 from ._description import Description, Entry, docstring
 from ._errors import ConsumedError, ContextError, FutharkError, ProgramError
@@ -16,9 +16,9 @@ from ._handles import BaseArray, Handle
 class Interface:
     """The classes and functions of a library, for the module of this name."""
 
-    def __init__(self, library: _native.Library, module: str) -> None:
+    def __init__(self, library: _native.Library, module: str, metaclass: type[type] = type) -> None:
         description: Description = json.loads(library.describe())
-        self._module = module
+        self._home = Home(module, metaclass)
         classes = self._classes(description)
         self.binding = _native.Binding(library, classes, _inputs)
         for made in classes.values():
@@ -37,20 +37,20 @@ class Interface:
 
     def _classes(self, description: Description) -> dict[str, type]:
         classes: dict[str, type] = {it.__name__: it for it in (FutharkError, ProgramError, ConsumedError, ContextError)}
-        classes["Context"] = subclass(BaseContext, self._module, "Context", BaseContext.__doc__)
+        classes["Context"] = self._home.subclass(BaseContext, "Context", BaseContext.__doc__)
         # Naming the base's parameter lets annotations such as `Array[np.float32]` be evaluated.
         generic = cast(Any, BaseArray)[vars(BaseArray)["__parameters__"]]
-        classes["Array"] = subclass(BaseArray, self._module, "Array", BaseArray.__doc__, __orig_bases__=(generic,))
+        classes["Array"] = self._home.subclass(BaseArray, "Array", BaseArray.__doc__, __orig_bases__=(generic,))
         for ty, described in enumerate(description["types"]):
             if name := cast(str | None, described.get("class")):
-                made = make_class(self._module, name, ty, described)
+                made = make_class(self._home, name, ty, described)
                 classes |= dict.fromkeys([name, *described.get("aliases", [])], made)
         return classes
 
     def _function(self, position: int, entry: Entry, *, is_method: bool) -> object:
         function = _native.make_function(self.binding, position, is_method)
         vars(function).update(
-            __module__=self._module,
+            __module__=self._home.module,
             __name__=entry["name"],
             __qualname__=f"Context.{entry['name']}" if is_method else entry["name"],
             __doc__=docstring(entry["doc"], entry["signature"]),

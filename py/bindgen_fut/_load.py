@@ -1,0 +1,99 @@
+"""The function `load`."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from . import _native, _registry
+from ._errors import CompileWarning
+from ._module import Module
+
+Backend: TypeAlias = Literal["jit", "c", "multicore", "opencl", "cuda", "hip"]
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+def load(
+    path: _Path | None = None,
+    *,
+    source: str | None = None,
+    name: str | None = None,
+    backend: Backend | None = None,
+    compiler: _Path | None = None,
+    library: _Path | None = None,
+    optimise: bool = True,
+    safe: bool = False,
+    entries: Iterable[str] = (),
+    explain: bool = False,
+) -> Module:
+    """Load a Futhark program, and give a module with the API of the package that would be generated from it.
+
+    An unchanged program gives the same module for as long as that lives. An edited one gives a new module.
+
+    Args:
+        path: A `.fut` file, or the manifest of a compiled library.
+        source: A program's text, instead of `path`. Its imports are found from the current folder.
+        name: What to call `source`, as if it were the file `NAME.fut`. The default is `program`.
+        backend: `jit`, the default for a program, needs no other tool. The others go through the C compiler.
+        compiler: Upstream's compiler, such as `futhark`, instead of the bundled one. A GPU back end needs it.
+        library: A manifest's shared library, if that is not beside it.
+        optimise: Whether to fuse and vectorise loops.
+        safe: Whether to check even the code that is marked `#[unsafe]`.
+        entries: Functions to treat as entry points, besides those that are.
+        explain: Whether to print, on standard error, what the compiler fused and chose for each loop.
+
+    Raises:
+        CompileError: The program has a fault.
+        LoadError: A manifest or a library has one, or a tool is missing.
+        OSError: `path` or `library` can't be read.
+    """
+    if isinstance(entries, str):
+        raise TypeError(f"`entries` is a list of names, such as [{entries!r}]")
+    request: dict[str, object] = {
+        "path": _main_file(path, source, name),
+        "source": source,
+        "backend": _text("backend", backend),
+        "compiler": None if compiler is None else os.fsdecode(compiler),
+        "library": None if library is None else _readable(library),
+        "optimise": bool(optimise),
+        "safe": bool(safe),
+        "entries": [_text("entries", entry) for entry in entries],
+        "explain": bool(explain),
+    }
+    outcome = _native.load(request)
+    for warning in outcome.warnings:
+        warnings.warn(warning.rstrip(), CompileWarning, stacklevel=2)
+    if outcome.explanation:
+        print(outcome.explanation.rstrip(), file=sys.stderr)
+    return _registry.module_of(outcome)
+
+
+def _text(parameter: str, value: object) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f"argument `{parameter}`: expected a str, not {type(value).__name__}")
+    return value
+
+
+def _main_file(path: _Path | None, source: str | None, name: str | None) -> str:
+    if (path is None) == (_text("source", source) is None):
+        raise TypeError("load() takes either a path or `source`")
+    if path is not None:
+        if name is not None:
+            raise TypeError("`name` goes with `source`; a file's module is named after the file")
+        return _readable(path)
+    if _text("name", name) is not None and (not name or "/" in name):
+        raise ValueError(f"{name!r} can't name a program: it must be a file's name, with no folder")
+    return f"{name or 'program'}.fut"
+
+
+def _readable(path: _Path) -> str:
+    """The path, or Python's usual error for it."""
+    text = os.fsdecode(path)
+    try:
+        open(text, "rb").close()
+    except OSError as error:
+        if "\n" in text or text.lstrip().startswith(("entry ", "def ")):
+            error.add_note("To load a program's text, call load(source=...)")
+        raise
+    return text

@@ -1,0 +1,92 @@
+//! The extension module of `bindgen_fut`: what every generated package's has, and a way to get libraries.
+
+use std::path::PathBuf;
+
+use bindgen_fut::{Backend, CompileOptions, Error, Language, Loaded, Recipe, Warnings};
+use bindgen_fut_python::Library;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+pyo3::import_exception!(bindgen_fut, LoadError);
+pyo3::import_exception!(bindgen_fut, CompileError);
+
+const JIT: &str = "jit";
+
+/// The arguments of `bindgen_fut.load`, by name.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Request {
+    path: PathBuf,
+    source: Option<String>,
+    backend: Option<String>,
+    compiler: Option<PathBuf>,
+    library: Option<PathBuf>,
+    optimise: bool,
+    safe: bool,
+    entries: Vec<String>,
+    explain: bool,
+}
+
+/// `Outcome` in `bindgen_fut/_native.py` says what these are.
+#[pyclass(frozen, get_all)]
+struct Outcome {
+    library: Py<Library>,
+    name: String,
+    recipe: String,
+    build: String,
+    warnings: Vec<String>,
+    explanation: String,
+}
+
+#[pyfunction]
+fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
+    let Request { path, source, backend, compiler, library, optimise, safe, entries, explain } = request;
+    if backend.as_deref() == Some(JIT) && compiler.is_some() {
+        return Err(PyValueError::new_err("the JIT is part of the bundled compiler, so it can't go with `compiler`"));
+    }
+    let backend = backend.filter(|name| name != JIT).map(|name| backend_named(&name)).transpose()?;
+    let texts = source.map(|text| (path.clone(), text)).into_iter().collect();
+    let compile = CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, ..Default::default() };
+    follow(py, Recipe { path, texts, backend, library, compile })
+}
+
+/// Loads the recipe of an earlier outcome, whose warnings have been seen.
+#[pyfunction]
+fn load_again(py: Python<'_>, recipe: &str) -> PyResult<Outcome> {
+    let unreadable = |cause| LoadError::new_err(format!("the pickle is damaged, or from a later release: {cause}"));
+    let mut recipe: Recipe = serde_json::from_str(recipe).map_err(unreadable)?;
+    recipe.compile.warnings = Warnings::Hide;
+    follow(py, recipe)
+}
+
+fn backend_named(name: &str) -> PyResult<Backend> {
+    Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or_else(|| {
+        let known = Backend::ALL.map(Backend::name).join(", ");
+        PyValueError::new_err(format!("there is no back end {name:?}; `backend` is one of {JIT}, {known}"))
+    })
+}
+
+fn follow(py: Python<'_>, mut recipe: Recipe) -> PyResult<Outcome> {
+    let Loaded { library, mut warnings, build, .. } = py.detach(|| recipe.load(Language::Python)).map_err(exception)?;
+    // It comes last, unless the program has no entries and so nothing to explain.
+    let is_explained = recipe.compile.explain && !library.description().entries.is_empty();
+    let explanation = warnings.pop_if(|_| is_explained).unwrap_or_default();
+    warnings.retain(|text| !text.is_empty());
+    // Neither changes the program.
+    (recipe.compile.explain, recipe.compile.warnings) = (false, Warnings::Show);
+    let unsaveable = |cause| LoadError::new_err(format!("can't load {}: {cause}", recipe.path.display()));
+    let (name, recipe) = (library.description().name.clone(), serde_json::to_string(&recipe).map_err(unsaveable)?);
+    Ok(Outcome { library: Py::new(py, Library(library))?, name, recipe, build, warnings, explanation })
+}
+
+fn exception(error: Error) -> PyErr {
+    if error.is_diagnostic() { CompileError::new_err(error.to_string()) } else { LoadError::new_err(error.to_string()) }
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    bindgen_fut_python::add_support(module)?;
+    module.add("version", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(load, module)?)?;
+    module.add_function(wrap_pyfunction!(load_again, module)?)
+}
