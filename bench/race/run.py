@@ -7,25 +7,16 @@ Futhark 0.25 and a quiet machine.
 """
 
 import argparse
-import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import chart
 import cost
+import options
 import report
 import speed
-from tools import BACKENDS, Compilers, Failure, run
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def release_build() -> Path:
-    print("building bindgen-fut", file=sys.stderr)
-    run("cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml", "--package", "bindgen-fut")
-    return Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "release", "bindgen-fut")
+from tools import BACKENDS, Compilers, Failure
 
 
 def measure(compilers: Compilers, folder: Path, names: list[str], scratch: Path) -> list[report.Result]:
@@ -45,25 +36,12 @@ def measure(compilers: Compilers, folder: Path, names: list[str], scratch: Path)
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "bench/programs", help="default: bench/programs")
-    parser.add_argument("--compiler", help="the bindgen-fut to measure (default: a release build)")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="measure only these programs")
     parser.add_argument("--need", type=float, default=3, help="the geometric mean of speed-ups to reach (default: 3)")
     parser.add_argument("--floor", type=float, default=0.9, help="the speed-up that each must reach (default: 0.9)")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="also draw the speed-ups")
-    args = parser.parse_args()
-
-    present = {program.stem for program in args.folder.glob("*.fut")}
-    names = sorted(set(args.only or present))
-    if not names or not present.issuperset(names):
-        parser.error(f"{args.folder} has no {', '.join(sorted(set(names) - present)) or 'programs'}")
-    ours = shutil.which(args.compiler or str(release_build()))
-    if not ours:
-        parser.error(f"no such compiler: {args.compiler}")
-    upstream = Path(os.fsdecode(run(ROOT / "scripts/upstream-futhark").strip()))
-
+    args, compilers, names = options.parse(parser)
     with tempfile.TemporaryDirectory() as scratch:
-        results = measure(Compilers(Path(ours).absolute(), upstream), args.folder.absolute(), names, Path(scratch))
+        results = measure(compilers, args.folder.absolute(), names, Path(scratch))
     print(report.tables(results))
     if args.chart:
         ratios = report.speed_ups(results)

@@ -58,6 +58,21 @@ class Runner:
             self.best[name] = min(milliseconds, self.best.get(name, milliseconds))
 
 
+def alternate(compiling: Sequence[Runner], reusing: Sequence[Runner], folder: Path, names: Sequence[str]) -> None:
+    """The first runner leaves the inputs and expected results in `data`. Those in `reusing` compile nothing."""
+    reference = compiling[0]
+    shutil.copytree(folder, reference.folder, copy_function=shutil.copyfile)
+    for round_ in range(ROUNDS):
+        print(f"timing, round {round_ + 1} of {ROUNDS}", file=sys.stderr)
+        for each in compiling:
+            if not each.folder.exists():
+                shutil.copytree(reference.folder, each.folder, ignore=shutil.ignore_patterns("data", *names))
+                (each.folder / "data").symlink_to(reference.folder / "data")
+            each.race(names, compiled=round_ > 0)
+        for each in reusing:
+            each.race(names, compiled=True)
+
+
 def measure(compilers: Compilers, folder: Path, names: Sequence[str], scratch: Path) -> dict[str, Speed]:
     def runner(compiler: Path, backend: str, label: str, *more_flags: str) -> Runner:
         flags = (*DEFAULT_FLAGS, *more_flags)
@@ -70,19 +85,7 @@ def measure(compilers: Compilers, folder: Path, names: Sequence[str], scratch: P
     one.options, two.options = ["--num-threads=1"], ["--num-threads=2"]
     compiling = [side[backend] for backend in BACKENDS for side in (default, native, ours)]
 
-    # The first runner leaves the inputs and expected results in `data`, for the others to share.
-    reference = compiling[0]
-    shutil.copytree(folder, reference.folder, copy_function=shutil.copyfile)
-    for round_ in range(ROUNDS):
-        print(f"timing, round {round_ + 1} of {ROUNDS}", file=sys.stderr)
-        for each in compiling:
-            if not each.folder.exists():
-                shutil.copytree(reference.folder, each.folder, ignore=shutil.ignore_patterns("data", *names))
-                (each.folder / "data").symlink_to(reference.folder / "data")
-            each.race(names, compiled=round_ > 0)
-        one.race(names, compiled=True)
-        two.race(names, compiled=True)
-
+    alternate(compiling, [one, two], folder, names)
     return {
         name: Speed(
             ours={backend: ours[backend].best[name] for backend in BACKENDS},

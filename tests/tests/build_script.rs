@@ -17,7 +17,8 @@ fn main() -> kernels::Result<()> {
 fn one_statement_compiles_links_and_follows_imports() {
     let checkout = Checkout::new("build-script-git");
     let from_git = format!("{{ {} }}", checkout.dependency());
-    let dependencies = format!("bindgen-fut-runtime = {from_git}\n[build-dependencies]\nbindgen-fut = {from_git}");
+    let without_jit = format!("{{ {}, default-features = false }}", checkout.dependency());
+    let dependencies = format!("bindgen-fut-runtime = {from_git}\n[build-dependencies]\nbindgen-fut = {without_jit}");
     let user = UserCrate::new("with-build-script", &[], &dependencies);
     let put = |path: &str, text: &str| write(&user.folder.join(path), text);
     let from_manifest =
@@ -28,6 +29,7 @@ fn one_statement_compiles_links_and_follows_imports() {
     put("lib/step.fut", "module amounts = import \"amounts\"\ndef step = amounts.one");
     succeeds(&mut user.cargo(&["fetch"]));
     checkout.remove();
+    assert!(!succeeds(&mut user.cargo(&["tree"])).contains("cranelift"));
     let run = || {
         let mut command = user.cargo(&["run"]);
         command.envs(QUICK_GENERATOR);

@@ -2,22 +2,29 @@
 
 use bindgen_fut_tests::{assert_says, repository, succeeds, tool};
 
-fn assert_all_pass(folder: &str, c_flags: &str) {
-    let report = succeeds(tool().arg("test").arg(repository(folder)).env("CFLAGS", c_flags).env_remove("ASAN_OPTIONS"));
+fn assert_all_pass(folder: &str, options: &str, c_flags: &str) {
+    let mut test = tool();
+    test.arg("test").arg(repository(folder)).args(options.split_whitespace());
+    let report = succeeds(test.env("CFLAGS", c_flags).env_remove("ASAN_OPTIONS"));
     assert_says(&report, &[" 0 failed, 0 unsupported, 0 skipped"]);
 }
 
 #[test]
-fn all_pass() {
+fn all_pass_on_the_jit() {
+    assert_all_pass("tests/programs", "", "--no-c-compiler-runs");
+}
+
+#[test]
+fn all_pass_in_c() {
     for folder in std::fs::read_dir(repository("tests/programs")).unwrap() {
         let name = folder.unwrap().file_name().into_string().unwrap();
         // Derivatives of derivatives are a great deal of C.
         let flags = if name == "autodiff" { "-O0 -std=c99" } else { "-O1 -std=c99" };
-        assert_all_pass(&format!("tests/programs/{name}"), flags);
+        assert_all_pass(&format!("tests/programs/{name}"), "--backend multicore", flags);
     }
 }
 
 #[test]
 fn those_about_memory_pass_under_address_sanitizer() {
-    assert_all_pass("tests/programs/memory", "-O0 -g -std=c99 -fsanitize=address");
+    assert_all_pass("tests/programs/memory", "--backend multicore", "-O0 -g -std=c99 -fsanitize=address");
 }

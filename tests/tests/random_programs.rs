@@ -263,11 +263,15 @@ fn results_equal_upstreams() {
                 .env("CFLAGS", "-O0 -fwrapv"),
         );
         let expected = succeeds(Command::new(&theirs).stdin(File::open(&input).unwrap()));
-        let found = succeeds(tool().arg("run").arg(&source).env("CFLAGS", "-O1").stdin(File::open(&input).unwrap()));
-        assert!(
-            expected.matches("i64").count() == 4 * FUNCTIONS && found == expected,
-            "seed {seed}:\n{found}{expected}{}",
-            program(seed)
-        );
+        for backend in ["jit", "multicore"] {
+            let mut run = tool();
+            run.args(["run", "--backend", backend]).arg(&source).env("CFLAGS", "-O1");
+            let found = succeeds(run.stdin(File::open(&input).unwrap()));
+            assert!(
+                expected.matches("i64").count() == 4 * FUNCTIONS && found == expected,
+                "seed {seed}, {backend}:\n{found}{expected}{}",
+                program(seed)
+            );
+        }
     }
 }

@@ -120,7 +120,7 @@ fn with_fault(statement: &str, flags: &str, options: &str) -> String {
     );
     let folder = Folder::with(&[("roots.fut", ROOTS), ("fault.c", &fault)]);
     let flags = format!("-O0 -Wl,--wrap=cbrt fault.c {flags}");
-    reports_failure(folder.tool(&format!("test roots.fut {options}")).env("CFLAGS", flags))
+    reports_failure(folder.tool(&format!("test roots.fut --backend multicore {options}")).env("CFLAGS", flags))
 }
 
 #[test]

@@ -32,7 +32,9 @@ fn operations(ty: &str) -> Vec<String> {
     } else {
         add("a _ b", "/ % **");
         add("T._ a b", "copysign nextafter hypot atan2");
-        add("T._ a", "isnan isinf to_bits sqrt ceil floor round trunc cbrt log1p asin acos atan sinh cosh");
+        add("T._ a", "isnan isinf to_bits sqrt ceil floor round trunc log1p asin acos atan sinh cosh");
+        // A program that Rust links has Rust's own `cbrt`, whose last bit is not always the C library's.
+        add("f32.T (T._ a)", "cbrt");
         add("T._ a", "asinh acosh atanh gamma lgamma erf erfc");
         add("_", "T.fma(a)(b)(a) T.ldexp(a)(i32.T(b)) T.from_bits(T.to_bits(a)+1) a/4 a**2 a*(-1)");
     }

@@ -37,6 +37,7 @@ fn errors_are_small_and_the_same_on_every_instruction_set() {
     let entry = |ty: &str, name: &str| format!("entry {name}_{ty} (xs: []{ty}) = map {ty}.{name} xs\n");
     let server = Server::optimised(&types.map(|ty| FUNCTIONS.map(|it| entry(ty, it.0)).concat()).concat());
     assert_eq!(server.explanation.matches(": vectors: ").count(), 2 * FUNCTIONS.len(), "{}", server.explanation);
+    let jit = server.on_jit("");
     for ty in types {
         let to_bits = |number: f64| if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() };
         let from_bits = |bits: u64| if ty == "f32" { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
@@ -45,6 +46,7 @@ fn errors_are_small_and_the_same_on_every_instruction_set() {
             [Calls { entries: FUNCTIONS.map(|it| format!("{}_{ty}", it.0)).into(), arguments: vec![given.clone()] }];
         let [outcomes, others @ ..] = INSTRUCTION_SETS.map(|set| server.run(&calls, set, 1));
         assert!(others.iter().all(|it| *it == outcomes), "the instruction sets differ on {ty}");
+        assert!(INSTRUCTION_SETS.iter().all(|set| jit.run(&calls, set, 1) == outcomes), "the JIT differs on {ty}");
         for ((name, reference, bound), outcome) in FUNCTIONS.into_iter().zip(outcomes) {
             for (&argument, &found) in given.bits.iter().zip(&outcome.unwrap()[0].bits) {
                 let (x, y) = (from_bits(argument), from_bits(found));

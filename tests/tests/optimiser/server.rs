@@ -78,6 +78,19 @@ impl Server {
         server
     }
 
+    /// The same program on the JIT. With no options, it has the same tuning.
+    pub fn on_jit(&self, options: &str) -> Self {
+        let server = Self::compile(&self.program(), &format!("jit {options}"), "");
+        if options.is_empty() {
+            write(&server.folder.path("tuning"), str::from_utf8(&self.folder.read("tuning")).unwrap());
+        }
+        server
+    }
+
+    fn program(&self) -> String {
+        String::from_utf8(self.folder.read("p.fut")).unwrap()
+    }
+
     fn compile(program: &str, command: &str, c_flags: &str) -> Self {
         let folder = Folder::with(&[("p.fut", program), ("tuning", "")]);
         let explanation =
@@ -123,16 +136,21 @@ impl Server {
 
     /// Fails unless every way to run it gives what the unoptimised program does, and gives that.
     pub fn assert_unchanged(&self, calls: &[Calls], thread_counts: &[usize]) -> Vec<Outcome> {
-        let program = String::from_utf8(self.folder.read("p.fut")).unwrap();
-        let expected = Self::compile(&program, "c --no-optimise", "-O0 -std=c99").run(calls, "baseline", 1);
-        for (set, &threads) in INSTRUCTION_SETS.iter().flat_map(|set| thread_counts.iter().map(move |it| (set, it))) {
+        let expected = Self::compile(&self.program(), "c --no-optimise", "-O0 -std=c99").run(calls, "baseline", 1);
+        let (jit, plain_jit, most) =
+            (self.on_jit(""), self.on_jit("--no-optimise"), thread_counts[thread_counts.len() - 1]);
+        let in_c = INSTRUCTION_SETS.iter().flat_map(|&set| thread_counts.iter().map(move |&it| ("C", self, set, it)));
+        let on_jit =
+            [("JIT", &jit, "baseline", 1), ("JIT", &jit, "avx512", most), ("plain JIT", &plain_jit, "avx512", 1)];
+        for (way, server, set, threads) in in_c.chain(on_jit) {
             let each = calls.iter().flat_map(|it| it.entries.iter().map(move |entry| (entry, &it.arguments)));
-            for ((entry, arguments), (found, expected)) in each.zip(self.run(calls, set, threads).iter().zip(&expected))
+            for ((entry, arguments), (found, expected)) in
+                each.zip(server.run(calls, set, threads).iter().zip(&expected))
             {
                 let shapes: Vec<_> = arguments.iter().map(|it| &it.shape).collect();
                 assert!(
                     found == expected,
-                    "{entry} on {shapes:?}, {set}, {threads} threads: {}",
+                    "{entry} on {shapes:?}, {way}, {set}, {threads} threads: {}",
                     difference(found, expected)
                 );
             }

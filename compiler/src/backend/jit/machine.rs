@@ -6,10 +6,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName, Signature};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
+use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget, verify_function};
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, default_libcall_names};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::host;
 
@@ -61,10 +61,7 @@ fn describe_machine(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", if effort == Effort::Optimised { "speed" } else { "none" }),
-        (
-            "enable_verifier",
-            if cfg!(debug_assertions) || std::env::var_os("VERIFY").is_some() { "true" } else { "false" },
-        ),
+        ("enable_verifier", "false"),
         // A large frame must not step over the guard at the end of a stack.
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
@@ -85,6 +82,7 @@ pub fn isa(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
 }
 
 pub fn compile(Function { ir, symbols }: Function, isa: &dyn TargetIsa) -> Result<Compiled, String> {
+    debug_assert_eq!(verify_function(&ir, isa), Ok(()));
     let mut context = Context::for_function(ir);
     context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
     let (code, names) = (context.compiled_code().expect("it was compiled"), context.func.params.user_named_funcs());
@@ -117,10 +115,10 @@ impl Code {
         // Calls have been compiled, so nothing reads this.
         let signature = Signature::new(isa.default_call_conv());
         let (mut builder, mut ids) = (JITBuilder::with_isa(isa, default_libcall_names()), FxHashMap::default());
-        let mut symbols: Vec<&Symbol> = functions.iter().flat_map(|(_, it)| &it.calls).map(|(_, it)| it).collect();
-        symbols.retain(|symbol| matches!(symbol, Symbol::Builtin(_)));
-        for symbol in &symbols {
-            if let Symbol::Builtin(name) = symbol {
+        let callees = functions.iter().flat_map(|(_, it)| &it.calls).map(|(_, callee)| callee);
+        let builtins: FxHashSet<&Symbol> = callees.filter(|callee| matches!(callee, Symbol::Builtin(_))).collect();
+        for builtin in &builtins {
+            if let Symbol::Builtin(name) = builtin {
                 declare_builtin(&mut builder, name)?;
             }
         }
@@ -132,7 +130,7 @@ impl Code {
         let mut module = JITModule::new(builder);
         let failed = |cause: cranelift_module::ModuleError| cause.to_string();
         let routines: Vec<Symbol> = functions.iter().map(|&(number, _)| Symbol::Routine(number)).collect();
-        for symbol in routines.iter().chain(symbols) {
+        for symbol in routines.iter().chain(builtins) {
             let id: FuncId = match symbol {
                 Symbol::Routine(_) => module.declare_anonymous_function(&signature),
                 Symbol::Builtin(name) => module.declare_function(name, Linkage::Import, &signature),

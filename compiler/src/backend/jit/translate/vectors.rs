@@ -1,7 +1,7 @@
 //! Vectors. One that is shorter than a register is in its low lanes, with anything in the others.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8X16, I32X4};
+use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I32X4};
 use cranelift_codegen::ir::{self, ConstantData, Endianness, InstBuilder, MemFlagsData, Type};
 
 use super::{REGISTER_BYTES, Translator, UNCHECKED, integer_type, scalar_type};
@@ -44,8 +44,16 @@ impl Translator<'_> {
         vector
     }
 
+    fn in_first_lane(&mut self, value: ir::Value, register: Type) -> ir::Value {
+        // On x86-64, Cranelift can't move a single byte there.
+        let value = if self.type_of(value).bytes() < 4 { self.ins().uextend(I32, value) } else { value };
+        let own = register_of(self.type_of(value));
+        let vector = self.ins().scalar_to_vector(own, value);
+        self.retyped(vector, register)
+    }
+
     fn gathered(&mut self, lanes: &[ir::Value], register: Type) -> ir::Value {
-        let first = self.ins().scalar_to_vector(register, lanes[0]);
+        let first = self.in_first_lane(lanes[0], register);
         lanes[1..].iter().zip(1..).fold(first, |vector, (&lane, at): (_, u8)| self.ins().insertlane(vector, lane, at))
     }
 
@@ -55,8 +63,7 @@ impl Translator<'_> {
             return self.ins().load(register, UNCHECKED, address, offset);
         }
         let word = self.ins().load(integer_type(bytes), UNCHECKED, address, offset);
-        let vector = self.ins().scalar_to_vector(register_of(integer_type(bytes)), word);
-        self.retyped(vector, register)
+        self.in_first_lane(word, register)
     }
 
     /// The first bytes of a register, as an integer unless they are all of it.
@@ -108,6 +115,7 @@ impl Translator<'_> {
                 Some(self.ins().bitselect(mask, operands[1], b))
             }
             Reinterpret => Some(self.retyped(a, register)),
+            Multiply if from.size() == 1 => Some(self.multiply_bytes(a, b)),
             Convert => self.convert_lanes(a, from, to, kind.lanes()),
             ShiftLeft | ShiftRight | ShiftRightLogical => {
                 self.splats.get(&b).copied().map(|amount| self.shift(op, a, amount, from))
@@ -125,6 +133,15 @@ impl Translator<'_> {
             let lanes: Vec<ir::Value> = (0..kind.lanes()).map(one).collect();
             self.gathered(&lanes, register)
         })
+    }
+
+    /// x86-64 has no instruction for it, so the even and the odd bytes are each multiplied as 16 bits.
+    fn multiply_bytes(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
+        let ([a, b], low) = ([a, b].map(|it| self.retyped(it, I16X8)), self.constant_vector(I16X8, &[0xff]));
+        let (odd_a, odd_b) = (self.ins().ushr_imm_u(a, 8), self.ins().band_not(b, low));
+        let (even, odd) = (self.ins().imul(a, b), self.ins().imul(odd_a, odd_b));
+        let products = self.ins().bitselect(low, even, odd);
+        self.retyped(products, I8X16)
     }
 
     /// None if Cranelift has no instructions for it on some processor.

@@ -1,0 +1,66 @@
+//! The commands on the JIT, with no other program to be found.
+
+use std::process::Command;
+
+use bindgen_fut_tests::{Folder, assert_says, fails, succeeds, warns};
+
+const MAIN: &str = "\u{feff}import \"lib/step\"\r
+-- ==\r
+-- input { [1, 2] 1i64 } output { 12 }\r
+-- input { [1, 2] 2i64 } error: out of bounds\r
+entry main (xs: []i32) (at: i64) = (map (+ step) xs)[at]\r
+";
+
+fn folder() -> Folder {
+    Folder::with(&[("main.fut", MAIN), ("lib/step.fut", "def step = 10i32"), ("wrong.fut", "entry main : i32 = true")])
+}
+
+fn alone(mut command: Command, input: &str) -> Command {
+    command.env("PATH", "").env_remove("CC").stdin(Folder::input(input));
+    command
+}
+
+#[test]
+fn run_and_test_need_no_c_compiler() {
+    let folder = folder();
+    for options in ["", "--no-optimise", "--c-api 0.26"] {
+        assert_eq!(succeeds(&mut alone(folder.tool(&format!("run main.fut {options}")), "[1, 2] 0")), "11i32\n");
+        assert_says(
+            &succeeds(&mut alone(folder.tool(&format!("test main.fut {options}")), "")),
+            &["1 passed", "2 run"],
+        );
+    }
+    assert_says(&fails(&mut alone(folder.tool("run main.fut"), "[1, 2] -1")), &["main.fut:5:", "out of bounds"]);
+    assert_says(&warns(&mut alone(folder.tool("run main.fut --explain"), "[1] 0")), &["main.fut:5:", "fused"]);
+    assert_says(&fails(&mut alone(folder.tool("run main.fut --backend multicore"), "")), &["install gcc or clang"]);
+}
+
+#[test]
+fn an_executable_carries_every_source_file() {
+    let (folder, elsewhere) = (folder(), Folder::with(&[("lib/step.fut", "def step = 0i32")]));
+    succeeds(alone(folder.tool("jit main.fut -o"), "").arg(elsewhere.path("program")));
+    drop(folder);
+    assert_eq!(succeeds(&mut alone(elsewhere.executable("program", ""), "[1, 2] 1")), "12i32\n");
+}
+
+#[test]
+fn what_it_cannot_do_is_explained() {
+    let folder = folder();
+    for (command, message) in [
+        ("run wrong.fut", "wrong.fut:1:"),
+        ("jit wrong.fut --server", "wrong.fut:1:"),
+        ("jit main.fut --library", "use the multicore back end"),
+        ("jit main.fut -o lib/step.fut", "is part of the program"),
+        ("run main.fut --backend jit --compiler futhark", "the JIT is part of the bundled compiler"),
+    ] {
+        assert_says(&fails(&mut alone(folder.tool(command), "")), &[message]);
+    }
+}
+
+#[test]
+fn it_has_the_tags_of_multicore_too() {
+    let tagged = |tag: &str| format!("-- ==\n-- tags {{ {tag} }}\n-- input {{}} output {{ 1 }}\nentry main = 1i32");
+    let [a, b, c] = ["no_jit", "no_multicore", "no_c"].map(tagged);
+    let folder = Folder::with(&[("a.fut", &a), ("b.fut", &b), ("c.fut", &c)]);
+    assert_says(&succeeds(&mut alone(folder.tool("test ."), "")), &["1 passed, 0 failed, 0 unsupported, 2 skipped"]);
+}
