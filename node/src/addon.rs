@@ -7,9 +7,9 @@ use std::sync::Arc;
 use bindgen_fut_runtime::{Config, Context, Library};
 
 use crate::failure::{Failure, Result, catch_panic};
-use crate::node_api::{Call, Env, Js, Reference, Tag};
+use crate::node_api::{Call, Env, ExternalMemory, Js, Reference, Tag};
 use crate::queue::Queues;
-use crate::wrapped::Wrapped;
+use crate::wrapped::{CONTEXT_BYTES, Wrapped};
 use crate::{contexts, entries, handles};
 
 /// A function that the scripts in `js/` build on. `js/native.d.ts` declares them all.
@@ -24,12 +24,15 @@ pub(crate) struct Addon {
     /// would keep the library for ever.
     host: Reference,
     default_context: RefCell<Option<Context>>,
+    /// Stands for the code and the default context, so that dropped libraries bring on collections.
+    _memory: ExternalMemory,
 }
 
 impl Addon {
     /// Gives the library's description and its native functions.
     pub(crate) fn bind(library: Arc<Library>, host: Js<'_>) -> Result<Js<'_>> {
         let env = host.env;
+        env.reclaim()?;
         let description =
             serde_json::to_string(library.description()).map_err(|cause| Failure::Internal(cause.to_string()))?;
         let addon = Rc::new(Self {
@@ -38,6 +41,7 @@ impl Addon {
             queues: Queues::default(),
             host: Reference::weak(host)?,
             default_context: RefCell::default(),
+            _memory: ExternalMemory::new(env, CONTEXT_BYTES),
         });
         let natives = [contexts::NATIVES, entries::NATIVES, handles::NATIVES].into_iter().flatten();
         let functions = natives.map(|&(name, native)| (name, addon.function(env, name, native)));

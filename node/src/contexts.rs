@@ -5,8 +5,9 @@ use std::rc::Rc;
 use bindgen_fut_runtime::{Config, Context};
 
 use crate::addon::{Addon, Native};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::node_api::{Call, Js};
+use crate::options::{Setter, flag, read_options, text};
 use crate::scalars::read_size;
 use crate::wrapped::Memory;
 use crate::write::Writer;
@@ -24,9 +25,7 @@ pub(crate) const NATIVES: &[(&str, Native)] = &[
     ("close", close),
 ];
 
-type Setter = fn(Config, Js<'_>) -> Result<Config>;
-
-const OPTIONS: &[(&str, Setter)] = &[
+const OPTIONS: &[(&str, Setter<Config>)] = &[
     ("threads", |config, value| Ok(config.threads(read_size(value)?))),
     ("device", |config, value| Ok(config.device(text(value)?))),
     ("platform", |config, value| Ok(config.platform(text(value)?))),
@@ -40,32 +39,10 @@ const OPTIONS: &[(&str, Setter)] = &[
     ("profiling", |config, value| Ok(config.profiling(flag(value)?))),
 ];
 
-fn text(value: Js<'_>) -> Result<String> {
-    value.as_string().ok_or_else(|| value.unexpected("a string"))
-}
-
-fn flag(value: Js<'_>) -> Result<bool> {
-    value.as_bool().ok_or_else(|| value.unexpected("a boolean"))
-}
-
 fn set_tuning_params(config: Config, params: Js<'_>) -> Result<Config> {
     params.members()?.into_iter().try_fold(config, |config, (name, value)| {
         let value = read_size(value).map_err(|failure| failure.at(format_args!("`{name}`")))?;
         Ok(config.tuning_param(name, value))
-    })
-}
-
-fn read_config(options: Js<'_>) -> Result<Config> {
-    let options = options.members().map_err(|failure| failure.in_parameter("options"))?;
-    options.into_iter().try_fold(Config::new(), |config, (name, value)| {
-        match OPTIONS.iter().find(|&&(known, _)| known == name) {
-            Some(_) if value.is_undefined() => Ok(config),
-            Some((_, set)) => set(config, value).map_err(|failure| failure.at(format_args!("option `{name}`"))),
-            None => {
-                let known: Vec<&str> = OPTIONS.iter().map(|&(known, _)| known).collect();
-                Err(Failure::Type(format!("unknown option `{name}`; a context takes {}", known.join(", "))))
-            }
-        }
     })
 }
 
@@ -79,7 +56,7 @@ fn act<'s>(addon: &Addon, call: &Call<'s>, action: fn(&Context) -> bindgen_fut_r
 }
 
 fn open<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
-    let context = Context::new(&addon.library, &read_config(call.argument(1)?)?)?;
+    let context = Context::new(&addon.library, &read_options(call.argument(1)?, OPTIONS, Config::new(), "a context")?)?;
     addon.wrap_context(call.argument(0)?, context, true)
 }
 

@@ -5,21 +5,25 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bindgen_fut_runtime::Error;
 
+/// Each kind becomes an exception of its own class.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub enum Failure {
     /// Node-API gave this status, usually because JavaScript threw an exception that is still pending.
     Status(i32),
     /// A value is of the wrong kind. One of the right kind but the wrong size is an [`Error::Argument`].
     Type(String),
+    /// The runtime refused or failed.
     Runtime(Error),
     /// A fault of our own.
     Internal(String),
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Failure>;
+/// The result of a step in a call from JavaScript.
+pub type Result<T> = std::result::Result<T, Failure>;
 
 impl Failure {
-    pub(crate) fn range(message: String) -> Self {
+    /// A `RangeError`.
+    pub fn range(message: String) -> Self {
         Self::Runtime(Error::Argument(message))
     }
 
@@ -42,7 +46,7 @@ impl Failure {
     }
 
     /// The name of the JavaScript class to throw.
-    pub(crate) fn class(&self) -> &'static str {
+    pub fn class(&self) -> &'static str {
         match self {
             Self::Type(_) => "TypeError",
             Self::Runtime(Error::Argument(_) | Error::Index(_)) => "RangeError",

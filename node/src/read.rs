@@ -35,7 +35,7 @@ impl Addon {
 
     fn read_compound<'s>(&self, ty: TypeId, value: Js<'s>) -> Result<Given<'s>> {
         let wanted = self.library.ty(ty);
-        if let Some(held) = self.as_held(value) {
+        if let Some(held) = self.as_held(value)? {
             if held.ty == ty {
                 return Ok(Given::Handle(held));
             }

@@ -7,12 +7,12 @@ use bindgen_fut_runtime::description::TypeId;
 use bindgen_fut_runtime::{Context, Handle, SharedHandle};
 
 use crate::addon::Addon;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::node_api::{ExternalMemory, Js};
 
 /// What an open context counts as. It keeps as much memory for reuse as its largest call took, which we don't hear of,
 /// so only a few may be dropped between collections.
-const CONTEXT_BYTES: usize = 24 << 20;
+pub(crate) const CONTEXT_BYTES: usize = 24 << 20;
 
 pub(crate) enum Wrapped {
     Context { context: Context, memory: Cell<Option<ExternalMemory>> },
@@ -67,21 +67,23 @@ impl Addon {
         }
     }
 
-    /// The inside of `value`, if it is one of this library's handles.
-    pub(crate) fn as_held<'s>(&self, value: Js<'s>) -> Option<&'s Held> {
-        match self.tag.contents(value)? {
-            Wrapped::Handle(held) => Some(held),
-            Wrapped::Context { .. } => None,
+    /// The inside of `value`, if it is one of this library's handles. What belongs to another library is refused.
+    pub(crate) fn as_held<'s>(&self, value: Js<'s>) -> Result<Option<&'s Held>> {
+        match self.tag.look_inside(value) {
+            Some(Ok(Wrapped::Handle(held))) => Ok(Some(held)),
+            Some(Ok(Wrapped::Context { .. })) | None => Ok(None),
+            Some(Err(_)) => Err(self.foreign("handle", "; move values with `toBytes` and `fromBytes`")),
         }
     }
 
     pub(crate) fn held<'s>(&self, value: Js<'s>) -> Result<&'s Held> {
-        self.as_held(value).ok_or_else(|| value.unexpected(&format!("a handle of `{}`", self.name())))
+        self.as_held(value)?.ok_or_else(|| value.unexpected(&format!("a handle of `{}`", self.name())))
     }
 
     pub(crate) fn context<'s>(&self, value: Js<'s>) -> Result<&'s Context> {
-        match self.tag.contents(value) {
-            Some(Wrapped::Context { context, .. }) => Ok(context),
+        match self.tag.look_inside(value) {
+            Some(Ok(Wrapped::Context { context, .. })) => Ok(context),
+            Some(Err(_)) => Err(self.foreign("context", "")),
             _ => Err(value.unexpected(&format!("a context of `{}`", self.name()))),
         }
     }
@@ -90,6 +92,12 @@ impl Addon {
     pub(crate) fn optional_context(&self, value: Js<'_>) -> Result<Option<Context>> {
         let context = (!value.is_undefined()).then(|| self.context(value).cloned());
         context.transpose().map_err(|failure| failure.in_parameter("context"))
+    }
+
+    /// The other may have the same name, if a program was loaded twice.
+    #[cold]
+    fn foreign(&self, expected: &str, advice: &str) -> Failure {
+        Failure::Type(format!("expected a {expected} of `{}`, but got one of another module{advice}", self.name()))
     }
 
     fn name(&self) -> &str {

@@ -6,6 +6,7 @@ mod checkout;
 mod folder;
 mod library;
 mod load;
+pub mod node;
 mod process;
 mod restate;
 mod user_crate;

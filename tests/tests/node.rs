@@ -7,9 +7,10 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use bindgen_fut::Language;
+use bindgen_fut_tests::node::{drivers, empty_project, node_program, node_test, node_test_by, npm, tsc};
 use bindgen_fut_tests::{
-    Form, Library, cargo, fails, file_of, generate, interface, lock, quick_build, repository, sample_manifest,
-    scenario, scenario_tests, scratch, succeeds, tool, write,
+    Form, Library, cargo, fails, file_of, generate, interface, lock, repository, sample_manifest, scenario,
+    scenario_tests, scratch, succeeds, tool, write,
 };
 use tempfile::TempDir;
 
@@ -45,48 +46,12 @@ fn tarball(library: Library) -> PathBuf {
         .clone()
 }
 
-fn npm(folder: &Path) -> Command {
-    let mut command = Command::new("npm");
-    command.current_dir(folder).args(["--no-audit", "--no-fund", "--no-update-notifier"]);
-    quick_build(&mut command);
-    command
-}
-
-fn empty_project() -> TempDir {
-    let project = tempfile::tempdir().unwrap();
-    write(&project.path().join("package.json"), "{}");
-    project
-}
-
 /// A project with each library's tarball installed under the name beside it, by no script.
 fn project_with(libraries: &[(&str, Library)]) -> TempDir {
     let project = empty_project();
     let packages = libraries.iter().map(|&(name, library)| format!("{name}@file:{}", tarball(library).display()));
     succeeds(npm(project.path()).args(["install", "--ignore-scripts"]).args(packages));
     project
-}
-
-/// Node's test runner, on copies of `drivers` in a project.
-fn node_test(project: &Path, drivers: &[PathBuf]) -> Command {
-    node_test_by("node".as_ref(), project, drivers)
-}
-
-fn node_test_by(program: &Path, project: &Path, drivers: &[PathBuf]) -> Command {
-    let mut node = Command::new(program);
-    node.current_dir(project).args(["--test", "--test-reporter", "spec"]);
-    for driver in drivers {
-        let name = driver.file_name().unwrap();
-        fs::copy(driver, project.join(name)).unwrap();
-        node.arg(name);
-    }
-    node
-}
-
-fn drivers(library: Library) -> Vec<PathBuf> {
-    let files = fs::read_dir(scenario(library.scenario)).unwrap().map(|file| file.unwrap().path());
-    let drivers: Vec<PathBuf> = files.filter(|path| path.to_string_lossy().ends_with(".test.mjs")).collect();
-    assert!(!drivers.is_empty(), "{} has no driver", library.scenario);
-    drivers
 }
 
 fn run_drivers(library: Library) {
@@ -178,8 +143,7 @@ fn a_folder_builds_when_it_is_installed_as_a_link_or_as_a_copy() {
 fn a_package_says_what_it_lacks() {
     let folder = tempfile::tempdir().unwrap();
     generate(&SMALL.manifest(), Language::Node, None, folder.path());
-    let program = succeeds(Command::new("node").args(["-p", "process.execPath"]));
-    let node = |script| fails(Command::new(program.trim_end()).current_dir(&folder).arg(script).env("PATH", ""));
+    let node = |script| fails(Command::new(node_program()).current_dir(&folder).arg(script).env("PATH", ""));
     assert!(node("index.mjs").contains("run `npm run install` in"));
     assert!(node("node/src/js/build.cjs").contains("can't find `cargo`; install Rust"));
 }
@@ -191,16 +155,6 @@ fn the_addon_passes_clippy() {
         generate(&manifest, Language::Node, None, folder);
         succeeds(cargo(folder).args(["clippy", "--workspace", "--", "--deny", "warnings"]));
     });
-}
-
-/// The TypeScript compiler that the repository pins.
-fn tsc() -> Command {
-    let (tools, _installing) = (scratch("node-tools"), lock("node-tools"));
-    for file in ["package.json", "package-lock.json"] {
-        write(&tools.join(file), &fs::read_to_string(repository(file)).unwrap());
-    }
-    succeeds(npm(&tools).args(["install", "--ignore-scripts", "--prefer-offline"]));
-    Command::new(tools.join("node_modules/.bin/tsc"))
 }
 
 #[test]

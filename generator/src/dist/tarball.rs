@@ -34,7 +34,8 @@ pub(super) fn install_addon(package: &Package, folder: &Path, code: &[u8]) -> Re
 pub(super) fn pack(package: &Package, code: &[u8], platform: &Platform) -> Result<Archive> {
     let (identity, addon) = (&package.identity, addon_name(package));
     let manifest = node::package_json(identity, &package.prefix, Some(platform))?;
-    let is_script = |path: &str| (path.ends_with("js") || path.ends_with("ts")) && !path.ends_with("/build.cjs");
+    let builds = |path: &str| path.ends_with("/build.cjs") || path.ends_with("/cargo.cjs");
+    let is_script = |path: &str| (path.ends_with("js") || path.ends_with("ts")) && !builds(path);
     let scripts = package.files().filter(|(path, _)| is_script(path)).map(|(path, text)| (path, text.as_bytes()));
     let files = [("package.json", manifest.as_bytes()), (addon.as_str(), code)].into_iter().chain(scripts);
     let bytes = tar(files).map_err(|cause| Error::new(format!("can't pack the tarball: {cause}")))?;

@@ -6,10 +6,15 @@ class ProgramError extends FutharkError {}
 class ConsumedError extends FutharkError {}
 class ContextError extends FutharkError {}
 
-const errorClasses = { FutharkError, ProgramError, ConsumedError, ContextError };
-for (const [name, { prototype }] of Object.entries(errorClasses)) {
-  Object.defineProperty(prototype, "name", { value: name, writable: true, configurable: true });
+/** @param {Record<string, Function>} classes */
+function nameErrors(classes) {
+  for (const [name, { prototype }] of Object.entries(classes)) {
+    Object.defineProperty(prototype, "name", { value: name, writable: true, configurable: true });
+  }
 }
+
+const errorClasses = { FutharkError, ProgramError, ConsumedError, ContextError };
+nameErrors(errorClasses);
 
 const thrownClasses = { ...errorClasses, TypeError, RangeError };
 
@@ -25,4 +30,4 @@ function makeError(className, message) {
   return error;
 }
 
-module.exports = { errorClasses, makeError };
+module.exports = { errorClasses, makeError, nameErrors };

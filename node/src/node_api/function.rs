@@ -2,25 +2,27 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use napi_sys as sys;
 use smallvec::SmallVec;
 
-use super::{Env, Js, check, drop_box, enter};
+use super::{Env, Js, check, enter, watch};
 use crate::failure::Result;
 
 /// How many arguments a call has room for without allocating.
 const INLINE_ARGUMENTS: usize = 8;
 
 /// A call from JavaScript.
-pub(crate) struct Call<'s> {
+pub struct Call<'s> {
     pub(crate) this: Js<'s>,
     arguments: SmallVec<[sys::napi_value; INLINE_ARGUMENTS]>,
 }
 
 impl<'s> Call<'s> {
+    /// Where it was made.
     #[inline]
-    pub(crate) fn env(&self) -> Env<'s> {
+    pub fn env(&self) -> Env<'s> {
         self.this.env
     }
 
@@ -31,7 +33,7 @@ impl<'s> Call<'s> {
 
     /// One that was left out is `undefined`.
     #[inline]
-    pub(crate) fn argument(&self, at: usize) -> Result<Js<'s>> {
+    pub fn argument(&self, at: usize) -> Result<Js<'s>> {
         self.arguments.get(at).map_or_else(|| self.env().undefined(), |&raw| Ok(Js { env: self.env(), raw }))
     }
 
@@ -59,31 +61,32 @@ unsafe extern "C" fn trampoline<F>(env: sys::napi_env, info: sys::napi_callback_
 where
     F: for<'c> Fn(&Call<'c>) -> Result<Js<'c>>,
 {
-    // SAFETY: Node is calling a function whose data is an `F`, which lives as long as the function does.
+    // SAFETY: Node is calling a function whose data is an `Rc<F>` that it owns. Optimised code may let go of the
+    // function during the call, so the call has a count of its own.
     unsafe {
         enter(env, |env| {
             let arguments = SmallVec::from_buf([null_mut(); INLINE_ARGUMENTS]);
             let mut call = Call { this: Js { env, raw: null_mut() }, arguments };
             let body = call.fetch(info)?.cast::<F>();
-            (*body)(&call)
+            Rc::increment_strong_count(body);
+            Rc::from_raw(body)(&call)
         })
     }
 }
 
 impl<'s> Env<'s> {
-    /// A function that owns `body`.
-    pub(crate) fn function<F>(self, name: &str, body: F) -> Result<Js<'s>>
+    /// A function that owns `body`, and drops it once collected, even if the event loop never turns.
+    pub fn function<F>(self, name: &str, body: F) -> Result<Js<'s>>
     where
         F: for<'c> Fn(&Call<'c>) -> Result<Js<'c>> + 'static,
     {
-        let (name, len, body) = (name.as_ptr().cast(), name.len().cast_signed(), Box::into_raw(Box::new(body)).cast());
-        // SAFETY: the trampoline and the finalizer take the box as an `F`. A failure only leaks it.
-        unsafe {
-            let made =
-                self.make(|out| sys::napi_create_function(self.raw, name, len, Some(trampoline::<F>), body, out))?;
-            check(sys::napi_add_finalizer(self.raw, made.raw, null_mut(), Some(drop_box::<F>), body, null_mut()))?;
-            Ok(made)
-        }
+        let (name, len, body) = (name.as_ptr().cast(), name.len().cast_signed(), Rc::into_raw(Rc::new(body)));
+        // SAFETY: the trampoline takes the data as an `Rc<F>`. No one gets the function unless it owns that count.
+        let (made, body) = unsafe {
+            let (callback, data) = (Some(trampoline::<F> as _), body.cast_mut().cast());
+            (self.make(|out| sys::napi_create_function(self.raw, name, len, callback, data, out)), Rc::from_raw(body))
+        };
+        made.and_then(|made| watch::wrap(made, body).map(|()| made))
     }
 }
 

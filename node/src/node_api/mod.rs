@@ -23,17 +23,17 @@ use std::sync::Once;
 use napi_sys as sys;
 
 pub(crate) use self::buffer::{Bytes, TypedArray};
-pub(crate) use self::function::Call;
+pub use self::function::Call;
 pub(crate) use self::pressure::ExternalMemory;
-pub(crate) use self::promise::Deferred;
+pub use self::promise::Deferred;
 pub(crate) use self::reference::Reference;
 pub(crate) use self::tag::Tag;
-pub(crate) use self::value::Js;
+pub use self::value::Js;
 use crate::failure::{Failure, Result, catch_panic};
 
 /// A Node environment, on its own thread, during a callback that lasts for `'s`.
 #[derive(Clone, Copy)]
-pub(crate) struct Env<'s> {
+pub struct Env<'s> {
     raw: sys::napi_env,
     scope: PhantomData<&'s ()>,
 }
@@ -63,7 +63,7 @@ unsafe extern "C" fn drop_box<T>(_: sys::napi_env, _: *mut c_void, boxed: *mut c
 ///
 /// # Safety
 /// Node is calling that entry point with `env`.
-pub(crate) unsafe fn start(env: sys::napi_env, body: impl FnOnce(Env<'_>) -> Result<Js<'_>>) -> sys::napi_value {
+pub unsafe fn start(env: sys::napi_env, body: impl FnOnce(Env<'_>) -> Result<Js<'_>>) -> sys::napi_value {
     static LOADED: Once = Once::new();
     LOADED.call_once(|| {
         // SAFETY: nothing has used Node-API yet, and the host program is never closed.

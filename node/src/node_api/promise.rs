@@ -8,11 +8,11 @@ use super::{Env, Js, check};
 use crate::failure::Result;
 
 /// The means to settle a promise.
-pub(crate) struct Deferred(sys::napi_deferred);
+pub struct Deferred(sys::napi_deferred);
 
 impl Deferred {
     /// Fulfils the promise with `Ok`, or rejects it with `Err`.
-    pub(crate) fn settle(self, outcome: std::result::Result<Js<'_>, Js<'_>>) -> Result<()> {
+    pub fn settle(self, outcome: std::result::Result<Js<'_>, Js<'_>>) -> Result<()> {
         // SAFETY: the value is in scope, and settling uses up `self`.
         check(unsafe {
             match outcome {
@@ -24,7 +24,8 @@ impl Deferred {
 }
 
 impl<'s> Env<'s> {
-    pub(crate) fn promise(self) -> Result<(Js<'s>, Deferred)> {
+    /// A pending promise.
+    pub fn promise(self) -> Result<(Js<'s>, Deferred)> {
         let mut deferred = null_mut();
         // SAFETY: the environment is current.
         let promise = self.make(|out| unsafe { sys::napi_create_promise(self.raw, &mut deferred, out) })?;

@@ -87,7 +87,7 @@ impl Env<'_> {
     /// Runs `task` on another thread, and then `completion` on this one.
     ///
     /// If the environment ends first, `completion` gets a failure, and the task's outcome is dropped when it comes.
-    pub(crate) fn spawn_detached<T: Send + 'static>(self, task: Task<T>, completion: Completion<T>) -> Result<()> {
+    pub fn spawn_detached<T: Send + 'static>(self, task: Task<T>, completion: Completion<T>) -> Result<()> {
         let (name, mailbox) =
             (self.string("Futhark")?.raw, Arc::new(Mutex::new(Mailbox { bell: None, outcome: None })));
         let waiter = Box::into_raw(Box::new(Waiter { mailbox: mailbox.clone(), completion: Some(completion).into() }));

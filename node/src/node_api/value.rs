@@ -9,7 +9,7 @@ use crate::failure::{Failure, Result};
 
 /// A JavaScript value, which stays alive for `'s`.
 #[derive(Clone, Copy)]
-pub(crate) struct Js<'s> {
+pub struct Js<'s> {
     pub(crate) env: Env<'s>,
     pub(super) raw: sys::napi_value,
 }
@@ -42,13 +42,15 @@ impl<'s> Env<'s> {
         })
     }
 
-    pub(crate) fn string(self, text: &str) -> Result<Js<'s>> {
+    /// A copy of `text`.
+    pub fn string(self, text: &str) -> Result<Js<'s>> {
         let (start, len) = (text.as_ptr().cast(), text.len().cast_signed());
         // SAFETY: Node copies these `len` bytes.
         self.make(|out| unsafe { sys::napi_create_string_utf8(self.raw, start, len, out) })
     }
 
-    pub(crate) fn array(self, items: impl IntoIterator<Item = Result<Js<'s>>>) -> Result<Js<'s>> {
+    /// An `Array`, unless an item is a failure.
+    pub fn array(self, items: impl IntoIterator<Item = Result<Js<'s>>>) -> Result<Js<'s>> {
         // SAFETY: the environment is current.
         let array = self.make(|out| unsafe { sys::napi_create_array(self.raw, out) })?;
         for (at, item) in (0..).zip(items) {
@@ -59,7 +61,7 @@ impl<'s> Env<'s> {
     }
 
     /// As an object literal does, this defines the properties and so runs no inherited setter.
-    pub(crate) fn object<'k>(self, members: impl IntoIterator<Item = (&'k str, Result<Js<'s>>)>) -> Result<Js<'s>> {
+    pub fn object<'k>(self, members: impl IntoIterator<Item = (&'k str, Result<Js<'s>>)>) -> Result<Js<'s>> {
         // SAFETY: the environment is current.
         let object = self.make(|out| unsafe { sys::napi_create_object(self.raw, out) })?;
         for (key, value) in members {
@@ -133,7 +135,8 @@ impl Js<'_> {
         Some(Err(Failure::range("the bigint does not fit in 64 bits".into())))
     }
 
-    pub(crate) fn as_string(self) -> Option<String> {
+    /// Its text, if it is a string.
+    pub fn as_string(self) -> Option<String> {
         let read = |start: *mut u8, room| {
             // SAFETY: the value is in scope, and `start` is null, which asks for the length, or has that much room.
             output(|len| unsafe { sys::napi_get_value_string_utf8(self.env.raw, self.raw, start.cast(), room, len) })
@@ -184,7 +187,7 @@ impl<'s> Js<'s> {
     }
 
     /// Reads each element, if this is an `Array`.
-    pub(crate) fn list<T>(self, mut read: impl FnMut(Js<'s>) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(self, mut read: impl FnMut(Js<'s>) -> Result<T>) -> Result<Vec<T>> {
         let len = self.array_len().ok_or_else(|| self.unexpected("an array"))?;
         let mut item = |at| read(self.element(at)?);
         (0..len).map(|at| item(at).map_err(|failure| failure.at(format_args!("index {at}")))).collect()

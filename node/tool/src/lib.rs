@@ -1,0 +1,54 @@
+//! The addon of the npm package `bindgen-fut`. It loads a library, and from then on all is as in a generated package.
+//!
+//! `js/native.d.ts` declares its functions.
+
+mod request;
+
+use bindgen_fut::{Language, Loaded};
+use bindgen_fut_node::{Call, Env, Failure, Js, Result, binder, napi_env, napi_value, start};
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn napi_register_module_v1(env: napi_env, _exports: napi_value) -> napi_value {
+    // SAFETY: Node calls this with its environment.
+    unsafe {
+        start(env, |env| {
+            env.object([("load", env.function("load", load)), ("loadAsync", env.function("loadAsync", load_async))])
+        })
+    }
+}
+
+/// The outer failure is in the arguments or in Node, and the inner one in the program or its tools.
+type Outcome = Result<bindgen_fut::Result<Loaded>>;
+
+fn load<'s>(call: &Call<'s>) -> Result<Js<'s>> {
+    write(call.env(), request::read(call).map(|mut recipe| recipe.load(Language::Node)))
+}
+
+fn load_async<'s>(call: &Call<'s>) -> Result<Js<'s>> {
+    let mut recipe = match request::read(call) {
+        Ok(recipe) => recipe,
+        Err(failure) => return write(call.env(), Err(failure)),
+    };
+    let (promise, deferred) = call.env().promise()?;
+    call.env().spawn_detached(
+        Box::new(move || Ok(recipe.load(Language::Node))),
+        // This fails only when JavaScript can no longer run, as in a worker that is being terminated.
+        Box::new(move |env, outcome| _ = write(env, outcome).and_then(|outcome| deferred.settle(Ok(outcome)))),
+    )?;
+    Ok(promise)
+}
+
+fn write(env: Env<'_>, outcome: Outcome) -> Result<Js<'_>> {
+    let refusal =
+        |class, message: String| env.object([("class", env.string(class)), ("message", env.string(&message))]);
+    match outcome {
+        Ok(Ok(Loaded { library, warnings, .. })) => {
+            let warnings = env.array(warnings.iter().map(|text| env.string(text)));
+            env.object([("addon", binder(env, library)), ("warnings", warnings)])
+        }
+        Ok(Err(error)) if error.is_diagnostic() => refusal("CompileError", error.to_string()),
+        Ok(Err(error)) => refusal("FutharkError", error.to_string()),
+        Err(thrown @ Failure::Status(_)) => Err(thrown),
+        Err(failure) => refusal(failure.class(), failure.to_string()),
+    }
+}
