@@ -51,7 +51,9 @@ fn from_git() {
 fn from_packaged_crates() {
     let checkout = Checkout::new("install-crates");
     let source = checkout.parent.join("checkout");
-    succeeds(cargo(&source).args(["package", "--workspace", "--no-verify", "--target-dir", "../packaged"]));
+    // The crates of the wheel and of the npm package are built only in a checkout.
+    let crates = ["--workspace", "--exclude", "*-tool"];
+    succeeds(cargo(&source).arg("package").args(crates).args(["--no-verify", "--target-dir", "../packaged"]));
     fs::copy(source.join("scripts/install-crates"), checkout.parent.join("install-crates")).unwrap();
     let folder = checkout.remove();
     let mut install = Command::new("bash");
