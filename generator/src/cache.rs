@@ -50,7 +50,7 @@ pub(crate) struct Entry {
 /// The right to change the cache, which one process has at a time.
 pub(crate) struct Writer<'c> {
     cache: &'c Cache,
-    _lock: File,
+    lock: File,
 }
 
 impl Cache {
@@ -100,7 +100,14 @@ impl Cache {
             progress.step("Waiting for another build");
             lock.lock().map_err(|cause| Error::io("lock", &path, &cause))?;
         }
-        Ok(Writer { cache: self, _lock: lock })
+        Ok(Writer { cache: self, lock })
+    }
+}
+
+/// Closing the file is not enough: a child that another thread has forked meanwhile would go on holding the lock.
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        _ = self.lock.unlock();
     }
 }
 
@@ -224,6 +231,13 @@ mod tests {
         };
         thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| make(&cache, "a", fill).unwrap())));
         assert_eq!(made.into_inner(), 1);
+    }
+
+    #[test]
+    fn a_copy_of_a_writers_file_does_not_keep_its_lock() {
+        let (_folder, cache) = new_cache();
+        let _inherited = cache.writer(&()).unwrap().lock.try_clone().unwrap();
+        File::open(cache.root.join("bindgen-fut.lock")).unwrap().try_lock().unwrap();
     }
 
     #[test]

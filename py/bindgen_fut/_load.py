@@ -52,8 +52,8 @@ def load(
         raise TypeError(f"`entries` is a list of names, such as [{entries!r}]")
     request: dict[str, object] = {
         "path": _main_file(path, source, name),
-        "source": source,
-        "backend": _text("backend", backend),
+        "source": None if source is None else _text("source", source),
+        "backend": None if backend is None else _text("backend", backend),
         "compiler": None if compiler is None else os.fsdecode(compiler),
         "library": None if library is None else _readable(library),
         "optimise": bool(optimise),
@@ -69,20 +69,21 @@ def load(
     return _registry.module_of(outcome)
 
 
-def _text(parameter: str, value: object) -> str | None:
-    if value is not None and not isinstance(value, str):
+def _text(parameter: str, value: object) -> str:
+    if not isinstance(value, str):
         raise TypeError(f"argument `{parameter}`: expected a str, not {type(value).__name__}")
+    value.encode()  # Fails on a lone surrogate, and says where it is.
     return value
 
 
 def _main_file(path: _Path | None, source: str | None, name: str | None) -> str:
-    if (path is None) == (_text("source", source) is None):
+    if (path is None) == (source is None):
         raise TypeError("load() takes either a path or `source`")
     if path is not None:
         if name is not None:
             raise TypeError("`name` goes with `source`; a file's module is named after the file")
         return _readable(path)
-    if _text("name", name) is not None and (not name or "/" in name):
+    if name is not None and (not _text("name", name) or "/" in name):
         raise ValueError(f"{name!r} can't name a program: it must be a file's name, with no folder")
     return f"{name or 'program'}.fut"
 

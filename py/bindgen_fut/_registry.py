@@ -66,7 +66,7 @@ def _program(recipe: str) -> str:
     parts = json.loads(recipe)
     if texts := parts.get("texts"):
         folder, parts["path"] = os.path.split(parts["path"])
-        parts["texts"] = {os.path.relpath(f"/{path}", f"/{folder}"): text for path, text in texts.items()}
+        parts["texts"] = sorted((os.path.relpath(f"/{path}", f"/{folder}"), text) for path, text in texts.items())
     # An option that a later release adds is off by default.
-    options = {name: value for name, value in (parts | parts.pop("compile", {})).items() if value and name != "compile"}
-    return json.dumps(options, sort_keys=True)
+    parts |= parts.pop("compile", {})
+    return json.dumps({name: value for name, value in parts.items() if value}, sort_keys=True)

@@ -7,14 +7,13 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bindgen_fut_runtime::{self as runtime, Config, Error, fork};
 use pyo3::conversion::FromPyObjectOwned;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::binding::Binding;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, type_error};
 
 /// The base of every library's `Context`.
 #[pyclass(frozen, subclass, weakref)]
@@ -92,9 +91,7 @@ impl Context {
     /// The exception for an object that is not a context of this library.
     #[cold]
     pub(crate) fn refusal(binding: &Binding, object: &Bound<'_, PyAny>) -> PyErr {
-        let module = &binding.library.description().name;
-        let refuse = |found| PyTypeError::new_err(format!("expected {module}.Context as the context, not {found}"));
-        object.get_type().fully_qualified_name().map_or_else(|error| error, refuse)
+        type_error(&format!("{}.Context as the context", binding.library.description().name), object)
     }
 
     /// As [`Self::of`], for an object that may be `None`.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use pyo3::exceptions::{PyBufferError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 use crate::binding::Binding;
 
@@ -49,8 +50,18 @@ impl Refusal {
 
 /// Refuses an object for its type.
 pub(crate) fn wrong_type<T>(expected: impl Display, found: &Bound<'_, PyAny>) -> Read<T> {
-    let found = found.get_type().fully_qualified_name()?;
-    Err(PyTypeError::new_err(format!("expected {expected}, not {found}")).into())
+    Err(type_error(&expected.to_string(), found).into())
+}
+
+/// The exception for an object of the wrong type. `expected` may begin with the full name of a class.
+pub(crate) fn type_error(expected: &str, found: &Bound<'_, PyAny>) -> PyErr {
+    let refuse = |found: Bound<'_, PyString>| {
+        let (found, class) = (found.to_string(), expected.split(' ').next().unwrap_or_default());
+        let is_namesake = class.contains('.') && format!("{found}.").starts_with(&format!("{class}."));
+        let origin = if is_namesake { " of another module of that name, such as one from before an edit" } else { "" };
+        PyTypeError::new_err(format!("expected {expected}, not {found}{origin}"))
+    };
+    found.get_type().fully_qualified_name().map_or_else(|error| error, refuse)
 }
 
 /// Refuses an object for its size or contents.

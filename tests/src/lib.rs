@@ -8,6 +8,7 @@ mod library;
 mod load;
 pub mod node;
 mod process;
+pub mod python;
 mod restate;
 mod user_crate;
 

@@ -4,46 +4,16 @@ use std::collections::BTreeSet;
 use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use bindgen_fut::Language;
+use bindgen_fut_tests::python::{leave_out_drivers, pytest, python};
 use bindgen_fut_tests::{
     Form, Library, cargo, file_of, generate, interface, lock, repository, sample_manifest, scenario, scenario_tests,
     scratch, succeeds, tool,
 };
 
 const SIM: Library = Library::bundled("sim");
-
-/// The folder of programs in a virtual environment that has the pinned tools.
-static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let (venv, _installing) = (scratch("python/venv"), lock("python-venv"));
-    let (requirements, installed) = (repository("tests/requirements.txt"), venv.join("requirements.txt"));
-    if fs::read(&installed).ok() != Some(fs::read(&requirements).unwrap()) {
-        succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv));
-        succeeds(
-            Command::new(venv.join("bin/pip")).args(["install", "--no-compile", "--requirement"]).arg(&requirements),
-        );
-        fs::copy(requirements, installed).unwrap();
-    }
-    venv.join("bin")
-});
-
-/// Runs a module with these folders of packages.
-fn python(module: &str, sites: &[&Path]) -> Command {
-    let mut command = Command::new(TOOLS.join("python"));
-    command.args(["-m", module]).current_dir(scratch("python/cwd"));
-    // Only the modules that are used get compiled, once, and nothing is written to the repository.
-    command.env("PYTHONPYCACHEPREFIX", scratch("python/bytecode")).env_remove("PYTHONDONTWRITEBYTECODE");
-    command.env("PYTHONPATH", env::join_paths(sites).unwrap());
-    command
-}
-
-fn pytest(sites: &[&Path]) -> Command {
-    let mut command = python("pytest", sites);
-    command.args(["--quiet", "-p", "no:cacheprovider", "-W", "error"]);
-    command
-}
 
 fn install(library: Library, name: &str) -> PathBuf {
     install_manifest(&library.manifest(), name, library.c_flags())
@@ -74,17 +44,6 @@ fn install_manifest(manifest: &Path, name: &str, c_flags: &str) -> PathBuf {
     site
 }
 
-/// The drivers that a library can't pass, as what they check is more than it can promise.
-fn left_out(library: Library) -> &'static [&'static str] {
-    match (library.backend.is_gpu(), library.form) {
-        // An array on a device has no address, and a device's driver does not survive a fork.
-        (true, _) => &["views_that_outlive_their_handle", "updated_in_place", "without_a_copy", "forked"],
-        // The public API can't tell that the array in a record is unshared.
-        (_, Form::UnknownVersion) => &["updated_in_place"],
-        _ => &[],
-    }
-}
-
 scenario_tests!(run_drivers);
 
 fn run_drivers(library: Library) {
@@ -94,10 +53,7 @@ fn run_drivers(library: Library) {
     if library.form == Form::AwkwardDocs {
         pytest.arg(repository("tests/python/test_docs.py"));
     }
-    if let names @ [_, ..] = left_out(library) {
-        pytest.args(["-k", &format!("not ({})", names.join(" or "))]);
-    }
-    succeeds(&mut pytest);
+    succeeds(leave_out_drivers(&mut pytest, library));
 }
 
 bindgen_fut_tests::load_tests!(run_under_load);

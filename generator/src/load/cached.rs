@@ -49,12 +49,21 @@ pub(super) fn compile(path: &Path, snapshot: &Snapshot, backend: Backend, option
     let inputs = format!("{path:?} {:?} {options:?}", snapshot.texts());
     let entry =
         find_or_make(UPSTREAM_C, &cache::key([VERSION, &stamp(compiler), backend.name(), &inputs]), |folder| {
-            let warnings = program.compile(compiler, backend, options, &folder.join("library"))?;
+            let warnings =
+                program.compile(compiler, backend, options, &folder.join("library")).map_err(as_diagnostic)?;
             fs::write(folder.join("warnings"), warnings).map_err(|cause| Error::io("write to", folder, &cause))
         })?;
     let source = Source::from_manifest(&entry.folder.join("library.json"), path, &SourceOptions::default())?;
     let warnings = options.warnings_to_show(vec![read_text(&entry.folder.join("warnings"), u64::MAX)?]);
     Ok(Source { warnings, ..source })
+}
+
+/// Upstream's compiler ends with status 2 if the fault is the program's.
+fn as_diagnostic(error: Error) -> Error {
+    match error.to_string().split_once('\n') {
+        Some((summary, message)) if summary.ends_with("(exit status: 2)") => Error::diagnostic(message),
+        _ => error,
+    }
 }
 
 /// Compiles a library's C with its shim, and opens that.

@@ -5,12 +5,14 @@
 mod c_compiler;
 mod cached;
 mod devices;
+mod inspect;
 mod jit;
 mod prebuilt;
 mod shared_library;
 mod shared_object;
 
 use std::collections::BTreeMap;
+use std::env::consts::DLL_EXTENSION;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
@@ -83,13 +85,18 @@ impl Recipe {
         Self { texts: [(path.clone(), text)].into(), ..Self::of_file(path) }
     }
 
+    /// Whether it is of source code, and not of a manifest.
+    pub fn is_program(&self) -> bool {
+        is_program(&self.path)
+    }
+
     /// Loads it, with the names that `language` would have in a package.
     ///
     /// After that, the recipe gives the same program in any folder. It holds the text of every source file, and so no
     /// longer depends on them.
     pub fn load(&mut self, language: Language) -> Result<Loaded> {
         let (mut source, linked) =
-            if is_program(&self.path) { self.link_program(language)? } else { self.link_manifest(language)? };
+            if self.is_program() { self.link_program(language)? } else { self.link_manifest(language)? };
         source.expect_entries(self.compile.warnings).map(|()| Loaded::new(source, linked))
     }
 
@@ -131,15 +138,21 @@ impl Recipe {
                 "{path} is read as a manifest, and the compiler's options need a .fut file"
             )));
         }
+        if self.path.extension().is_some_and(|extension| extension == DLL_EXTENSION) {
+            let path = self.path.display();
+            return Err(Error::new(format!("{path} is a shared library; load its manifest, the .json file")));
+        }
         let library = self.library.clone().or_else(|| prebuilt::beside(&self.path));
         let has_c = library.is_none() && self.path.with_extension("c").is_file();
         let options = SourceOptions { backend: self.backend, interface_only: !has_c, ..SourceOptions::default() };
-        let source = Source::from_manifest(&self.path, &self.path, &options)?;
+        let mut source = Source::from_manifest(&self.path, &self.path, &options)?;
         let linked = match &library {
             Some(library) => prebuilt::link(&source, library, language)?,
             None if has_c => cached::link(model_of(&source, language)?)?,
             None => return Err(prebuilt::missing(&self.path)),
         };
+        let warning = library.as_ref().and_then(|library| inspect::warning_of_age(&self.path, library));
+        source.warnings = self.compile.warnings_to_show(warning.into_iter().collect());
         (self.path, self.library) = (absolute(&self.path)?, library.as_deref().map(absolute).transpose()?);
         Ok((source, linked))
     }

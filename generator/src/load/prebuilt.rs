@@ -16,7 +16,7 @@ use bindgen_fut_runtime::{Library, ScalarType};
 use sha2::{Digest, Sha256};
 
 use super::shared_library::SharedLibrary;
-use super::{Linked, devices, model_of};
+use super::{Linked, devices, inspect, model_of};
 use crate::c::verify_header;
 use crate::model::{CFunction, CParam, Model, Returns};
 use crate::{Backend, Error, Language, Result, Source, cache};
@@ -58,11 +58,9 @@ pub(super) fn link(source: &Source, path: &Path, language: Language) -> Result<L
     }
     let bytes = fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
     description.fingerprint = cache::key([&*description.fingerprint, &format!("{:x}", Sha256::digest(&bytes))]);
+    inspect::check(source, &named, path, &bytes)?;
     let code = open_copy(&bytes, path, source.backend)?;
-    let lacks = |name: &str| {
-        let (library, manifest) = (path.display(), source.path.display());
-        Error::new(format!("{library} has no `{name}`, so it is not the library of {manifest}; compile both again"))
-    };
+    let lacks = |name: &str| inspect::mismatch(source, path, &format!("has no `{name}`"));
 
     let (mut conventions, mut numbers) = (Vec::new(), HashMap::new());
     let mut number_of = |function| {

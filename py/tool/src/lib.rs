@@ -41,13 +41,25 @@ struct Outcome {
 #[pyfunction]
 fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
     let Request { path, source, backend, compiler, library, optimise, safe, entries, explain } = request;
-    if backend.as_deref() == Some(JIT) && compiler.is_some() {
-        return Err(PyValueError::new_err("the JIT is part of the bundled compiler, so it can't go with `compiler`"));
-    }
-    let backend = backend.filter(|name| name != JIT).map(|name| backend_named(&name)).transpose()?;
+    let is_jit = backend.as_deref() == Some(JIT);
+    let backend = backend.filter(|_| !is_jit).map(|name| backend_named(&name)).transpose()?;
     let texts = source.map(|text| (path.clone(), text)).into_iter().collect();
     let compile = CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, ..Default::default() };
-    follow(py, Recipe { path, texts, backend, library, compile })
+    let recipe = Recipe { path, texts, backend, library, compile };
+    conflict(&recipe, is_jit).map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
+}
+
+/// The generator would name the command's options.
+fn conflict(recipe: &Recipe, is_jit: bool) -> Option<&'static str> {
+    let (compile, is_upstream) = (&recipe.compile, recipe.compile.compiler.is_some());
+    let needs_upstream = recipe.is_program() && recipe.backend.is_some_and(Backend::is_gpu);
+    let conflicts = [
+        (is_jit && !recipe.is_program(), "the JIT needs a .fut file, not a manifest"),
+        (is_jit && is_upstream, "the JIT is part of the bundled compiler, so it can't go with `compiler`"),
+        (is_upstream && (compile.unoptimised || compile.explain), "`optimise` and `explain` can't go with `compiler`"),
+        (needs_upstream && !is_upstream, "a GPU back end needs upstream's compiler; set `compiler` to \"futhark\""),
+    ];
+    conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
 }
 
 /// Loads the recipe of an earlier outcome, whose warnings have been seen.
@@ -60,9 +72,11 @@ fn load_again(py: Python<'_>, recipe: &str) -> PyResult<Outcome> {
 }
 
 fn backend_named(name: &str) -> PyResult<Backend> {
-    Backend::ALL.into_iter().find(|backend| backend.name() == name).ok_or_else(|| {
-        let known = Backend::ALL.map(Backend::name).join(", ");
-        PyValueError::new_err(format!("there is no back end {name:?}; `backend` is one of {JIT}, {known}"))
+    // ISPC needs a compiler of its own, so its libraries come only by their manifests.
+    let known = Backend::ALL.into_iter().filter(|&backend| backend != Backend::Ispc);
+    known.clone().find(|backend| backend.name() == name).ok_or_else(|| {
+        let known = Vec::from_iter(known.map(Backend::name)).join(", ");
+        PyValueError::new_err(format!("`backend` is one of {JIT}, {known}, and not {name:?}"))
     })
 }
 

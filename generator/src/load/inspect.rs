@@ -1,0 +1,63 @@
+//! What can be learnt of someone else's shared library before it is opened, which runs its code.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use elf::ElfBytes;
+use elf::endian::AnyEndian;
+
+use crate::model::CFunction;
+use crate::{Backend, Error, Result, Source};
+
+/// Fails unless the library is whole, and has the manifest's functions, entries and back end. Only ELF is understood.
+pub(super) fn check(source: &Source, functions: &[CFunction<'_>], path: &Path, bytes: &[u8]) -> Result<()> {
+    if !bytes.starts_with(&elf::abi::ELFMAGIC) {
+        return Ok(());
+    }
+    let damaged = || Error::new(format!("can't load {}: it is damaged, or is still being written", path.display()));
+    let file = ElfBytes::<AnyEndian>::minimal_parse(bytes).map_err(|_| damaged())?;
+    // The system maps what is past the file's end, and crashes on reading it.
+    if file.segments().into_iter().flatten().any(|segment| file.segment_data(&segment).is_err()) {
+        return Err(damaged());
+    }
+    let Some((symbols, names)) = file.dynamic_symbol_table().map_err(|_| damaged())? else { return Ok(()) };
+    let defined = symbols.iter().filter(|symbol| !symbol.is_undefined());
+    let defined: BTreeSet<&str> = defined.filter_map(|symbol| names.get(symbol.st_name as usize).ok()).collect();
+    fault(source.backend, functions, defined).map_or(Ok(()), |fault| Err(mismatch(source, path, &fault)))
+}
+
+fn fault(backend: Backend, functions: &[CFunction<'_>], mut defined: BTreeSet<&str>) -> Option<String> {
+    if !defined.contains("futhark_context_new") {
+        return Some("has none of Futhark's functions".into());
+    }
+    let settings = [
+        ("num_threads", backend.is_threaded()),
+        ("device", backend.is_gpu()),
+        ("platform", backend == Backend::OpenCl),
+    ];
+    if settings.iter().any(|(name, has)| defined.contains(&*format!("futhark_context_config_set_{name}")) != *has) {
+        return Some(format!("is not for the {} back end", backend.name()));
+    }
+    if let Some(missing) = functions.iter().find(|function| !defined.contains(function.name)) {
+        return Some(format!("has no `{}`", missing.name));
+    }
+    functions.iter().for_each(|function| _ = defined.remove(function.name));
+    defined.iter().find(|name| name.starts_with("futhark_entry_")).map(|name| format!("also has `{name}`"))
+}
+
+pub(super) fn mismatch(source: &Source, path: &Path, fault: &str) -> Error {
+    let (library, manifest) = (path.display(), source.path.display());
+    Error::new(format!("{library} {fault}, so it is not the library of {manifest}; compile both again"))
+}
+
+/// A library doesn't record its functions' types, so its date is the only sign that an entry's may have changed.
+pub(super) fn warning_of_age(manifest: &Path, library: &Path) -> Option<String> {
+    // Files that were copied or unpacked together differ by less.
+    const SLACK: Duration = Duration::from_secs(5);
+    let date = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+    (date(manifest)?.duration_since(date(library)?).ok()? > SLACK).then(|| {
+        let (library, manifest) = (library.display(), manifest.display());
+        format!("warning: {library} is older than {manifest}; if a type has changed since, calls will corrupt memory\n")
+    })
+}

@@ -1,0 +1,43 @@
+"""`load` with upstream's compiler, which `FUTHARK` names."""
+
+import gc
+import os
+import pickle
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from bindgen_fut import CompileError, CompileWarning, load
+
+FUTHARK = os.environ["FUTHARK"]
+TOTAL = "entry total (xs: []i32) = i32.sum xs\n"
+
+
+def test_its_errors_and_warnings_are_the_compilers():
+    with pytest.raises(CompileError, match=r'^Error at program.fut:1:11.*\nUnknown name "x"'):
+        load(source="entry f = x", compiler=FUTHARK)
+    for _ in ["compiled", "cached"]:
+        with pytest.warns(CompileWarning, match="Warning at program.fut:1:24"):
+            assert load(source="entry f (x: i32) = let y = 1 in x", backend="c", compiler=FUTHARK).f(1) == 1
+
+
+def test_a_pickle_needs_no_source(run_python):
+    Path("one.fut").write_text("def one = 1i32")
+    module = load(source='import "one"\nentry f (x: i32) = x + one', backend="c", compiler=FUTHARK)
+    Path("one.fut").unlink()
+    assert run_python("import pickle, sys; print(pickle.load(sys.stdin.buffer)(5))", pickle.dumps(module.f)) == "6\n"
+
+
+def test_a_library_with_threads_is_closed_with_its_module(folder):
+    Path("total.fut").write_text(TOTAL)
+    subprocess.run([FUTHARK, "multicore", "--library", "total.fut"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "total.c", "-o", "total.so", "-lm"], check=True)
+    for _ in range(20):
+        assert load("total.json").total(np.ones(1 << 20, np.int32)) == 1 << 20
+        gc.collect()
+    # The thread that frees the last context may still be ending.
+    copies = {
+        line.split(maxsplit=5)[5] for line in Path("/proc/self/maps").read_text().splitlines() if folder.name in line
+    }
+    assert len(copies) <= 1
