@@ -19,6 +19,7 @@ PEER = "import _kernels, futhark_ffi; peer = futhark_ffi.Futhark(_kernels)"
 # For each piece of work: what comes before it, and an expression in which every number is 2.
 WORK = {
     "add": ("import kernels", "kernels.add(1, 1)"),
+    "loaded_add": ("import bindgen_fut; kernels = bindgen_fut.load(program)", "kernels.add(1, 1)"),
     "method_add": ("import kernels; context = kernels.Context()", "context.add(1, 1)"),
     "peer_add": (PEER, "peer.add(1, 1)"),
     "increment": (f"import kernels; {ONES}", "np.asarray(kernels.increment(xs))"),
@@ -33,7 +34,7 @@ SHORTEST_ROUND = 0.0005
 
 
 def take_turns(setup: str, expression: str, size: int) -> None:
-    names: dict[str, Any] = {"np": np, "size": size}
+    names: dict[str, Any] = {"np": np, "size": size, "program": Path(__file__).with_name("kernels.fut")}
     exec(setup, names)
     if not np.all(eval(expression, names) == 2):
         raise SystemExit(f"{expression} gave a wrong result")

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import ROOT, Bench, Row, run
 
 # Each is a module here with `rows(bench)`.
-PARTS = ["rust_rows", "python_rows", "node_rows", "build_rows"]
+PARTS = ["rust_rows", "python_rows", "node_rows", "load_rows", "build_rows"]
 
 
 def amount(value: float, unit: str) -> str:

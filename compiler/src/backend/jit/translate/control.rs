@@ -1,8 +1,8 @@
 //! Branches, loops, calls and failure.
 
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self, Block, BlockArg, InstBuilder};
+use cranelift_codegen::ir::{self, Block, BlockArg, InstBuilder, InstructionData};
 
 use super::{Translator, type_of};
 use crate::backend::code::{Job, Routine, Value};
@@ -40,8 +40,20 @@ impl Translator<'_> {
     /// Goes on if the condition holds, and else jumps to a block.
     fn go_on_if(&mut self, condition: ir::Value, otherwise: Block, arguments: &[BlockArg]) {
         let next = self.builder.create_block();
-        self.ins().brif(condition, next, [], otherwise, arguments);
+        self.branch(condition, next, otherwise, arguments);
         self.enter(next);
+    }
+
+    /// Cranelift takes the second target of a branch first. Were that the way out of a loop, it would put the rest of
+    /// the loop far away, and move nothing out of it.
+    fn branch(&mut self, condition: ir::Value, next: Block, otherwise: Block, arguments: &[BlockArg]) {
+        let graph = &self.builder.func.dfg;
+        let opposite = match graph.value_def(condition).inst().map(|at| graph.insts[at]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => self.ins().fcmp(cond.complement(), a, b),
+            _ => self.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        };
+        self.ins().brif(opposite, otherwise, arguments, next, []);
     }
 
     /// Emits code that runs only if the condition holds.
@@ -166,7 +178,7 @@ impl Translator<'_> {
     pub(super) fn fail_unless(&mut self, condition: Value, message: &Message) {
         let (condition, failure) = (self.read(condition), self.failure());
         let (next, fails) = (self.builder.create_block(), self.builder.create_block());
-        self.ins().brif(condition, next, [], fails, []);
+        self.branch(condition, next, fails, &[]);
         self.enter(fails);
         self.mark_rare();
         self.write("fut_fail_with", message);
