@@ -48,10 +48,10 @@ def _reduce_class(cls: type) -> _Reduction | str:
 
 
 def _reduce_value(value: Any, protocol: SupportsIndex) -> _Reduction | str:
-    """It names the class by its path, for cloudpickle's sake."""
     cls = type(value)
     if (origin := vars(cls).get("__loaded__")) is None:
         return object.__reduce_ex__(value, protocol)
+    # The class goes by its path, for cloudpickle's sake.
     if isinstance(value, Handle):
         return pickles.call, (origin.module, f"{cls.__qualname__}.from_bytes", value.to_bytes())
     return pickles.call, (origin.module, cls.__qualname__, *(getattr(value, name) for name in cls.__match_args__))

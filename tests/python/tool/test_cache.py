@@ -1,5 +1,6 @@
 """Loading through the C compiler, and what is kept of that."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -75,3 +76,13 @@ def test_failures_name_their_cause(monkeypatch):
         with pytest.raises(LoadError, match=message):
             load(source=NEXT, backend="c")
     assert load(source=NEXT).next(1) == 2
+
+
+def test_a_dropped_modules_code_is_closed():
+    for _ in range(3):
+        module = load(source="entry total (n: i64) = i64.sum (map (% 2) (iota n))", backend="multicore")
+        assert module.Context(threads=3).total(1 << 22) == 1 << 21
+        assert str(entries()[0]) in Path("/proc/self/maps").read_text()
+        del module
+        gc.collect()
+        assert str(entries()[0]) not in Path("/proc/self/maps").read_text()

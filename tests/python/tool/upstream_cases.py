@@ -41,3 +41,18 @@ def test_a_library_with_threads_is_closed_with_its_module(folder):
         line.split(maxsplit=5)[5] for line in Path("/proc/self/maps").read_text().splitlines() if folder.name in line
     }
     assert len(copies) <= 1
+
+
+def test_a_gpu_library_with_no_platform_raises(run_python, folder, monkeypatch):
+    Path("total.fut").write_text(TOTAL)
+    subprocess.run([FUTHARK, "opencl", "--library", "total.fut"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", "total.c", "-o", "total.so", "-lm", "-lOpenCL"], check=True)
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(folder))
+    code = """
+        import bindgen_fut
+        try:
+            bindgen_fut.load("total.json").total([1])
+        except bindgen_fut.ContextError as error:
+            print(error)
+    """
+    assert "there is no OpenCL platform" in run_python(code)
