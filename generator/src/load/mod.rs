@@ -53,8 +53,10 @@ pub struct Loaded {
     pub type_names: Vec<String>,
     /// The class of each tuning parameter.
     pub tuning_params: BTreeMap<String, String>,
-    /// The compiler's warnings and any explanation, each as text for a terminal.
+    /// The compiler's warnings, each as text for a terminal.
     pub warnings: Vec<String>,
+    /// What the compiler fused and chose for each loop, if that was asked for.
+    pub explanation: String,
     /// Stands for all that decided the code and is not in the recipe, such as `CFLAGS` or a shared library's bytes.
     pub build: String,
 }
@@ -67,9 +69,10 @@ struct Linked {
 }
 
 impl Loaded {
-    fn new(Source { manifest, warnings, .. }: Source, Linked { library, tuning_params, build }: Linked) -> Self {
+    fn new(source: Source, explanation: String, linked: Linked) -> Self {
+        let (Source { manifest, warnings, .. }, Linked { library, tuning_params, build }) = (source, linked);
         let type_names = manifest.type_order().to_vec();
-        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings, build }
+        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings, explanation, build }
     }
 }
 
@@ -86,8 +89,24 @@ impl Recipe {
     }
 
     /// Whether it is of source code, and not of a manifest.
-    pub fn is_program(&self) -> bool {
+    fn is_program(&self) -> bool {
         is_program(&self.path)
+    }
+
+    /// Any clash of options, in the words of the hosts' `load` and not the command's. `is_jit` if that was asked for.
+    pub fn conflict(&self, is_jit: bool) -> Option<&'static str> {
+        let (compile, is_upstream) = (&self.compile, self.compile.compiler.is_some());
+        let needs_upstream = self.is_program() && self.backend.is_some_and(Backend::is_gpu);
+        let conflicts = [
+            (is_jit && !self.is_program(), "the JIT needs a .fut file, not a manifest"),
+            (is_jit && is_upstream, "the JIT is part of the bundled compiler, so it can't go with `compiler`"),
+            (
+                is_upstream && (compile.unoptimised || compile.explain),
+                "`optimise` and `explain` can't go with `compiler`",
+            ),
+            (needs_upstream && !is_upstream, "a GPU back end needs upstream's compiler; set `compiler` to \"futhark\""),
+        ];
+        conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
     }
 
     /// Loads it, with the names that `language` would have in a package.
@@ -97,12 +116,20 @@ impl Recipe {
     pub fn load(&mut self, language: Language) -> Result<Loaded> {
         let (mut source, linked) =
             if self.is_program() { self.link_program(language)? } else { self.link_manifest(language)? };
-        source.expect_entries(self.compile.warnings).map(|()| Loaded::new(source, linked))
+        let explanation = self.take_explanation(&mut source);
+        source.expect_entries(self.compile.warnings).map(|()| Loaded::new(source, explanation, linked))
     }
 
     /// The same for a program, whatever its file is called, and though it may have no entry points.
     pub fn load_program(&mut self, language: Language) -> Result<Loaded> {
-        self.link_program(language).map(|(source, linked)| Loaded::new(source, linked))
+        let (mut source, linked) = self.link_program(language)?;
+        let explanation = self.take_explanation(&mut source);
+        Ok(Loaded::new(source, explanation, linked))
+    }
+
+    /// The compiler puts it after the warnings.
+    fn take_explanation(&self, source: &mut Source) -> String {
+        source.warnings.pop_if(|_| self.compile.explain).unwrap_or_default()
     }
 
     fn link_program(&mut self, language: Language) -> Result<(Source, Linked)> {

@@ -53,6 +53,14 @@ impl SharedObject {
         let Self { description, manifest, type_names, .. } = self;
         // SAFETY: as the caller promises, and `build` wrote the shim and the description from one model.
         let Linked { library, tuning_params, build } = unsafe { link_shim(path, description, file)? };
-        Ok(Loaded { library, manifest, type_names, tuning_params, warnings: Vec::new(), build })
+        Ok(Loaded {
+            library,
+            manifest,
+            type_names,
+            tuning_params,
+            warnings: Vec::new(),
+            explanation: String::new(),
+            build,
+        })
     }
 }

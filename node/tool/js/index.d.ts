@@ -15,7 +15,7 @@ export declare class ConsumedError extends FutharkError {}
 export declare class ContextError extends FutharkError {}
 
 /** A back end whose C is compiled and cached. Those after `multicore` need a `compiler`. */
-export type Backend = "c" | "multicore" | "ispc" | "opencl" | "cuda" | "hip";
+export type Backend = "c" | "multicore" | "opencl" | "cuda" | "hip";
 
 /** How to load a program. */
 export interface LoadOptions {
@@ -31,7 +31,7 @@ export interface LoadOptions {
   safe?: boolean | undefined;
   /** `false` leaves every loop as it is written, with no fusion and no vectors. */
   optimise?: boolean | undefined;
-  /** Whether to say, after any warnings, what was fused and chosen for each loop. */
+  /** Whether to print, on standard error, what was fused and chosen for each loop. */
   explain?: boolean | undefined;
   /** Whether the compiler's warnings go to `process.emitWarning`, nowhere, or into an error. */
   warnings?: "show" | "hide" | "deny" | undefined;
@@ -68,7 +68,7 @@ export interface Module extends Members {
   readonly promises: Members;
   readonly futhark: {
     /** Where the code runs. The JIT counts as `"multicore"`. */
-    readonly backend: Backend;
+    readonly backend: Backend | "ispc";
     /** The names of the tuning parameters that affect each entry. */
     readonly tuningParams: Readonly<Record<string, readonly string[]>>;
     /** The context of calls that name none. */

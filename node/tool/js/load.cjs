@@ -64,6 +64,7 @@ function moduleOf(outcome) {
     throw name === "CompileError" ? new CompileError(message) : makeError(name, message);
   }
   for (const text of outcome.warnings) process.emitWarning(text.trimEnd(), "FutharkWarning");
+  if (outcome.explanation) process.stderr.write(outcome.explanation);
   return exportsOf(outcome.addon);
 }
 

@@ -42,9 +42,13 @@ fn write(env: Env<'_>, outcome: Outcome) -> Result<Js<'_>> {
     let refusal =
         |class, message: String| env.object([("class", env.string(class)), ("message", env.string(&message))]);
     match outcome {
-        Ok(Ok(Loaded { library, warnings, .. })) => {
+        Ok(Ok(Loaded { library, warnings, explanation, .. })) => {
             let warnings = env.array(warnings.iter().map(|text| env.string(text)));
-            env.object([("addon", binder(env, library)), ("warnings", warnings)])
+            env.object([
+                ("addon", binder(env, library)),
+                ("warnings", warnings),
+                ("explanation", env.string(&explanation)),
+            ])
         }
         Ok(Err(error)) if error.is_diagnostic() => refusal("CompileError", error.to_string()),
         Ok(Err(error)) => refusal("FutharkError", error.to_string()),

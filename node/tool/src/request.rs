@@ -30,7 +30,7 @@ macro_rules! set {
 
 const OPTIONS: &[(&str, Setter<Options>)] = &[
     ("source", set!(source = |value| Some(text(value)?))),
-    ("name", set!(name = |value| Some(text(value)?))),
+    ("name", set!(name = |value| Some(name(value)?))),
     ("backend", set!(backend = |value| Some(backend(value)?))),
     ("compiler", set!(compile.compiler = |value| Some(text(value)?.into()))),
     ("library", set!(library = |value| Some(text(value)?))),
@@ -41,6 +41,13 @@ const OPTIONS: &[(&str, Setter<Options>)] = &[
     ("warnings", set!(compile.warnings = |value| choice(value, &WARNINGS)?)),
 ];
 
+fn name(value: Js<'_>) -> Result<String> {
+    match text(value)? {
+        name if name.is_empty() || name.ends_with('/') => Err(Failure::range(format!("{name:?} names no file"))),
+        name => Ok(name),
+    }
+}
+
 fn choice<T: Copy>(value: Js<'_>, choices: &[(&str, T)]) -> Result<T> {
     let given = text(value)?;
     choices.iter().find(|&&(name, _)| name == given).map(|&(_, chosen)| chosen).ok_or_else(|| {
@@ -50,8 +57,9 @@ fn choice<T: Copy>(value: Js<'_>, choices: &[(&str, T)]) -> Result<T> {
 }
 
 fn backend(value: Js<'_>) -> Result<Option<Backend>> {
-    let through_c = Backend::ALL.map(|backend| (backend.name(), Some(backend)));
-    choice(value, &[&[("jit", None)], &through_c[..]].concat())
+    // ISPC needs a compiler of its own, so its libraries come only by their manifests.
+    let through_c = Backend::ALL.into_iter().filter(|&it| it != Backend::Ispc).map(|it| (it.name(), Some(it)));
+    choice(value, &Vec::from_iter([("jit", None)].into_iter().chain(through_c)))
 }
 
 /// The call has a path or `undefined`, and then the options.
@@ -59,14 +67,12 @@ pub(crate) fn read(call: &Call<'_>) -> Result<Recipe> {
     let refuse = |message: &str| Err(Failure::Type(message.into()));
     let Options { source, name, backend, library, compile } =
         read_options(call.argument(1)?, OPTIONS, Options::default(), "`load`")?;
-    if backend == Some(None) && compile.compiler.is_some() {
-        return refuse("option `compiler`: upstream's compiler has no JIT; choose a `backend` such as \"multicore\"");
-    }
     let recipe = match (call.argument(0)?.as_string(), source, name) {
         (Some(path), None, None) => Recipe::of_file(path),
         (None, Some(source), name) => Recipe::of_text(name.as_deref().unwrap_or(DEFAULT_NAME), source),
         (Some(_), ..) => return refuse("the options `source` and `name` take the place of a path"),
         (None, None, _) => return refuse("`load` needs a path, a file URL, or an object with a `source`"),
     };
-    Ok(Recipe { backend: backend.flatten(), library: library.map(Into::into), compile, ..recipe })
+    let recipe = Recipe { backend: backend.flatten(), library: library.map(Into::into), compile, ..recipe };
+    recipe.conflict(backend == Some(None)).map_or(Ok(recipe), refuse)
 }

@@ -46,20 +46,7 @@ fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
     let texts = source.map(|text| (path.clone(), text)).into_iter().collect();
     let compile = CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, ..Default::default() };
     let recipe = Recipe { path, texts, backend, library, compile };
-    conflict(&recipe, is_jit).map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
-}
-
-/// The generator would name the command's options.
-fn conflict(recipe: &Recipe, is_jit: bool) -> Option<&'static str> {
-    let (compile, is_upstream) = (&recipe.compile, recipe.compile.compiler.is_some());
-    let needs_upstream = recipe.is_program() && recipe.backend.is_some_and(Backend::is_gpu);
-    let conflicts = [
-        (is_jit && !recipe.is_program(), "the JIT needs a .fut file, not a manifest"),
-        (is_jit && is_upstream, "the JIT is part of the bundled compiler, so it can't go with `compiler`"),
-        (is_upstream && (compile.unoptimised || compile.explain), "`optimise` and `explain` can't go with `compiler`"),
-        (needs_upstream && !is_upstream, "a GPU back end needs upstream's compiler; set `compiler` to \"futhark\""),
-    ];
-    conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
+    recipe.conflict(is_jit).map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
 }
 
 /// Loads the recipe of an earlier outcome, whose warnings have been seen.
@@ -81,11 +68,8 @@ fn backend_named(name: &str) -> PyResult<Backend> {
 }
 
 fn follow(py: Python<'_>, mut recipe: Recipe) -> PyResult<Outcome> {
-    let Loaded { library, mut warnings, build, .. } = py.detach(|| recipe.load(Language::Python)).map_err(exception)?;
-    // It comes last, unless the program has no entries and so nothing to explain.
-    let is_explained = recipe.compile.explain && !library.description().entries.is_empty();
-    let explanation = warnings.pop_if(|_| is_explained).unwrap_or_default();
-    warnings.retain(|text| !text.is_empty());
+    let Loaded { library, warnings, explanation, build, .. } =
+        py.detach(|| recipe.load(Language::Python)).map_err(exception)?;
     // Neither changes the program.
     (recipe.compile.explain, recipe.compile.warnings) = (false, Warnings::Show);
     let unsaveable = |cause| LoadError::new_err(format!("can't load {}: {cause}", recipe.path.display()));

@@ -91,11 +91,13 @@ test("wrong arguments are refused", async () => {
     [["next.fut", null], "TypeError", /`options`: expected an object, but got null/],
     [["next.fut", { source: NEXT }], "TypeError", /take the place of a path/],
     [[{ source: NEXT }, { safe: true }], "TypeError", /in the same object as `source`/],
+    [[{ source: NEXT, name: "" }], "RangeError", /option `name`: "" names no file/],
     [[{ source: 1 }], "TypeError", /option `source`: expected a string, but got a number/],
     [["next.fut", { optimize: false }], "TypeError", /unknown option `optimize`; `load` takes .*optimise/],
     [["next.fut", { entries: ["a", 1] }], "TypeError", /option `entries`: index 1: expected a string/],
     [["next.fut", { backend: "wasm" }], "RangeError", /option `backend`: "wasm" is not one of \["jit", "c"/],
-    [["next.fut", { backend: "jit", compiler: "futhark" }], "TypeError", /has no JIT/],
+    [["next.fut", { backend: "jit", compiler: "futhark" }], "TypeError", /can't go with `compiler`/],
+    [["next.fut", { backend: "opencl" }], "TypeError", /set `compiler` to "futhark"/],
     [["next.fut", { library: pathToFileURL("next.so") }], "FutharkError", /goes with a manifest/],
   ]) {
     await refuses(args, { name, message });
@@ -108,14 +110,19 @@ test("warnings are emitted, hidden or denied", async () => {
   assert.throws(() => load({ source: UNUSED, warnings: "deny" }), CompileError);
 });
 
-test("options reach the compiler", async () => {
+test("options reach the compiler", (t) => {
   assert.equal(load({ source: "def next (x: i32) = x + 1", entries: ["next"] }).next(1), 2);
   const unchecked = "entry check (x: i32) = #[unsafe] assert (x > 0) x";
   assert.equal(load({ source: unchecked }).check(0), 0);
   assert.throws(() => load({ source: unchecked, safe: true }).check(0), ProgramError);
   const loops = { source: "entry norm (xs: []f32) = f32.sum (map (\\x -> x * x) xs)", explain: true };
-  assert.match((await warningsOf(loops)).join(), /fused/);
-  assert.doesNotMatch((await warningsOf({ ...loops, optimise: false })).join(), /fused/);
+  const { mock } = t.mock.method(process.stderr, "write", () => true);
+  load(loops);
+  load({ ...loops, optimise: false });
+  assert.deepEqual(
+    mock.calls.map((call) => /fused/.test(call.arguments[0])),
+    [true, false],
+  );
 });
 
 test("the event loop turns while promises.load compiles", async () => {

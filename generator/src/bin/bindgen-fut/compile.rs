@@ -83,6 +83,7 @@ impl CompilerArgs {
         let mut recipe = Recipe { compile: self.options(), ..Recipe::of_file(file) };
         let loaded = recipe.load_program(Language::Rust)?;
         show_warnings(&loaded.warnings);
+        eprint!("{}", loaded.explanation);
         Ok((loaded, recipe))
     }
 
