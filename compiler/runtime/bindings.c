@@ -9,9 +9,9 @@ static void fut_lend(void *array, int *count, int64_t bytes) {
   if (bytes > 0) value->leaves->block = count;
 }
 
-// No failure leaves anything to repair.
+// A call may have failed before it came to its forfeits, which are about to be freed.
 static void fut_recover(struct futhark_context *ctx) {
-  (void)ctx;
+  ctx->forfeits = NULL;
 }
 
 static void fut_forfeit(struct futhark_context *ctx, void *object) {

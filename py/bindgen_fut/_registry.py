@@ -66,7 +66,10 @@ def _program(recipe: str) -> str:
     parts = json.loads(recipe)
     if texts := parts.get("texts"):
         folder, parts["path"] = os.path.split(parts["path"])
-        parts["texts"] = sorted((os.path.relpath(f"/{path}", f"/{folder}"), text) for path, text in texts.items())
+        # Deep enough that no path climbs out of it.
+        root = "/_" * max(path.count("..") for path in texts)
+        start = f"{root}/{folder}"
+        parts["texts"] = sorted((os.path.relpath(f"{root}/{path}", start), text) for path, text in texts.items())
     # An option that a later release adds is off by default.
     parts |= parts.pop("compile", {})
     return json.dumps({name: value for name, value in parts.items() if value}, sort_keys=True)

@@ -64,3 +64,13 @@ fn it_has_the_tags_of_multicore_too() {
     let folder = Folder::with(&[("a.fut", &a), ("b.fut", &b), ("c.fut", &c)]);
     assert_says(&succeeds(&mut alone(folder.tool("test ."), "")), &["1 passed, 0 failed, 0 unsupported, 2 skipped"]);
 }
+
+#[test]
+fn a_very_long_routine_keeps_its_values() {
+    let row = |at: i64| format!("[{at}, if x > {at} then (loop s = x for i < x % 3 do s + i + {at}) else xs[0]]");
+    let rows: Vec<String> = (0..400).map(row).collect();
+    let program = format!("entry main (x: i64) (xs: []i64) = i64.sum (flatten (#[opaque] [{}]))", rows.join(", "));
+    let expected: i64 = (0..400).map(|at| at + if at < 200 { 201 + 2 * at } else { 7 }).sum();
+    let folder = Folder::with(&[("long.fut", &program)]);
+    assert_eq!(succeeds(&mut alone(folder.tool("run long.fut"), "200 [7]")), format!("{expected}i64\n"));
+}

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import subprocess
+import sys
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -87,3 +89,30 @@ def test_dropped_modules_do_not_wait_for_a_full_collection():
     finally:
         gc.set_threshold(*thresholds)
     assert sum(module() is not None for module in modules) < 50
+
+
+SHORT_OF_MEMORY = """
+import resource, bindgen_fut
+module = bindgen_fut.load(source='''
+type~ pair = {a: []i64, b: []i64}
+entry count (n: i64) : *[]i64 = iota n
+entry poke (it: *pair) : pair = it with a = (it.a with [0] = 1)
+entry total (xs: []i64) = i64.sum xs
+''')
+pair = {"a": module.count(100), "b": module.count(100)}
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (30 << 20), -1))
+try:
+    module.poke(pair)
+except bindgen_fut.FutharkError as error:
+    print(error)
+resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+del pair
+print([module.total(module.count(100)) for _ in range(3)])
+"""
+
+
+def test_a_consuming_call_whose_code_cannot_be_made_leaves_the_context_sound():
+    printed = subprocess.run([sys.executable, "-c", SHORT_OF_MEMORY], check=True, capture_output=True, text=True).stdout
+    assert "can't start the compiler's thread" in printed
+    assert printed.endswith("[4950, 4950, 4950]\n")

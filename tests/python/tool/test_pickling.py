@@ -1,6 +1,7 @@
 """Pickles of a loaded module, and of all that it has."""
 
 import copy
+import gc
 import io
 import pickle
 import shutil
@@ -137,3 +138,16 @@ def test_a_pickle_of_the_first_release_opens():
 def test_a_pickle_that_needs_a_later_release_says_so():
     with pytest.raises(bindgen_fut.LoadError, match="later release"):
         bindgen_fut.pickles.module('{"path": "a.fut", "backend": "metal"}', "")
+
+
+def test_a_program_that_imports_from_above_is_known_from_any_folder(monkeypatch):
+    Path("app").mkdir()
+    Path("util.fut").write_text("def one = 1i32")
+    Path("app/pair.fut").write_text('import "../util"\ntype pair = {a: i32}\nentry make (a: i32) : pair = {a = a + one}')
+    outer = load("app/pair.fut")
+    pickled = pickle.dumps(outer.make(1))
+    del outer
+    gc.collect()
+    monkeypatch.chdir("app")
+    inner = load("pair.fut")
+    assert pickle.loads(pickled) == inner.Pair(2)

@@ -30,10 +30,11 @@ pub fn generate(recording: &Recording, roots: &[Routine], may_optimise: bool) ->
     let (mut routines, next) = (recording.reached_from(roots), AtomicUsize::new(0));
     let steps = |Routine(at): Routine| recording.routines[at].steps.len();
     routines.sort_by_key(|&(routine, _)| (Reverse(steps(routine)), routine.0));
+    let (plain, optimised) = (machine::isa(Effort::Plain)?, machine::isa(Effort::Optimised)?);
     let compile = |&(routine, repeats): &(Routine, bool)| {
         // Optimising code that runs once in a call would take longer than many calls.
-        let isa = machine::isa(if may_optimise && repeats { Effort::Optimised } else { Effort::Plain })?;
-        let compiled = machine::compile(translate(recording, routine, &*isa), &*isa);
+        let isa = if may_optimise && repeats { &*optimised } else { &*plain };
+        let compiled = machine::compile(translate(recording, routine, isa), isa);
         Ok((routine.0, compiled.map_err(|cause| format!("in `{}`: {cause}", recording.routines[routine.0].name))?))
     };
     let compile_some = || -> Result<Vec<(usize, Compiled)>, String> {

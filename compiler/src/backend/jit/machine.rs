@@ -1,6 +1,6 @@
 //! Cranelift itself: from its IR to machine code, and from that to memory that can be run.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName, Signature};
@@ -57,7 +57,8 @@ unsafe impl Send for Code {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Code {}
 
-fn describe_machine(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
+/// This processor.
+pub fn isa(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
     let mut flags = settings::builder();
     for (name, value) in [
         ("opt_level", if effort == Effort::Optimised { "speed" } else { "none" }),
@@ -72,13 +73,6 @@ fn describe_machine(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
     let is_baseline = std::env::var_os("BINDGEN_FUT_INSTRUCTION_SET").is_some_and(|limit| limit == "baseline");
     let machine = cranelift_native::builder_with_options(!is_baseline)?;
     machine.finish(settings::Flags::new(flags)).map_err(|cause| cause.to_string())
-}
-
-/// This processor.
-pub fn isa(effort: Effort) -> Result<Arc<dyn TargetIsa>, String> {
-    static DESCRIBED: LazyLock<[Result<Arc<dyn TargetIsa>, String>; 2]> =
-        LazyLock::new(|| [Effort::Plain, Effort::Optimised].map(describe_machine));
-    DESCRIBED[effort as usize].clone()
 }
 
 pub fn compile(Function { ir, symbols }: Function, isa: &dyn TargetIsa) -> Result<Compiled, String> {

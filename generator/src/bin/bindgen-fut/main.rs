@@ -12,7 +12,7 @@ mod settings;
 mod target;
 mod testing;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -153,7 +153,7 @@ fn dispatch() -> Result<ExitCode> {
         Some(Command::Check { file, compiler }) => show_warnings(&bindgen_fut::check(&file, &compiler.options())?),
         Some(Command::Run(run)) => run.run()?,
         Some(Command::Test(test)) => return test.run(),
-        Some(Command::Schema) => writeln!(std::io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
+        Some(Command::Schema) => writeln!(io::stdout(), "{:#}", bindgen_fut_manifest::schema())?,
         Some(Command::Completions(completions)) => completions.print()?,
         None => cli.generate.ok_or("give a file and --lang, or a command; see --help")?.run(&cli.compiler)?,
     }
@@ -162,6 +162,10 @@ fn dispatch() -> Result<ExitCode> {
 
 fn main() -> ExitCode {
     dispatch().unwrap_or_else(|error| {
+        // The reader has all that it wants, as `head` does.
+        if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::FAILURE;
+        }
         let is_diagnostic = error.downcast_ref().is_some_and(bindgen_fut::Error::is_diagnostic);
         eprintln!("{}{}", if is_diagnostic { "" } else { "error: " }, error.to_string().trim_end());
         ExitCode::FAILURE

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod control;
+mod locals;
 mod scalars;
 mod vectors;
 
@@ -13,10 +14,11 @@ use cranelift_codegen::ir::{
     StackSlotData, StackSlotKind, Type, UserExternalName,
 };
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext, Variable};
+use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 
 use self::control::Construct;
+use self::locals::Binding;
 use super::machine::{Function, Symbol};
 use super::recording::{Body, Expression, Recording, Step};
 use crate::backend::code::{Kind, Routine, Value};
@@ -30,13 +32,6 @@ pub const CELL_BYTES: usize = 8;
 /// Lowering has checked every access. An element may have any alignment, as it may be one lane of a vector.
 const UNCHECKED: MemFlagsData = MemFlagsData::new().with_notrap();
 
-#[derive(Clone, Copy)]
-enum Binding {
-    Unset,
-    Fixed(ir::Value),
-    Variable(Variable),
-}
-
 struct Translator<'t> {
     builder: FunctionBuilder<'t>,
     isa: &'t dyn TargetIsa,
@@ -46,6 +41,7 @@ struct Translator<'t> {
     /// Where the results go, if there are any.
     results: Option<ir::Value>,
     locals: Vec<Binding>,
+    steps_done: usize,
     holders: StackSlot,
     scratch: StackSlot,
     open: Vec<Construct>,
@@ -123,6 +119,7 @@ pub fn translate(recording: &Recording, Routine(routine): Routine, isa: &dyn Tar
         context: params[0],
         results: params.get(1 + body.params.len()).copied(),
         locals: vec![Binding::Unset; body.locals.len()],
+        steps_done: 0,
         holders,
         scratch,
         open: Vec::new(),
@@ -165,25 +162,12 @@ impl<'t> Translator<'t> {
         match value {
             Value::Constant(constant) => self.constant(constant),
             Value::Null => self.integer(I64, 0),
-            Value::Local(local) => match self.locals[local] {
-                Binding::Fixed(value) => value,
-                Binding::Variable(variable) => self.builder.use_var(variable),
-                Binding::Unset => unreachable!("a local is used before it is made"),
-            },
+            Value::Local(local) => self.read_local(local),
         }
     }
 
     fn read_all(&mut self, values: &[Value]) -> Vec<ir::Value> {
         values.iter().map(|&value| self.read(value)).collect()
-    }
-
-    fn define(&mut self, local: usize, value: ir::Value) {
-        self.locals[local] = Binding::Fixed(value);
-        if self.body.locals[local].is_assigned {
-            let variable = self.builder.declare_var(type_of(self.body.locals[local].kind));
-            self.builder.def_var(variable, value);
-            self.locals[local] = Binding::Variable(variable);
-        }
     }
 
     fn import(&mut self, symbol: Symbol, signature: impl FnOnce(&dyn TargetIsa) -> Signature) -> FuncRef {
@@ -272,16 +256,15 @@ impl<'t> Translator<'t> {
     }
 
     fn step(&mut self, step: &'t Step) {
+        self.steps_done += 1;
         match *step {
             Step::Define(local, ref expression) => {
                 let value = self.evaluate(expression, self.body.locals[local].kind);
                 self.define(local, value);
             }
             Step::Assign(local, value) => {
-                let (Binding::Variable(variable), value) = (self.locals[local], self.read(value)) else {
-                    unreachable!("a local is assigned before it is made")
-                };
-                self.builder.def_var(variable, value);
+                let value = self.read(value);
+                self.assign(local, value);
             }
             Step::Builtin(builtin, ref arguments) => self.perform(builtin, arguments),
             Step::Call { routine, ref arguments, first, scratch } => self.call(routine, arguments, first, scratch),
