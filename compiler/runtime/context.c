@@ -141,6 +141,12 @@ static FUT_COLD int fut_fail(struct futhark_context *ctx, int status, const char
   return ctx->status = status;
 }
 
+// Records that a user's function has failed, whether or not it said why.
+static FUT_COLD void fut_fail_foreign(struct futhark_context *ctx, const char *origin, int status, const char *why) {
+  if (why) fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "%s: %s", origin, why);
+  else fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "%s, with status %d", origin, status);
+}
+
 // Unlocks the context, and passes a status on.
 static int fut_leave(struct futhark_context *ctx, int status) {
   pthread_mutex_unlock(&ctx->mutex);

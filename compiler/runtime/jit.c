@@ -44,6 +44,9 @@ static void futhark_context_set_logging_file(struct futhark_context *, FILE *);
 #include "opaques.c"
 #include "pool.c"
 
+#include "blas.c"
+#include "blas_shared.c"
+
 // A message is strings end to end, up to an empty one. Each begins with a letter that says what it stands for.
 static void fut_write_message(FILE *file, const char *piece, const union fut_cell *cell) {
   flockfile(file);
@@ -90,7 +93,7 @@ typedef void (*fut_function)(void);
 #define FUT_BUILTIN(name) {#name, (fut_function)name}
 #define FUT_MATH(name) FUT_BUILTIN(name), FUT_BUILTIN(name##f)
 
-// All that compiled code can call.
+// All that compiled code can call, but for what was registered for its program.
 static const struct fut_builtin {
   const char *name;
   fut_function address;
@@ -98,7 +101,7 @@ static const struct fut_builtin {
     FUT_BUILTIN(fut_allocate), FUT_BUILTIN(fut_shrink), FUT_BUILTIN(fut_deallocate), FUT_BUILTIN(fut_release_all),
     FUT_BUILTIN(fut_copy), FUT_BUILTIN(fut_pad), FUT_BUILTIN(fut_first_set), FUT_BUILTIN(fut_check_stack),
     FUT_BUILTIN(fut_chunks), FUT_BUILTIN(fut_run_chunks), FUT_BUILTIN(fut_begin_loop), FUT_BUILTIN(fut_end_loop),
-    FUT_BUILTIN(fut_print), FUT_BUILTIN(fut_fail_with),
+    FUT_BUILTIN(fut_print), FUT_BUILTIN(fut_fail_with), FUT_BUILTIN(fut_fail_foreign), FUT_BUILTIN(fut_blas_product),
     FUT_BUILTIN(fut_power), FUT_BUILTIN(fut_from_half), FUT_BUILTIN(fut_to_half), FUT_BUILTIN(fut_next_half),
     FUT_MATH(fmod), FUT_MATH(pow), FUT_MATH(cbrt), FUT_MATH(hypot), FUT_MATH(nextafter), FUT_MATH(ldexp),
     FUT_MATH(exp), FUT_MATH(log), FUT_MATH(log2), FUT_MATH(log10), FUT_MATH(log1p),

@@ -1,7 +1,7 @@
 //! A Futhark compiler: source in; a C library, its header and its manifest out, or code in memory.
 //!
 //! ```text
-//! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ optimise ▶ backend
+//! syntax ▶ check ▶ audit ▶ elaborate ▶ tree IR ▶ autodiff ▶ dispatch ▶ optimise ▶ backend
 //! ```
 
 pub mod audit;
@@ -9,6 +9,7 @@ pub mod autodiff;
 pub mod backend;
 pub mod check;
 pub mod diagnostic;
+pub mod dispatch;
 pub mod elaborate;
 pub mod explain;
 pub mod ir;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 #[cfg(feature = "jit")]
 pub use crate::backend::jit;
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::dispatch::{Dispatcher, Registry};
 use crate::explain::Notes;
 pub use crate::source::Files;
 use crate::source::Sources;
@@ -46,6 +48,8 @@ pub struct Options {
     pub backend: Backend,
     /// Whether to leave every loop as it is written, with no fusion and no vectors, and to turn Cranelift's optimiser off.
     pub unoptimised: bool,
+    /// The foreign code that may do the work of function symbols.
+    pub dispatch: dispatch::Options,
 }
 
 /// Where compiled code runs.
@@ -104,27 +108,33 @@ pub struct Outcome<T> {
 
 /// Checks the program whose main file is `main`.
 pub fn check(main: &Path, files: &dyn Files, options: &Options) -> Outcome<()> {
-    run(main, files, options, |_, _| Ok(()))
+    run(main, files, options, |_, _, _| Ok(()))
 }
 
 /// Compiles the program whose main file is `main`.
 pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Library> {
-    run(main, files, options, |program, sources| {
+    run(main, files, options, |program, registry, sources| {
         let mut notes = Notes::default();
-        Ok(backend::library(&to_ir(program, sources, options, &mut notes)?, sources, options, notes))
+        Ok(backend::library(&to_ir(program, registry, sources, options, &mut notes)?, sources, options, notes))
     })
 }
 
 /// Compiles the program whose main file is `main` for this process. Machine code is made when it is first needed.
 #[cfg(feature = "jit")]
 pub fn load(main: &Path, files: &dyn Files, options: &Options) -> Outcome<jit::Program> {
-    run(main, files, options, |program, sources| {
+    run(main, files, options, |program, registry, sources| {
         let mut notes = Notes::default();
-        Ok(jit::Program::new(&to_ir(program, sources, options, &mut notes)?, sources, options, notes))
+        Ok(jit::Program::new(&to_ir(program, registry, sources, options, &mut notes)?, sources, options, notes))
     })
 }
 
-fn to_ir(program: &typed::Program, sources: &Sources, options: &Options, notes: &mut Notes) -> Result<ir::Program> {
+fn to_ir(
+    program: &typed::Program,
+    registry: &Registry,
+    sources: &Sources,
+    options: &Options,
+    notes: &mut Notes,
+) -> Result<ir::Program> {
     // A debug build, which is what the tests run, notices damage right after the pass that did it.
     let verify = |program: &ir::Program, pass: &str| debug_assert_eq!(ir::verify(program), Ok(()), "after {pass}");
     let mut program = elaborate::elaborate(program, sources, options.safe)?;
@@ -135,13 +145,19 @@ fn to_ir(program: &typed::Program, sources: &Sources, options: &Options, notes: 
     verify(&program, "differentiation");
     ir::remove_dead_code(&mut program);
     verify(&program, "removing dead derivatives");
+    let mut dispatcher = Dispatcher::new(registry);
+    if !program.marked.is_empty() {
+        dispatch::resolve(&mut program, &mut dispatcher, !options.unoptimised, notes)?;
+        ir::remove_dead_code(&mut program);
+        verify(&program, "resolving symbols");
+    }
     if options.unoptimised {
         optimise::prepare(&mut program);
     } else {
-        optimise::optimise(&mut program, options.backend == Backend::Multicore, notes);
+        optimise::optimise(&mut program, options.backend == Backend::Multicore, &mut dispatcher, notes);
     }
     verify(&program, "optimisation");
-    Ok(program)
+    dispatcher.finish(&mut program).map(|()| program)
 }
 
 /// Checks a program, and then does `rest` with it.
@@ -149,14 +165,16 @@ fn run<T: Send>(
     main: &Path,
     files: &dyn Files,
     options: &Options,
-    rest: impl FnOnce(&typed::Program, &Sources) -> Result<T> + Send,
+    rest: impl FnOnce(&typed::Program, &Registry, &Sources) -> Result<T> + Send,
 ) -> Outcome<T> {
     let work = || {
         let (mut sources, mut warnings) = (Sources::default(), Vec::<Diagnostic>::new());
         let result = syntax::load(main, files, &mut sources).and_then(|program| {
             let program = check::check(&program, &sources, &options.entries, &mut warnings)?;
             audit::audit(&program, &sources, &mut warnings)?;
-            rest(&program, &sources)
+            let registry = Registry::new(&options.dispatch, options.backend, files, &mut sources)?;
+            dispatch::check(&program, &registry, &sources, &mut warnings)?;
+            rest(&program, &registry, &sources)
         });
         Outcome {
             result: result.map_err(|error| error.render(Severity::Error, &sources)),

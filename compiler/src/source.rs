@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 pub trait Files: Sync {
     /// The text at `path`, without a byte-order mark and with `\n` for line ends, or a sentence on why there is none.
     fn read(&self, path: &Path) -> Result<String, String>;
+
+    /// Whether there is a file at `path`.
+    fn has(&self, path: &Path) -> bool {
+        self.read(path).is_ok()
+    }
 }
 
 /// Files in memory, each a path and its text.

@@ -33,7 +33,7 @@ fn program(build: impl FnOnce(&mut Builder, Atom, Atom) -> Atom) -> Program {
     };
     let validate = function("validate", &[ARRAY, Type::I64], |_, _| Vec::new());
     let main = function("main", &[ARRAY, Type::I64], |b, params| vec![build(b, params[0], params[1])]);
-    Program { functions: vec![validate, main], globals: Vec::new(), entries: vec![entry] }
+    Program { functions: vec![validate, main], entries: vec![entry], ..Program::default() }
 }
 
 fn body(b: &mut Builder, build: impl FnOnce(&mut Builder) -> Vec<Atom>) -> Body {

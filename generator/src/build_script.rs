@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::c::foreign;
 use crate::lang::rust::{self, Serde};
 use crate::model::Model;
-use crate::{Backend, CApi, Error, Language, PackageOptions, Result, Source, SourceOptions, native_build, output};
+use crate::{
+    Backend, CApi, Error, Fallback, Language, PackageOptions, Result, Source, SourceOptions, SymbolFallback, Vendor,
+    native_build, output,
+};
 
 /// Compiles a `.fut` file or a manifest's library, generates its bindings, and links them into this crate.
 ///
@@ -52,6 +56,24 @@ impl Build {
         self
     }
 
+    /// Registers a vendor's library, such as [`Vendor::blas()`].
+    pub fn vendor(mut self, vendor: Vendor) -> Self {
+        self.options.compile.dispatch.vendors.push(vendor);
+        self
+    }
+
+    /// Registers the symbols in a TOML file.
+    pub fn symbols(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.compile.dispatch.symbols = Some(path.into());
+        self
+    }
+
+    /// Says what a symbol does where nothing that is registered fits.
+    pub fn fallback(mut self, symbol: impl Into<String>, fallback: Fallback) -> Self {
+        self.options.compile.dispatch.fallbacks.push(SymbolFallback(symbol.into(), fallback));
+        self
+    }
+
     /// Names a manifest's `.c` file, if that is not beside it.
     pub fn c_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.options.c_file = Some(path.into());
@@ -83,7 +105,9 @@ impl Build {
         let model = Model::new(&source, Language::Rust, &options)?;
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
         output::write(&folder, &rust::module_files(&model, self.serde)?)?;
-        native_build::compile(&folder.join("c/shim.c"), &model.prefix, source.backend.name()).map_err(Error::new)
+        let foreign = foreign::recipe(source.manifest.link.as_ref());
+        native_build::compile(&folder.join("c/shim.c"), &model.prefix, source.backend.name(), &foreign)
+            .map_err(Error::new)
     }
 }
 

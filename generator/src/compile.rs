@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::input::Snapshot;
 use crate::tool::scratch_folder;
 use crate::upstream::Program;
-use crate::{Backend, CApi, Error, Result};
+use crate::{Backend, CApi, DispatchOptions, Error, Result};
 
 /// How to compile a program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub struct CompileOptions {
     pub explain: bool,
     /// What to do with warnings.
     pub warnings: Warnings,
+    /// The foreign code that may do the work of function symbols.
+    #[serde(flatten)]
+    pub dispatch: DispatchOptions,
 }
 
 /// What to do with a compiler's warnings.
@@ -47,7 +50,12 @@ pub enum Warnings {
 impl CompileOptions {
     pub(crate) fn for_bundled(&self) -> bundled::Options {
         let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
-        bundled::Options { safe, entries, c_api, unoptimised: self.unoptimised, ..bundled::Options::default() }
+        let (unoptimised, dispatch) = (self.unoptimised, self.dispatch.clone());
+        bundled::Options { safe, entries, c_api, unoptimised, dispatch, ..bundled::Options::default() }
+    }
+
+    pub(crate) fn dispatches(&self) -> bool {
+        self.dispatch != DispatchOptions::default()
     }
 
     pub(crate) fn upstream(&self) -> Result<Option<&Path>> {
@@ -55,6 +63,7 @@ impl CompileOptions {
             (self.c_api.is_some(), "--c-api is for the bundled compiler; upstream's offers the API of its own version"),
             (self.unoptimised, "--no-optimise is for the bundled compiler"),
             (self.explain, "--explain is for the bundled compiler"),
+            (self.dispatches(), "vendors, symbols and fallbacks are for the bundled compiler"),
         ];
         match own.iter().find(|(is_set, _)| *is_set && self.compiler.is_some()) {
             Some((_, refusal)) => Err(Error::new(*refusal)),

@@ -60,6 +60,10 @@ impl bindgen_fut_compiler::Files for Snapshot {
     fn read(&self, path: &Path) -> Result<String, String> {
         self.text(path).map_err(|error| error.to_string())
     }
+
+    fn has(&self, path: &Path) -> bool {
+        self.has(path)
+    }
 }
 
 /// Reads UTF-8 text, without a byte-order mark and with Unix line ends, so that how it was saved changes no output.

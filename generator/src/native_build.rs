@@ -40,11 +40,37 @@ pub fn fail(message: &str) {
     message.lines().for_each(|line| println!("cargo::error={line}"));
 }
 
+/// The foreign code that a library calls.
+#[derive(Clone, Debug, Default)]
+pub struct Foreign {
+    /// How many C files there are beside the library's.
+    pub sources: usize,
+    pub libraries: Vec<String>,
+    pub library_folders: Vec<String>,
+    pub include_folders: Vec<String>,
+}
+
+impl Foreign {
+    pub fn file(number: usize) -> String {
+        format!("foreign_{number}.c")
+    }
+
+    /// Its C files, given the library's.
+    pub fn files(&self, beside: &Path) -> Vec<PathBuf> {
+        (0..self.sources).map(|number| beside.with_file_name(Self::file(number))).collect()
+    }
+
+    /// What has a program look in the libraries' folders when it starts, as a C compiler takes it.
+    pub fn run_paths(&self) -> impl Iterator<Item = &str> {
+        self.library_folders.iter().flat_map(|folder| ["-Xlinker", "-rpath", "-Xlinker", folder])
+    }
+}
+
 /// How to compile a library and link it.
 pub struct Recipe {
     pub build: cc::Build,
     /// As Cargo spells them.
-    pub libraries: Vec<&'static str>,
+    pub libraries: Vec<String>,
     /// Where those are.
     pub folders: Vec<PathBuf>,
     /// The environment variables that the recipe depends on.
@@ -52,35 +78,57 @@ pub struct Recipe {
 }
 
 /// Compiles `file`, which is or includes a shim, to the archive `name`, and tells Cargo what to link.
-pub fn compile(file: &Path, name: &str, backend: &str) -> Result<(), String> {
+pub fn compile(file: &Path, name: &str, backend: &str, foreign: &Foreign) -> Result<(), String> {
     let scratch = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?).join(name);
     std::fs::create_dir_all(&scratch).map_err(|cause| format!("can't make {}: {cause}", scratch.display()))?;
     let Recipe { mut build, libraries, folders, variables } =
-        Recipe::new(cc::Build::new(), &env::var("TARGET").unwrap_or_default(), &scratch, backend)?;
+        Recipe::new(cc::Build::new(), &env::var("TARGET").unwrap_or_default(), &scratch, backend, foreign)?;
     if backend == "ispc" {
         let flags = env::var("ISPCFLAGS").unwrap_or_default();
         build.object(compile_ispc(&file.with_file_name("kernels.ispc"), &scratch, flags.split_whitespace())?);
     }
+    // Otherwise another library's helper of the same name might silently take the place of one of these.
+    if foreign.sources > 1 {
+        build.link_lib_modifier("+whole-archive");
+    }
     let failed = |cause| format!("the C compiler could not compile the Futhark library: {cause}");
-    build.file(file).try_compile(name).map_err(failed)?;
+    build.file(file).files(foreign.files(file)).try_compile(name).map_err(failed)?;
     variables.iter().for_each(|variable| println!("cargo::rerun-if-env-changed={variable}"));
     folders.iter().for_each(|folder| println!("cargo::rustc-link-search=native={}", folder.display()));
     libraries.iter().for_each(|library| println!("cargo::rustc-link-lib={library}"));
+    foreign.run_paths().for_each(|word| println!("cargo::rustc-link-arg={word}"));
+    let archives = folders.iter().flat_map(|it| foreign.libraries.iter().map(|name| it.join(format!("lib{name}.a"))));
+    let watched = archives.chain(foreign.include_folders.iter().map(PathBuf::from)).filter(|path| path.exists());
+    watched.for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
     Ok(())
 }
 
 impl Recipe {
-    /// Fails with advice if the C compiler or the back end's toolkit is missing.
-    pub fn new(mut build: cc::Build, target: &str, scratch: &Path, backend: &str) -> Result<Self, String> {
+    /// Fails with advice if the C compiler, the back end's toolkit or a foreign library is missing.
+    pub fn new(
+        mut build: cc::Build,
+        target: &str,
+        scratch: &Path,
+        backend: &str,
+        foreign: &Foreign,
+    ) -> Result<Self, String> {
         // Kernels are optimised in every profile: unoptimised, they are too slow to be of use even for debugging.
         build.std("c99").opt_level(3).debug(false).warnings(false).flag("-w").flag("-pthread").out_dir(scratch);
         // Fusing a multiplication with an addition would change results.
         build.flag("-ffp-contract=off");
         check_compiler(&build)?;
 
-        let mut recipe = Self { build, libraries: vec!["m", "pthread"], folders: Vec::new(), variables: Vec::new() };
+        build.includes(&foreign.include_folders);
+        let libraries = [&foreign.libraries[..], &["m", "pthread"].map(String::from)].concat();
+        let folders = foreign.library_folders.iter().map(PathBuf::from).collect();
+        let mut recipe = Self { build, libraries, folders, variables: Vec::new() };
+        if !foreign.libraries.is_empty() {
+            let remedy = "install their development files, such as Debian's libopenblas-dev";
+            let missing = |cause| format!("can't link the libraries {:?}; {remedy}\n{cause}", foreign.libraries);
+            recipe.probe("stddef.h", scratch).map_err(missing)?;
+        }
         match backend {
-            "opencl" if target.contains("-apple-") => recipe.libraries.push("framework=OpenCL"),
+            "opencl" if target.contains("-apple-") => recipe.libraries.push("framework=OpenCL".into()),
             "opencl" => recipe.add(&OPENCL, scratch, backend)?,
             "cuda" => recipe.add(&CUDA, scratch, backend)?,
             "hip" => recipe.add(&HIP, scratch, backend)?,
@@ -90,11 +138,10 @@ impl Recipe {
         Ok(recipe)
     }
 
-    /// Adds a toolkit, and links a tiny program with it, so that its absence gets a plain message.
     fn add(&mut self, toolkit: &Toolkit, scratch: &Path, backend: &str) -> Result<(), String> {
         let (variables, default) = toolkit.homes;
         self.variables.extend(variables);
-        self.libraries.extend(toolkit.libraries);
+        self.libraries.extend(toolkit.libraries.iter().map(ToString::to_string));
         let home = variables.iter().find_map(env::var_os).map(PathBuf::from).or(default.map(PathBuf::from));
         if let Some(home) = home.filter(|home| home.is_dir()) {
             self.build.include(home.join("include"));
@@ -102,15 +149,18 @@ impl Recipe {
             self.folders.extend(["lib64", "lib", "lib64/stubs", "lib/stubs"].map(|folder| home.join(folder)));
             self.folders.retain(|folder| folder.is_dir());
         }
+        self.probe(toolkit.header, scratch)
+            .map_err(|cause| format!("can't build for the {backend} back end; {}\n{cause}", toolkit.remedy))
+    }
 
+    /// Links a tiny program, so that what is missing gets a plain message.
+    fn probe(&self, header: &str, scratch: &Path) -> Result<(), String> {
         let probe = scratch.join("probe.c");
-        let text =
-            format!("#define __HIP_PLATFORM_AMD__\n#include <{}>\nint main(void) {{ return 0; }}\n", toolkit.header);
+        let text = format!("#define __HIP_PLATFORM_AMD__\n#include <{header}>\nint main(void) {{ return 0; }}\n");
         std::fs::write(&probe, text).map_err(|cause| format!("can't write {}: {cause}", probe.display()))?;
         let mut command = self.build.get_compiler().to_command();
         command.arg(&probe).arg("-o").arg(scratch.join("probe")).args(self.link_arguments());
         run(&mut command)
-            .map_err(|cause| format!("can't build for the {backend} back end; {}\n{cause}", toolkit.remedy))
     }
 
     /// The libraries and their folders, as a C compiler takes them.

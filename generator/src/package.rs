@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::c::foreign;
 use crate::files::Files;
 use crate::identity::Identity;
 use crate::model::Model;
+use crate::native_build::Foreign;
 use crate::{Backend, BuildOptions, Language, PackageOptions, Progress, Result, Source, dist, output};
 
 /// A project that builds by itself, with the tools of its language.
@@ -14,6 +16,7 @@ pub struct Package {
     pub(crate) identity: Identity,
     pub(crate) prefix: String,
     pub(crate) backend: Backend,
+    pub(crate) foreign: Foreign,
     pub(crate) files: Files,
 }
 
@@ -21,8 +24,8 @@ impl Package {
     /// Generates a package. The same input gives the same bytes.
     pub fn generate(source: &Source, language: Language, options: &PackageOptions) -> Result<Self> {
         let model = Model::new(source, language, options)?;
-        let files = language.files(&model)?;
-        Ok(Self { language, identity: model.identity, prefix: model.prefix, backend: source.backend, files })
+        let (files, foreign) = (language.files(&model)?, foreign::recipe(source.manifest.link.as_ref()));
+        Ok(Self { language, identity: model.identity, prefix: model.prefix, backend: source.backend, foreign, files })
     }
 
     /// The name that it is installed under.

@@ -60,6 +60,8 @@ impl Source {
     pub fn open(path: &Path, options: &SourceOptions) -> Result<Self> {
         let mut source = if is_program(path) {
             Self::from_program(path, options)?
+        } else if options.compile.dispatches() {
+            return Err(Error::new("vendors, symbols and fallbacks need a .fut file; a manifest says what it has"));
         } else {
             Self::from_manifest(path, path, options)?
         };

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use crate::fault::is_identifier;
 use crate::place::Place;
-use crate::{ArrayType, EntryPoint, Fault, Field, JsonPath, Manifest, OpaqueType, SCALARS, Sum, Type};
+use crate::{ArrayType, EntryPoint, Fault, Field, JsonPath, Manifest, OpaqueType, SCALARS, Sum, Type, link};
 
 /// C keeps a sum's tag in one byte.
 const MAX_VARIANTS: usize = 256;
@@ -35,6 +35,7 @@ pub(crate) fn faults(manifest: &Manifest, unreadable: &BTreeSet<String>) -> Vec<
         checker.faults.clear();
         checker.all();
     }
+    checker.faults.extend(manifest.link.iter().flat_map(link::faults));
     checker.faults
 }
 

@@ -44,7 +44,8 @@ impl JsonPath {
     }
 }
 
-pub(crate) fn is_identifier(text: &str) -> bool {
+/// Whether C allows it as a name.
+pub fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

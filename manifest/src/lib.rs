@@ -5,6 +5,7 @@
 
 mod check;
 mod fault;
+mod link;
 mod order;
 mod parse;
 mod place;
@@ -12,7 +13,8 @@ mod stream;
 mod types;
 mod version;
 
-pub use fault::{Fault, JsonPath};
+pub use fault::{Fault, JsonPath, is_identifier};
+pub use link::{is_folder, is_library_name, is_plain_path};
 pub use order::{MAX_COMPONENTS, MAX_NESTING};
 pub use parse::{Checked, schema};
 pub use types::*;

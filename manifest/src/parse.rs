@@ -115,6 +115,14 @@ fn read_parts(json: Value, faults: &mut Vec<Fault>) -> (Manifest, BTreeSet<Strin
         match (key.as_str(), value) {
             ("backend", Value::String(backend)) => manifest.backend = backend,
             ("version", Value::String(version)) => manifest.version = Some(version),
+            ("symbols", value) => match Deserialize::deserialize(value) {
+                Ok(symbols) => manifest.symbols = symbols,
+                Err(error) => unreadable(JsonPath::root().key("symbols"), error),
+            },
+            ("link", value) => match Deserialize::deserialize(value) {
+                Ok(link) => manifest.link = link,
+                Err(error) => unreadable(JsonPath::root().key("link"), error),
+            },
             ("entry_points", Value::Object(entries)) => {
                 for (name, entry) in entries {
                     match Deserialize::deserialize(entry) {

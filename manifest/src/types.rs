@@ -51,6 +51,48 @@ object! {
     } optional {
         /// The compiler's version, followed by free text. Since 0.21.2.
         version: Option<String>,
+        /// The function symbols that it uses, or that were registered. Only from bindgen-fut's compiler.
+        symbols: Option<BTreeMap<String, Symbol>>,
+        /// The code that it calls and doesn't contain. Only from bindgen-fut's compiler.
+        link: Option<Link>,
+    }
+}
+
+object! {
+    /// A named operation that a vendor's library or the user's own C may do.
+    Symbol {
+        /// Whether it has an implementation for this back end.
+        registered: bool,
+        /// Those implementations: `blas`, or the names of C functions.
+        implementations: Vec<String>,
+        /// What runs where none fits: `generic`, `builtin` or `none`.
+        fallback: String,
+    } optional {
+        /// Its type, such as `[n]t -> [n]t -> t`.
+        signature: Option<String>,
+    }
+}
+
+object! {
+    /// What a library must be linked with.
+    Link {
+        /// The prototype of each of the user's functions that it calls.
+        functions: BTreeMap<String, String>,
+        /// Those of `functions` that `sources` define.
+        defined: Vec<String>,
+        /// The text of each C source and header, by its path within one folder.
+        files: BTreeMap<String, String>,
+        /// Those of `files` that are to be compiled.
+        sources: Vec<String>,
+        /// Libraries, in order, as `-l` names them.
+        libraries: Vec<String>,
+        /// Where else to look for those, when linking and when running.
+        library_folders: Vec<String>,
+        /// Where else to look for headers.
+        include_folders: Vec<String>,
+    } optional {
+        /// The one of `libraries` that has CBLAS, if that is called.
+        blas: Option<String>,
     }
 }
 

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
 
 from . import _native, _registry
@@ -11,6 +11,7 @@ from ._errors import CompileWarning
 from ._module import Module
 
 Backend: TypeAlias = Literal["jit", "c", "multicore", "opencl", "cuda", "hip"]
+Fallback: TypeAlias = Literal["generic", "builtin", "none"]
 _Path: TypeAlias = str | os.PathLike[str]
 
 
@@ -26,6 +27,9 @@ def load(
     safe: bool = False,
     entries: Iterable[str] = (),
     explain: bool = False,
+    vendors: Iterable[str] = (),
+    symbols: _Path | None = None,
+    fallbacks: Mapping[str, Fallback] | None = None,
 ) -> Module:
     """Load a Futhark program, and give a module with the API of the package that would be generated from it.
 
@@ -42,14 +46,15 @@ def load(
         safe: Whether to check even the code that is marked `#[unsafe]`.
         entries: Functions to treat as entry points, besides those that are.
         explain: Whether to print, on standard error, what the compiler fused and chose for each loop.
+        vendors: Libraries that may do large matrix products, such as `["blas"]`.
+        symbols: A TOML file that registers C functions.
+        fallbacks: What each symbol does where nothing that is registered fits. The default is `generic`.
 
     Raises:
         CompileError: The program has a fault.
         LoadError: A manifest or a library has one, or a tool is missing.
-        OSError: `path` or `library` can't be read.
+        OSError: `path`, `library` or `symbols` can't be read.
     """
-    if isinstance(entries, str):
-        raise TypeError(f"`entries` is a list of names, such as [{entries!r}]")
     request: dict[str, object] = {
         "path": _main_file(path, source, name),
         "source": None if source is None else _text("source", source),
@@ -58,8 +63,11 @@ def load(
         "library": None if library is None else _readable(library),
         "optimise": bool(optimise),
         "safe": bool(safe),
-        "entries": [_text("entries", entry) for entry in entries],
+        "entries": _names("entries", entries),
         "explain": bool(explain),
+        "vendors": _names("vendors", vendors),
+        "symbols": None if symbols is None else _readable(symbols),
+        "fallbacks": ["=".join(_names("fallbacks", pair)) for pair in _mapping("fallbacks", fallbacks).items()],
     }
     outcome = _native.load(request)
     for warning in outcome.warnings:
@@ -74,6 +82,18 @@ def _text(parameter: str, value: object) -> str:
         raise TypeError(f"argument `{parameter}`: expected a str, not {type(value).__name__}")
     value.encode()  # Fails on a lone surrogate, and says where it is.
     return value
+
+
+def _names(parameter: str, names: Iterable[object]) -> list[str]:
+    if isinstance(names, str):
+        raise TypeError(f"`{parameter}` is a list of names, such as [{names!r}]")
+    return [_text(parameter, name) for name in names]
+
+
+def _mapping(parameter: str, value: object) -> Mapping[object, object]:
+    if not isinstance(value, Mapping | None):
+        raise TypeError(f"argument `{parameter}`: expected a mapping, not {type(value).__name__}")
+    return value or {}
 
 
 def _main_file(path: _Path | None, source: str | None, name: str | None) -> str:

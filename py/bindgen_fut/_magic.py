@@ -36,6 +36,9 @@ class _Parser(argparse.ArgumentParser):
         add("--safe", action="store_true", help="check even the code that is marked #[unsafe]")
         add("--entry-point", dest="entries", metavar="NAME", action="append", default=[], help="add an entry point")
         add("--explain", action="store_true", help="say what was fused and chosen for each loop")
+        add("--vendor", dest="vendors", metavar="NAME", action="append", default=[], help="use a library, such as blas")
+        add("--symbols", metavar="FILE", help="register the C functions in a TOML file")
+        add("--fallback", metavar="SYMBOL=POLICY", action="append", default=[], help="generic, builtin or none")
 
     def options(self, line: str) -> dict[str, Any]:
         try:
@@ -53,6 +56,7 @@ def register(shell: Any) -> None:
     def futhark(line: str, cell: str) -> None:
         options = parser.options(line)
         name = options.pop("name")
+        options["fallbacks"] = dict(text.partition("=")[::2] for text in options.pop("fallback"))
         # The editor counts the magic's own line.
         module = _load_plainly(source=f"\n{cell}", name=name or "cell", **options)
         own = [member for member in module.__all__ if member not in _COMMON]
@@ -73,7 +77,7 @@ def _load_plainly(**options: Any) -> Module:
             # IPython shows these lines instead of a traceback.
             vars(error)["_render_traceback_"] = partial(str.splitlines, str(error))
             raise
-        except ValueError as error:
+        except (ValueError, OSError) as error:
             raise UsageError(str(error)) from None
     for warning in caught:
         print(warning.message, file=sys.stderr)

@@ -1,6 +1,5 @@
 """The module of a loaded program."""
 
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -46,15 +45,18 @@ class _Futhark(ModuleType):
         super().__init__(
             f"{parent.__name__}.futhark", "Facts about the library, conversions, and types for annotations."
         )
-        self._parent, self._binding = parent, interface.binding
-        default_context: Callable[[], Any] = self.default_context
+        self._parent, self._binding, self._registered = parent, interface.binding, interface.registered
         own = {"backend": interface.backend, "tuning_params": interface.tuning_params}
-        members = {**_SHARED, **own, "default_context": default_context}
+        members = {**_SHARED, **own, "default_context": self.default_context, "is_registered": self.is_registered}
         vars(self).update(members, __all__=sorted(members))
 
     def default_context(self) -> Any:
         """The context of calls whose arguments name none."""
         return _native.default_context(self._binding)
+
+    def is_registered(self, symbol: str) -> bool:
+        """Whether a function symbol, such as `gemm`, had an implementation when the program was loaded."""
+        return symbol in self._registered
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _pickling.reduce_member(self._parent, "futhark")

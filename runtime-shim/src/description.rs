@@ -28,6 +28,9 @@ pub struct Description {
     pub c_types: Vec<CType>,
     /// The entry points.
     pub entries: Vec<Entry>,
+    /// The function symbols that have an implementation for this back end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub registered: Vec<String>,
 }
 
 /// A back end that we can link.

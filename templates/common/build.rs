@@ -4,7 +4,17 @@ mod native;
 
 fn main() {
     println!("cargo::rerun-if-changed=c");
-    let compiled = native::compile("c/{{ c_file }}".as_ref(), "{{ prefix }}", "{{ backend }}");
+    {%- if let Some(foreign) = foreign %}
+    let foreign = native::Foreign {
+        sources: {{ foreign.sources }},
+        libraries: {{ self::strings(foreign.libraries) }},
+        library_folders: {{ self::strings(foreign.library_folders) }},
+        include_folders: {{ self::strings(foreign.include_folders) }},
+    };
+    {%- else %}
+    let foreign = native::Foreign::default();
+    {%- endif %}
+    let compiled = native::compile("c/{{ c_file }}".as_ref(), "{{ prefix }}", "{{ backend }}", &foreign);
     if let Err(message) = compiled {
         native::fail(&message);
     }

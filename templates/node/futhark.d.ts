@@ -11,5 +11,8 @@ export declare const tuningParams: {
   readonly [Name in keyof Context["promises"]]: readonly string[];
 };
 
+/** Whether a function symbol, such as `gemm`, had an implementation when the library was compiled. */
+export declare function isRegistered(symbol: string): boolean;
+
 /** The context of calls that name none. It is made on first use, and again after it has been closed. */
 export declare function defaultContext(): Context;

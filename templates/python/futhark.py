@@ -27,6 +27,7 @@ __all__ = [
     "RecordArray",
     "backend",
     "default_context",
+    "is_registered",
     "to_arrow",
     "to_pandas",
     "tuning_params",
@@ -45,3 +46,8 @@ def default_context() -> "Context":
     """The context of calls whose arguments name none."""
     context: Context = _native.default_context(_library.binding)
     return context
+
+
+def is_registered(symbol: str) -> bool:
+    """Whether a function symbol, such as `gemm`, had an implementation when the library was compiled."""
+    return symbol in _library.registered

@@ -18,6 +18,12 @@ pub mod futhark {
         ("{{ entry.name }}", &{{ entry.tuning_params|fmt("{:?}") }}),
         {%- endfor %}
     ];
+
+    /// Whether a function symbol, such as `gemm`, had an implementation when the library was compiled.
+    pub fn is_registered(symbol: &str) -> bool {
+        const REGISTERED: &[&str] = &{{ registered|fmt("{:?}") }};
+        REGISTERED.contains(&symbol)
+    }
 }
 
 {% include "rust/context.rs" %}

@@ -117,7 +117,7 @@ impl Flow<'_> {
                 self.combined(values, operator, results);
             }
             Op::Jvp { .. } | Op::Vjp { .. } => unreachable!("inner derivatives are replaced first"),
-            Op::Sweep(_) => unreachable!("sweeps are made after derivatives"),
+            Op::Sweep(_) | Op::Foreign(_) => unreachable!("these are made after derivatives"),
         }
     }
 

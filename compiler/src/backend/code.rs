@@ -103,6 +103,8 @@ pub enum Builtin {
     BeginLoop,
     /// Takes that time and the text of a place, which is charged with the time since.
     EndLoop,
+    /// Has the BLAS multiply two matrices that some cells describe, or fails.
+    Product,
 }
 
 impl Builtin {
@@ -113,7 +115,7 @@ impl Builtin {
             Self::Elements(element) | Self::Window(element) | Self::Either(element) => Some(Kind::Address(element)),
             Self::IsSole => Some(Kind::Scalar(Scalar::Bool)),
             Self::Globals | Self::CellsFrom | Self::CellsIn => Some(Kind::Cells),
-            Self::Retain | Self::Copy | Self::CheckStack | Self::EndLoop => None,
+            Self::Retain | Self::Copy | Self::CheckStack | Self::EndLoop | Self::Product => None,
         }
     }
 }
@@ -212,6 +214,8 @@ pub trait CodeBuilder: VectorBuilder {
     fn run(&mut self, job: &Job);
     fn end_routine(&mut self, results: &[Value]);
     fn call(&mut self, routine: Routine, arguments: &[Value]) -> Vec<Value>;
+    /// Calls a user's C function, with a place for its message after `arguments`. `origin` begins a failure's message.
+    fn call_foreign(&mut self, function: &str, arguments: &[Value], origin: &str);
     /// Gives null if the builtin has no result.
     fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value;
 

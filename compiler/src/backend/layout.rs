@@ -100,14 +100,15 @@ fn placeable_rows(sweep: &Sweep) -> impl Iterator<Item = Var> {
     // A check after a row may be all that says it fits its place.
     let after_checks = sweep.body.body.statements.iter().rev().take_while(|it| !it.results.is_empty());
     let made = after_checks.flat_map(|Statement { results, op, .. }| match op {
-        Op::Stack(_) | Op::Concat(..) | Op::Copy(_) => &results[..],
+        Op::Stack(_) | Op::Concat(..) | Op::Copy(_) | Op::Foreign(_) => &results[..],
         Op::Sweep(inner) if inner.guard.is_none() && inner.outputs.iter().all(|it| it.is_exact) => {
             inner.outputs_in(results)
         }
         _ => &[],
     });
     made.copied().filter(|&var| {
-        sweep.rows().iter().position(|&row| row == var.into()).is_some_and(|at| sweep.outputs[at].is_exact)
+        let output = sweep.rows().iter().position(|&row| row == var.into()).map(|at| &sweep.outputs[at]);
+        output.is_some_and(|output| output.is_exact && !output.row_shape.is_empty())
     })
 }
 

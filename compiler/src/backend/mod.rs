@@ -19,6 +19,7 @@ mod schedule;
 mod sole;
 
 use self::api::Api;
+pub(crate) use self::c::scalar_type;
 use self::calls::Calls;
 use self::code::CodeBuilder;
 use self::lower::Lowered;

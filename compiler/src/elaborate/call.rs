@@ -7,6 +7,7 @@ use super::leaves::{Parts, Token};
 use super::value::{Closure, Code, Value};
 use super::{Elaborator, Returned, intrinsic};
 use crate::diagnostic::Result;
+use crate::dispatch::symbol_of;
 use crate::ir::{self, Op};
 use crate::typed::{Definition, Function, TypeParam};
 
@@ -52,7 +53,7 @@ impl Elaborator<'_> {
 
     fn is_inlined(&self, definition: &Definition) -> bool {
         let is_marked = || definition.attributes.iter().any(|attribute| &*attribute.name == "inline");
-        !definition.is_recursive && (self.in_prelude(definition.span) || is_marked())
+        !definition.is_recursive && symbol_of(definition).is_none() && (self.in_prelude(definition.span) || is_marked())
     }
 
     /// A frame in which a function's parameters are bound, with the sizes and types that the arguments show.
@@ -134,6 +135,12 @@ impl Elaborator<'_> {
             if definition.is_recursive {
                 let (value, types) = this.shape(&definition.function.result.ty, frame, false).leaf_types(frame);
                 this.instances.insert(key.clone(), (id, Returned { value, types }));
+            }
+            if let Some(symbol) = symbol_of(definition) {
+                let arguments =
+                    closure.arguments.iter().flat_map(|argument| this.take_apart(argument).leaves).collect();
+                let marked = ir::Marked { function: id, symbol: symbol.to_owned(), span: definition.span, arguments };
+                this.program.marked.push(marked);
             }
             this.expr(&definition.function.body, frame)
         });

@@ -45,7 +45,7 @@ pub fn of_statement(Statement { results, op, .. }: &Statement, types: &[Type]) -
         Op::For { bound: count, .. } => repeated(Some(*count)),
         Op::Sweep(sweep) => repeated(Some(sweep.count)),
         Op::While { .. } => repeated(None),
-        Op::Call(..) | Op::Trace(_) => CALL,
+        Op::Call(..) | Op::Foreign(_) | Op::Trace(_) => CALL,
         Op::Stack(_) | Op::Concat(..) | Op::Copy(_) | Op::ToAccumulator(_) => NEW_ARRAY,
         _ => 0,
     }

@@ -26,6 +26,8 @@ pub fn remove_dead_code(program: &mut Program) {
     let renumber = |id: &mut FunctionId| *id = numbers[id.0];
     program.globals.retain(|id| is_reached[id.0]);
     program.globals.iter_mut().for_each(renumber);
+    program.marked.retain(|marked| is_reached[marked.function.0]);
+    program.marked.iter_mut().for_each(|marked| renumber(&mut marked.function));
     program.entries.iter_mut().flat_map(|entry| [&mut entry.validate, &mut entry.function]).for_each(renumber);
     program.functions.iter_mut().for_each(|function| each_reference(&mut function.lambda.body, renumber));
 }

@@ -14,6 +14,7 @@ pub(crate) mod code;
 mod constant;
 pub(crate) mod cost;
 mod dead_code;
+mod foreign;
 mod graph;
 mod op;
 mod print;
@@ -22,10 +23,14 @@ mod variables;
 mod verify;
 mod visit;
 
+use std::collections::BTreeMap;
+
 pub use api::*;
+use bindgen_fut_manifest::{Link, Symbol};
 pub use builder::Builder;
 pub use constant::Constant;
 pub use dead_code::remove_dead_code;
+pub use foreign::{Callee, Foreign, Marked};
 pub use graph::Graph;
 pub use op::*;
 use serde::{Deserialize, Serialize};
@@ -42,6 +47,11 @@ pub struct Program {
     /// Functions with no parameters, which run in this order when a context starts. [`Op::Global`] reads their results.
     pub globals: Vec<FunctionId>,
     pub entries: Vec<Entry>,
+    /// The functions whose symbols have yet to be resolved.
+    pub marked: Vec<Marked>,
+    /// These two are for the manifest.
+    pub symbols: BTreeMap<String, Symbol>,
+    pub link: Option<Link>,
 }
 
 /// An index into [`Program::functions`].

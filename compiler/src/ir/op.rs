@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Atom, Body, FunctionId, Lambda, Sweep};
+use super::{Atom, Body, Foreign, FunctionId, Lambda, Sweep};
 
 /// Counts, sizes and indices are `i64`, and counts are never negative. Where several arrays go in together, they have
 /// the same outer size.
@@ -31,6 +31,7 @@ pub enum Op {
         result: usize,
     },
     Call(FunctionId, Vec<Atom>),
+    Foreign(Box<Foreign>),
     If {
         condition: Atom,
         then: Body,

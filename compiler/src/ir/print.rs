@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Atom, Body, Constant, FunctionId, Index, Op, Output, Piece, Program, Type, Var};
+use super::{Atom, Body, Callee, Constant, FunctionId, Index, Op, Output, Piece, Program, Type, Var};
 use crate::scalar::Scalar;
 
 impl Display for Program {
@@ -62,6 +62,11 @@ pub(super) fn head(op: &Op) -> String {
         Op::Tunable { name, default } => format!("tunable {name:?} or {default}"),
         Op::Global { function, result } => format!("global {function}.{result}"),
         Op::Call(function, arguments) => format!("call {function}({})", list(arguments)),
+        Op::Foreign(foreign) => {
+            let name = if let Callee::C { function, .. } = &foreign.callee { function } else { "blas" };
+            let shapes = list(foreign.results.iter().map(|(_, shape)| format!("[{}]", list(shape))));
+            format!("foreign {name} [{}] ({}) into ({shapes})", list(&foreign.sizes), list(&foreign.arguments))
+        }
         Op::If { condition, .. } => format!("if {condition}"),
         Op::For { bound, initial, .. } => format!("for {bound} from ({})", list(initial)),
         Op::While { initial, .. } => format!("while from ({})", list(initial)),

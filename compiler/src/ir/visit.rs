@@ -45,6 +45,11 @@ macro_rules! walks {
                     sweep.outputs.$iter().for_each(|output| all(&$($mutable)? output.row_shape));
                     sweep.folds.$iter().filter_map(Fold::$operator).for_each(|it| all(&$($mutable)? it.neutral));
                 }
+                Self::Foreign(foreign) => {
+                    all(&$($mutable)? foreign.sizes);
+                    all(&$($mutable)? foreign.arguments);
+                    foreign.results.$iter().for_each(|(_, shape)| all(shape));
+                }
                 Self::Trace(_) => {}
             }
             match self {

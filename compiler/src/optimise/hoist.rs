@@ -70,6 +70,7 @@ fn roles(code: &Code, Lambda { params, body }: &Lambda, pass: &Pass<'_>) -> Vec<
             Op::Sweep(_) | Op::For { .. } | Op::While { .. } | Op::If { .. } | Op::Call(..) | Op::Concat(..) => {
                 Role::Moves
             }
+            Op::Foreign(_) => Role::Moves,
             _ if code.ty(results[0]).rank == 0 => Role::Moves,
             _ => Role::Repeats,
         };
@@ -89,7 +90,7 @@ fn may_rehearse(op: &Op) -> bool {
     let mut size = 0;
     op.scopes(|_, body| size += body.size());
     size <= MOST_REHEARSED
-        && !op.contains(&|op| matches!(op, Op::Update { .. } | Op::FromAccumulator(_) | Op::Call(..)))
+        && !op.contains(&|op| matches!(op, Op::Update { .. } | Op::FromAccumulator(_) | Op::Call(..) | Op::Foreign(_)))
 }
 
 fn move_out(code: &mut Code, bound: Atom, initial: &[Atom], Lambda { params, body }: &mut Lambda, roles: &[Role]) {

@@ -1,7 +1,7 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! inline ▶ sweeps ▶ (simplify ▶ hoist ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
+//! inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
@@ -12,6 +12,7 @@ mod hoist;
 mod inline;
 mod loops;
 mod operators;
+mod products;
 mod rewrite;
 mod simplify;
 mod sweeps;
@@ -19,6 +20,7 @@ mod sweeps;
 use rustc_hash::FxHashMap;
 
 use self::simplify::{Goal, Lasting};
+use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{self, Atom, Function, FunctionId, Op, Program};
@@ -32,7 +34,7 @@ pub fn prepare(program: &mut Program) {
 }
 
 /// `has_threads` keeps costly work out of loops that only one thread can run.
-pub fn optimise(program: &mut Program, has_threads: bool, notes: &mut Notes) {
+pub fn optimise(program: &mut Program, has_threads: bool, dispatcher: &mut Dispatcher<'_>, notes: &mut Notes) {
     inline::inline(program);
     ir::remove_dead_code(program);
     prepare(program);
@@ -47,7 +49,7 @@ pub fn optimise(program: &mut Program, has_threads: bool, notes: &mut Notes) {
             continue;
         }
         let mut function = std::mem::take(&mut program.functions[id.0]);
-        pass.function(&mut function, validators.get(&id).map(|validator| &program.functions[validator.0]));
+        pass.function(&mut function, validators.get(&id).map(|validator| &program.functions[validator.0]), dispatcher);
         if function.lambda.params.is_empty() && function.lambda.body.statements.is_empty() {
             pass.constants.insert(id, function.lambda.body.results.clone());
         }
@@ -67,18 +69,27 @@ struct Pass<'n> {
 
 impl Pass<'_> {
     /// The checks of `validator` have passed on the function's arguments.
-    fn function(&mut self, function: &mut Function, validator: Option<&Function>) {
+    fn function(&mut self, function: &mut Function, validator: Option<&Function>, dispatcher: &mut Dispatcher<'_>) {
         Code::edit(function, |code, lambda| {
             let given = validator.map(|it| inline::graft(code, it, &ir::code::atoms(&lambda.params)));
             let mut lasting = Lasting::new(given);
-            for _ in 0..MOST_ROUNDS {
+            let mut has_dispatched = false;
+            for round in 1..=MOST_ROUNDS {
                 if !lambda.body.contains(&Op::is_loop) {
                     break;
                 }
                 let has_learned = simplify::simplify(code, lambda, &mut lasting, &self.constants, Goal::Fusion);
                 // Fusion would put an invariant producer inside its consumer for good.
-                let has_changed = hoist::hoist(code, &mut lambda.body, self) || fuse::fuse(code, lambda, self);
-                if !has_learned && !has_changed {
+                let mut has_changed = hoist::hoist(code, &mut lambda.body, self);
+                if !has_dispatched {
+                    // Another round may rule out the checks that hide a product.
+                    has_changed |= has_learned && dispatcher.has_products();
+                    if !has_changed || round == MOST_ROUNDS / 2 {
+                        has_dispatched = true;
+                        has_changed |= products::dispatch(code, &mut lambda.body, dispatcher, self.notes);
+                    }
+                }
+                if !(has_changed || fuse::fuse(code, lambda, self) || has_learned) {
                     break;
                 }
             }

@@ -1,6 +1,7 @@
 //! A library's C files: finding them, checking them against the manifest, and wrapping them in a shim.
 
 mod call;
+pub(crate) mod foreign;
 mod library;
 mod names;
 mod scan;

@@ -9,25 +9,29 @@ use tempfile::TempDir;
 
 use super::rust_part::RustPart;
 use super::{cpu, platform};
+use crate::c::foreign::TABLE_FILE;
 use crate::lang::extension::C_FILE;
 use crate::native_build::{Recipe, compile_ispc};
 use crate::tool::{self, as_argument, scratch_folder};
-use crate::{Backend, Error, Progress, Result};
+use crate::{Backend, Error, Package, Progress, Result};
+
+const REMEDY: &str = "install gcc or clang, or name one with CC";
 
 pub(super) struct Linker<'a> {
     target: &'a str,
-    backend: Backend,
+    package: &'a Package,
     cpu: Option<&'a str>,
     recipe: Recipe,
     scratch: TempDir,
 }
 
 impl<'a> Linker<'a> {
-    pub(super) fn new(target: &'a str, backend: Backend, cpu: Option<&'a str>) -> Result<Self> {
+    pub(super) fn new(target: &'a str, package: &'a Package, cpu: Option<&'a str>) -> Result<Self> {
         let (mut build, scratch) = (cc::Build::new(), scratch_folder()?);
         build.target(target).host(target).cargo_metadata(false).cargo_warnings(false).cargo_output(false);
-        let recipe = Recipe::new(build, target, scratch.path(), backend.name()).map_err(Error::new)?;
-        Ok(Self { target, backend, cpu, recipe, scratch })
+        let recipe =
+            Recipe::new(build, target, scratch.path(), package.backend.name(), &package.foreign).map_err(Error::new)?;
+        Ok(Self { target, package, cpu, recipe, scratch })
     }
 
     /// Gives a shared library that exports only `entry_symbol`.
@@ -39,20 +43,33 @@ impl<'a> Linker<'a> {
         progress: &dyn Progress,
     ) -> Result<Vec<u8>> {
         let (c, product) = (as_argument(&folder.join("c")), self.scratch.path().join("extension.so"));
+        self.check_foreign_functions(folder)?;
         let mut command = self.compiler();
         // The same package gives the same bytes wherever it is, though `assert` records the names of files.
         let mut prefix_map = std::ffi::OsString::from("-fmacro-prefix-map=");
         prefix_map.extend([c.as_os_str(), "=c".as_ref()]);
         command.arg(prefix_map).arg(c.join(C_FILE)).arg("-o").arg(&product);
-        if self.backend == Backend::Ispc {
+        command.args(self.package.foreign.files(&c.join(C_FILE))).args(self.package.foreign.run_paths());
+        if self.package.backend == Backend::Ispc {
             let flags = env::var("ISPCFLAGS").unwrap_or_default();
             let flags = cpu::ispc_flags(&flags, self.target, self.cpu).into_iter();
             command.arg(compile_ispc(&c.join("kernels.ispc"), self.scratch.path(), flags).map_err(Error::new)?);
         }
         self.add_linker_options(&mut command, entry_symbol)?;
         command.args(rust.link_arguments()?).args(self.recipe.link_arguments());
-        tool::run_watched(command, "install gcc or clang, or name one with CC", progress)?;
+        tool::run_watched(command, REMEDY, progress)?;
         fs::read(&product).map_err(|cause| Error::io("read", &product, &cause))
+    }
+
+    /// An extension leaves the host's symbols undefined, so a function that nothing defines would fail only on import.
+    fn check_foreign_functions(&self, folder: &Path) -> Result<()> {
+        if !self.package.files.contains(TABLE_FILE) || self.target.contains("-apple-") {
+            return Ok(());
+        }
+        let (mut command, table) = (self.compiler(), as_argument(&folder.join(TABLE_FILE)));
+        command.args(["-shared", "-Wl,--no-undefined", "-o"]).arg(self.scratch.path().join("foreign.so"));
+        command.args(self.package.foreign.files(&table)).arg(table).args(self.recipe.link_arguments());
+        tool::run_briefly(&mut command, REMEDY).map(drop)
     }
 
     /// The compiler as the package's own build script would run it, but for the processor that we choose.

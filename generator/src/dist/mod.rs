@@ -53,7 +53,7 @@ pub(crate) fn build(
     };
     let toolchain = Toolchain::of(folder)?;
     // This finds out what the machine lacks, so it comes before the long step.
-    let linker = link::Linker::new(&toolchain.target, package.backend, options.cpu.as_deref())?;
+    let linker = link::Linker::new(&toolchain.target, package, options.cpu.as_deref())?;
     let rust_part = toolchain.rust_part(&extension, progress)?;
     progress.step("Compiling the library");
     let code = linker.link(folder, &rust_part, extension.entry_symbol, progress)?;

@@ -4,8 +4,10 @@ use askama::Template;
 use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::Result;
+use crate::c::foreign;
 use crate::files::Files;
 use crate::model::Model;
+use crate::native_build::Foreign;
 
 static RUNTIME: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/embedded/runtime");
 
@@ -28,6 +30,12 @@ struct BuildScript<'a> {
     prefix: Option<&'a str>,
     c_file: &'a str,
     backend: &'a str,
+    foreign: Option<Foreign>,
+}
+
+/// Rust for a `Vec<String>`.
+fn strings(items: &[String]) -> String {
+    format!("vec![{}]", Vec::from_iter(items.iter().map(|item| format!("{item:?}.into()"))).join(", "))
 }
 
 /// Prints a template, with the final newline that askama drops.
@@ -65,7 +73,8 @@ pub(super) fn runtime_files(name: &str) -> Result<Files> {
 /// `build/`, which compiles `c_file` and needs the crate `cc`.
 pub(super) fn build_script_files(model: &Model<'_>, c_file: &str) -> Result<Files> {
     let prefix = model.shim.as_ref().map(|_| model.prefix.as_str());
-    let script = BuildScript { prefix, c_file, backend: model.description.backend.name() };
+    let foreign = model.shim.as_ref().and_then(|shim| shim.link).map(|link| foreign::recipe(Some(link)));
+    let script = BuildScript { prefix, c_file, backend: model.description.backend.name(), foreign };
     let mut files = Files::from([("build/main.rs".into(), render(&script)?)]);
     files.extend(prefix.map(|_| ("build/native.rs".into(), include_str!("../native_build.rs").to_owned())));
     Ok(files)

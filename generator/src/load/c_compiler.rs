@@ -6,6 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use bindgen_fut_manifest::Link;
+
+use crate::c::foreign;
 use crate::files::Files;
 use crate::{Backend, Error, Result, output, tool};
 
@@ -49,14 +52,31 @@ impl CCompiler {
         Ok(identity)
     }
 
-    /// Writes the files of a shim to `folder`, and gives the shared object that it makes there.
-    pub(super) fn build(&self, shim: &Files, backend: Backend, folder: &Path) -> Result<PathBuf> {
-        output::write(folder, shim)?;
-        let (mut command, object) = (self.command(), folder.join("program.so"));
+    /// Writes files beside `object`, and makes that shared object of the one called `main` and any foreign code.
+    pub(super) fn build(
+        &self,
+        files: &Files,
+        main: &str,
+        backend: Backend,
+        link: Option<&Link>,
+        object: &Path,
+    ) -> Result<()> {
+        let (folder, foreign) = (object.parent().expect("it is in a folder"), foreign::recipe(link));
+        output::write(folder, files)?;
+        let (mut command, main) = (self.command(), folder.join(main));
         // Fusing a multiplication with an addition would change results.
         command.args(["-shared", "-fPIC", "-pthread", "-ffp-contract=off"]).args(self.flags.split_whitespace());
-        command.arg(folder.join("c/shim.c")).arg("-o").arg(&object).args(libraries(backend)?);
-        tool::run_briefly(&mut command, REMEDY).map(|_| object)
+        command.arg(&main).args(foreign.files(&main)).arg("-o").arg(object).args(foreign.run_paths());
+        for (flag, values) in
+            [("-I", &foreign.include_folders), ("-L", &foreign.library_folders), ("-l", &foreign.libraries)]
+        {
+            command.args(values.iter().map(|value| format!("{flag}{value}")));
+        }
+        if link.is_some() && !cfg!(target_vendor = "apple") {
+            // A helper of the user's must not give way to a function of that name in the process.
+            command.arg("-Wl,-Bsymbolic").args((!self.flags.contains("-fsanitize")).then_some("-Wl,--no-undefined"));
+        }
+        tool::run_briefly(command.args(libraries(backend)?), REMEDY).map(drop)
     }
 
     pub(super) fn sanitizes_addresses(&self) -> bool {

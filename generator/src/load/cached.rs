@@ -3,21 +3,25 @@
 use std::fs;
 use std::path::Path;
 
+use bindgen_fut_manifest::Link;
 use libloading::os::unix::Library as Process;
+use sha2::{Digest, Sha256};
 
 use super::Linked;
 use super::c_compiler::{CCompiler, stamp};
-use super::shared_library::{PREFIX, link_shim};
+use super::shared_library::{PREFIX, SHIM_FILE, link_shim};
 use crate::cache::{self, Cache, Entry, Shelf};
+use crate::files::Files;
 use crate::input::{Snapshot, read_text};
 use crate::model::Model;
 use crate::tool::scratch_folder;
 use crate::upstream::Program;
-use crate::{Backend, CompileOptions, Compiled, Error, Result, Source, SourceOptions};
+use crate::{Backend, CompileOptions, Compiled, Error, Result, Source, SourceOptions, output};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-const OBJECTS: Shelf = Shelf { name: "objects", capacity: 64, essentials: &["program.so"] };
+pub(super) const OBJECT: &str = "program.so";
+const OBJECTS: Shelf = Shelf { name: "objects", capacity: 64, essentials: &[OBJECT] };
 const UPSTREAM_C: Shelf =
     Shelf { name: "upstream", capacity: 32, essentials: &["library.json", "library.c", "library.h", "warnings"] };
 
@@ -68,15 +72,30 @@ fn as_diagnostic(error: Error) -> Error {
 
 /// Compiles a library's C with its shim, and opens that.
 pub(super) fn link(Model { description, shim, .. }: Model<'_>) -> Result<Linked> {
-    let (compiler, files) = (CCompiler::of_user(), shim.expect("the library has its C files").files(PREFIX)?);
+    let shim = shim.expect("the library has its C files");
+    let (entry, build) = object(&shim.files(PREFIX)?, SHIM_FILE, description.backend, shim.link)?;
+    // SAFETY: it was made from this very shim, and only this user can write to the cache.
+    let linked = unsafe { link_shim(&entry.folder.join(OBJECT), description, shim.link, ())? };
+    Ok(Linked { build, ..linked })
+}
+
+/// The entry that has the [`OBJECT`] which the C compiler makes of these, and its key.
+pub(super) fn object(files: &Files, main: &str, backend: Backend, link: Option<&Link>) -> Result<(Entry, String)> {
+    let compiler = CCompiler::of_user();
     // SAFETY: the symbol is not used.
     if compiler.sanitizes_addresses() && unsafe { Process::this().get::<*const ()>(b"__asan_init") }.is_err() {
         return Err(Error::new("CFLAGS has -fsanitize=address, so this process must start with libasan in LD_PRELOAD"));
     }
-    let identity = compiler.identity()?;
-    let key = cache::key([VERSION, &identity].into_iter().chain(files.iter().map(|(_, text)| text)));
-    let entry = find_or_make(OBJECTS, &key, |folder| compiler.build(&files, description.backend, folder).map(drop))?;
-    // SAFETY: the key is a hash of this very shim, and only this user can write to the cache.
-    let linked = unsafe { link_shim(&entry.folder.join("program.so"), description, ())? };
-    Ok(Linked { build: key, ..linked })
+    let build = |folder: &Path| compiler.build(files, main, backend, link, &folder.join(OBJECT));
+    // An archive or a header in the user's own folders may have changed, so only the product tells what is the same.
+    if link.is_some_and(|it| !it.library_folders.is_empty() || !it.include_folders.is_empty()) {
+        let made = scratch_folder()?;
+        let object = build(made.path()).map(|()| made.path().join(OBJECT))?;
+        let bytes = fs::read(&object).map_err(|cause| Error::io("read", &object, &cause))?;
+        let key = cache::key([&*format!("{:x}", Sha256::digest(&bytes))]);
+        return Ok((find_or_make(OBJECTS, &key, |folder| output::replace(&folder.join(OBJECT), &bytes))?, key));
+    }
+    let identity = format!("{VERSION} {} {:?}", compiler.identity()?, link.map(|it| &it.libraries));
+    let key = cache::key([&*identity].into_iter().chain(files.iter().flat_map(|(path, text)| [path, text])));
+    Ok((find_or_make(OBJECTS, &key, build)?, key))
 }

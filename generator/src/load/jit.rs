@@ -10,7 +10,7 @@ use bindgen_fut_manifest::Checked;
 use bindgen_fut_runtime::Library;
 use bindgen_fut_runtime::ffi::{Api, Function, Pointer};
 
-use super::{Linked, fingerprint_of_sources, model_of};
+use super::{Linked, fingerprint_of_sources, model_of, registered};
 use crate::c::list_bundled_counts;
 use crate::input::Snapshot;
 use crate::model::Model;
@@ -26,6 +26,7 @@ pub(super) fn load(
     let (mut program, mut warnings) =
         options.result_of(bindgen_fut_compiler::load(path, snapshot, &options.for_bundled()))?;
     warnings.extend(options.explain.then(|| std::mem::take(&mut program.explanation)));
+    let (foreign, build) = registered::provide(&program)?;
     let manifest = Checked::new(std::mem::take(&mut program.manifest)).map_err(|faults| invalid(path, &faults))?;
     let source =
         Source { path: path.to_owned(), manifest, backend: Backend::Multicore, c: None, inputs: Vec::new(), warnings };
@@ -42,8 +43,8 @@ pub(super) fn load(
     drop(named);
     let (api, tuning_params) = (api(&program), std::mem::take(&mut program.tuning_params));
     // SAFETY: these are the functions that the program's C would give its shim, and it owns all that they point to.
-    let library = unsafe { Library::loaded(description, &api, functions, Arc::new(program)) };
-    Ok((source, Linked { library, tuning_params, build: String::new() }))
+    let library = unsafe { Library::loaded(description, &api, functions, Arc::new((program, foreign))) };
+    Ok((source, Linked { library, tuning_params, build }))
 }
 
 fn api(program: &Program) -> Api {

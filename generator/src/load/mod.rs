@@ -8,6 +8,7 @@ mod devices;
 mod inspect;
 mod jit;
 mod prebuilt;
+mod registered;
 mod shared_library;
 mod shared_object;
 
@@ -104,6 +105,7 @@ impl Recipe {
                 is_upstream && (compile.unoptimised || compile.explain),
                 "`optimise` and `explain` can't go with `compiler`",
             ),
+            (is_upstream && compile.dispatches(), "`vendors`, `symbols` and `fallbacks` can't go with `compiler`"),
             (needs_upstream && !is_upstream, "a GPU back end needs upstream's compiler; set `compiler` to \"futhark\""),
         ];
         conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
@@ -140,6 +142,8 @@ impl Recipe {
         if let Some(compiler) = compile.compiler.as_mut().filter(|it| it.components().count() > 1) {
             *compiler = absolute(compiler)?;
         }
+        // Its folders of libraries and headers are found from it.
+        compile.dispatch.symbols = compile.dispatch.symbols.as_deref().map(absolute).transpose()?;
         let snapshot = Snapshot::with(&self.texts)?;
         let (source, linked) = match (self.backend, &compile.compiler) {
             (None, None) => jit::load(path, &snapshot, compile, language)?,
@@ -158,8 +162,16 @@ impl Recipe {
     }
 
     fn link_manifest(&mut self, language: Language) -> Result<(Source, Linked)> {
-        let CompileOptions { compiler, c_api, safe, entries, unoptimised, explain, warnings: _ } = &self.compile;
-        if compiler.is_some() || c_api.is_some() || *safe || !entries.is_empty() || *unoptimised || *explain {
+        let CompileOptions { compiler, c_api, safe, entries, unoptimised, explain, warnings: _, dispatch: _ } =
+            &self.compile;
+        if self.compile.dispatches()
+            || compiler.is_some()
+            || c_api.is_some()
+            || *safe
+            || !entries.is_empty()
+            || *unoptimised
+            || *explain
+        {
             let path = self.path.display();
             return Err(Error::new(format!(
                 "{path} is read as a manifest, and the compiler's options need a .fut file"

@@ -15,7 +15,7 @@ use bindgen_fut_runtime::ffi::{Api, Function, Pointer};
 use bindgen_fut_runtime::{Library, ScalarType};
 use sha2::{Digest, Sha256};
 
-use super::shared_library::SharedLibrary;
+use super::shared_library::{SharedLibrary, must_stay};
 use super::{Linked, devices, inspect, model_of};
 use crate::c::verify_header;
 use crate::model::{CFunction, CParam, Model, Returns};
@@ -59,7 +59,7 @@ pub(super) fn link(source: &Source, path: &Path, language: Language) -> Result<L
     let bytes = fs::read(path).map_err(|cause| Error::io("read", path, &cause))?;
     description.fingerprint = cache::key([&*description.fingerprint, &format!("{:x}", Sha256::digest(&bytes))]);
     inspect::check(source, &named, path, &bytes)?;
-    let code = open_copy(&bytes, path, source.backend)?;
+    let code = open_copy(&bytes, path, must_stay(source.backend, source.manifest.link.as_ref()))?;
     let lacks = |name: &str| inspect::mismatch(source, path, &format!("has no `{name}`"));
 
     let (mut conventions, mut numbers) = (Vec::new(), HashMap::new());
@@ -86,13 +86,13 @@ pub(super) fn link(source: &Source, path: &Path, language: Language) -> Result<L
 }
 
 /// The file itself may be rebuilt in place while we run it, and opening its path again would give the old code.
-fn open_copy(bytes: &[u8], path: &Path, backend: Backend) -> Result<SharedLibrary> {
+fn open_copy(bytes: &[u8], path: &Path, stays: bool) -> Result<SharedLibrary> {
     // Beside it, the copy finds what it needs by a path from its own folder. A temporary folder may also forbid code.
     let beside = std::path::absolute(path).ok().and_then(|path| tempfile::NamedTempFile::new_in(path.parent()?).ok());
     let copy = beside.map_or_else(tempfile::NamedTempFile::new, Ok).and_then(|mut it| it.write_all(bytes).map(|()| it));
     let copy = copy.map_err(|cause| Error::io("make a copy of", path, &cause))?;
     // SAFETY: the user has said that it is the manifest's library.
-    unsafe { SharedLibrary::open(copy.path(), backend) }.map_err(|cause| {
+    unsafe { SharedLibrary::open(copy.path(), stays) }.map_err(|cause| {
         let cause = cause.replace(&format!("{}: ", copy.path().display()), "");
         Error::new(format!("can't load {}: {cause}", path.display()))
     })

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 use std::sync::Arc;
 
+use bindgen_fut_manifest::Link;
 use bindgen_fut_runtime::Library;
 use bindgen_fut_runtime::description::Description;
 use bindgen_fut_runtime::ffi::Api;
@@ -16,16 +17,23 @@ use crate::{Backend, Error, Result};
 /// Followed by `_`, this begins each symbol of a library that we compile with its shim. Each keeps them to itself.
 pub(super) const PREFIX: &str = "bf_loaded";
 
+pub(super) const SHIM_FILE: &str = "c/shim.c";
+
+/// Whether a library's code is never closed. That would also close a GPU's driver or a vendor's library, under their own
+/// threads.
+pub(super) fn must_stay(backend: Backend, link: Option<&Link>) -> bool {
+    backend.is_gpu() || link.is_some_and(|link| !link.libraries.is_empty())
+}
+
 pub(super) struct SharedLibrary(unix::Library);
 
 impl SharedLibrary {
     /// # Safety
-    /// The file is a Futhark library for this back end. Those run nothing when they are opened or closed.
-    pub(super) unsafe fn open(path: &Path, backend: Backend) -> Result<Self, String> {
+    /// What the file runs when it is opened, and unless it `stays` when it is closed, is sound. A Futhark library runs nothing.
+    pub(super) unsafe fn open(path: &Path, stays: bool) -> Result<Self, String> {
         // SAFETY: as the caller promises.
         let open = || unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(|it| cause_of(&it));
-        // Closing it would also close a GPU's driver, under that driver's own threads.
-        if backend.is_gpu() {
+        if stays {
             std::mem::forget(open()?);
         }
         open().map(Self)
@@ -66,12 +74,13 @@ fn cause_of(error: &libloading::Error) -> String {
 pub(super) unsafe fn link_shim(
     path: &Path,
     description: Description,
+    link: Option<&Link>,
     file: impl Send + Sync + 'static,
 ) -> Result<Linked> {
     let failed = |cause: String| Error::new(format!("can't load the compiled program: {cause}"));
     // SAFETY: as the caller promises. The symbol is the shim's table, which lasts as long as the code.
     unsafe {
-        let code = SharedLibrary::open(path, description.backend).map_err(failed)?;
+        let code = SharedLibrary::open(path, must_stay(description.backend, link)).map_err(failed)?;
         let api = &*code.get::<*const Api>(&format!("{PREFIX}_api")).ok_or_else(|| failed("it has no table".into()))?;
         let tuning_params = code.tuning_params(&format!("{PREFIX}_"));
         let library = Library::loaded(description, api, api.table(), Arc::new((code, file)));

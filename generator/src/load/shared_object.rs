@@ -8,7 +8,7 @@ use bindgen_fut_runtime::description::Description;
 use serde::{Deserialize, Serialize};
 
 use super::c_compiler::CCompiler;
-use super::shared_library::{PREFIX, link_shim};
+use super::shared_library::{PREFIX, SHIM_FILE, link_shim};
 use super::{Linked, Loaded};
 use crate::model::Model;
 use crate::tool::scratch_folder;
@@ -35,7 +35,8 @@ impl SharedObject {
         let (compiler, folder) = (CCompiler::of_user(), scratch_folder()?);
         let sanitizer = compiler.sanitizer()?;
         let files = shim.expect("a compiled program has its C files").files(PREFIX)?;
-        let object = compiler.build(&files, source.backend, folder.path())?;
+        let object = folder.path().join("program.so");
+        compiler.build(&files, SHIM_FILE, source.backend, source.manifest.link.as_ref(), &object)?;
         Ok(Self {
             code: fs::read(&object).map_err(|cause| Error::io("read", &object, &cause))?,
             sanitizer,
@@ -52,7 +53,8 @@ impl SharedObject {
     pub unsafe fn load(self, path: &Path, file: impl Send + Sync + 'static) -> Result<Loaded> {
         let Self { description, manifest, type_names, .. } = self;
         // SAFETY: as the caller promises, and `build` wrote the shim and the description from one model.
-        let Linked { library, tuning_params, build } = unsafe { link_shim(path, description, file)? };
+        let Linked { library, tuning_params, build } =
+            unsafe { link_shim(path, description, manifest.link.as_ref(), file)? };
         Ok(Loaded {
             library,
             manifest,

@@ -52,7 +52,10 @@ impl<'s> Model<'s> {
         let fingerprint = fingerprint(manifest, c.as_ref());
         let prefix = format!("bf_{module}_{}", &fingerprint[..8]);
         let Resolver { types, c_types, functions, .. } = resolver;
-        let mut description = Description { name: module, backend: *backend, fingerprint, types, c_types, entries };
+        let symbols = manifest.symbols.iter().flatten();
+        let registered = symbols.filter(|(_, symbol)| symbol.registered).map(|(name, _)| name.clone()).collect();
+        let mut description =
+            Description { name: module, backend: *backend, fingerprint, types, c_types, entries, registered };
         let functions = Arc::new(functions);
         let shim = c.as_ref().map(|c| Shim::new(source, c, Arc::clone(&functions), &mut description)).transpose()?;
         Ok(Self { identity, description, prefix, functions, shim, convention })

@@ -33,7 +33,7 @@ function exportsOf(addon) {
   hosts.set(native, host);
 
   /** @type {import("./native.js").Description} */
-  const { backend, types, entries } = JSON.parse(native.description);
+  const { backend, types, entries, registered = [] } = JSON.parse(native.description);
   /** @param {Parameters<Native["entry"]>[1]} options */
   const functions = (options) => {
     const named = entries.map(({ name, params }, position) => {
@@ -50,13 +50,15 @@ function exportsOf(addon) {
     asyncMethods: functions({ isMethod: true, isAsync: true }),
   });
   const tuningParams = Object.fromEntries(entries.map((it) => [it.name, Object.freeze(it.tuning_params ?? [])]));
+  /** @param {string} symbol */
+  const isRegistered = (symbol) => registered.includes(symbol);
   return {
     ...functions({ isMethod: false, isAsync: false }),
     ...handles.classes,
     ...errorClasses,
     Context,
     promises: functions({ isMethod: false, isAsync: true }),
-    futhark: Object.freeze({ backend, tuningParams: Object.freeze(tuningParams), defaultContext }),
+    futhark: Object.freeze({ backend, tuningParams: Object.freeze(tuningParams), defaultContext, isRegistered }),
   };
 }
 

@@ -57,6 +57,7 @@ export interface Description {
   backend: string;
   types: Type[];
   entries: { name: string; params: unknown[]; tuning_params?: string[] }[];
+  registered?: string[];
 }
 
 export interface Type {

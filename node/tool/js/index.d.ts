@@ -33,6 +33,12 @@ export interface LoadOptions {
   optimise?: boolean | undefined;
   /** Whether to print, on standard error, what was fused and chosen for each loop. */
   explain?: boolean | undefined;
+  /** Libraries that may do large matrix products, such as `["blas"]`. */
+  vendors?: readonly string[] | undefined;
+  /** A TOML file that registers C functions. */
+  symbols?: string | URL | undefined;
+  /** What each symbol does where nothing that is registered fits. The default is `"generic"`. */
+  fallbacks?: Readonly<Record<string, "generic" | "builtin" | "none">> | undefined;
   /** Whether the compiler's warnings go to `process.emitWarning`, nowhere, or into an error. */
   warnings?: "show" | "hide" | "deny" | undefined;
 }
@@ -73,6 +79,8 @@ export interface Module extends Members {
     readonly tuningParams: Readonly<Record<string, readonly string[]>>;
     /** The context of calls that name none. */
     defaultContext(): Context;
+    /** Whether a function symbol, such as `gemm`, had an implementation when the program was loaded. */
+    isRegistered(symbol: string): boolean;
   };
 }
 

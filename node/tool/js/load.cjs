@@ -37,10 +37,10 @@ function pathOf(value) {
  */
 function requestOf(program, options) {
   const path = pathOf(program);
-  if (typeof path === "string") return [path, withPaths(options === undefined ? {} : options)];
+  if (typeof path === "string") return [path, forAddon(options === undefined ? {} : options)];
   if (!isRecord(program)) return [undefined, {}];
   if (options !== undefined) throw new TypeError("the options for source text go in the same object as `source`");
-  return [undefined, withPaths(program)];
+  return [undefined, forAddon(program)];
 }
 
 /**
@@ -52,9 +52,12 @@ function isRecord(value) {
 }
 
 /** @param {unknown} options */
-function withPaths(options) {
+function forAddon(options) {
   if (!isRecord(options)) return options;
-  return { ...options, compiler: pathOf(options.compiler), library: pathOf(options.library) };
+  const { compiler, library, symbols, fallbacks } = options;
+  const paths = { compiler: pathOf(compiler), library: pathOf(library), symbols: pathOf(symbols) };
+  if (fallbacks !== undefined && !isRecord(fallbacks)) throw new TypeError("`fallbacks` is an object of policies");
+  return { ...options, ...paths, fallbacks: Object.entries(fallbacks ?? {}).map((pair) => pair.join("=")) };
 }
 
 /** @param {Outcome} outcome */

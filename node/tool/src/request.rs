@@ -1,5 +1,7 @@
 //! From the arguments of `load` to a recipe.
 
+use std::str::FromStr;
+
 use bindgen_fut::{Backend, CompileOptions, Recipe, Warnings};
 use bindgen_fut_node::{Call, Failure, Js, Result, Setter, flag, read_options, text};
 
@@ -38,6 +40,9 @@ const OPTIONS: &[(&str, Setter<Options>)] = &[
     ("safe", set!(compile.safe = |value| flag(value)?)),
     ("optimise", set!(compile.unoptimised = |value| !flag(value)?)),
     ("explain", set!(compile.explain = |value| flag(value)?)),
+    ("vendors", set!(compile.dispatch.vendors = |value| value.list(parsed)?)),
+    ("symbols", set!(compile.dispatch.symbols = |value| Some(text(value)?.into()))),
+    ("fallbacks", set!(compile.dispatch.fallbacks = |value| value.list(parsed)?)),
     ("warnings", set!(compile.warnings = |value| choice(value, &WARNINGS)?)),
 ];
 
@@ -46,6 +51,10 @@ fn name(value: Js<'_>) -> Result<String> {
         name if name.is_empty() || name.ends_with('/') => Err(Failure::range(format!("{name:?} names no file"))),
         name => Ok(name),
     }
+}
+
+fn parsed<T: FromStr<Err = String>>(value: Js<'_>) -> Result<T> {
+    text(value)?.parse().map_err(Failure::range)
 }
 
 fn choice<T: Copy>(value: Js<'_>, choices: &[(&str, T)]) -> Result<T> {

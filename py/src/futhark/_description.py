@@ -50,6 +50,7 @@ class Description(TypedDict):
     backend: str
     types: list[Type]
     entries: list[Entry]
+    registered: NotRequired[list[str]]
 
 
 def docstring(doc: str, code: str) -> str:

@@ -26,6 +26,7 @@ class Interface:
                 made.__binding__ = self.binding
 
         self.backend = description["backend"]
+        self.registered = frozenset(description.get("registered", ()))
         self.tuning_params: Mapping[str, tuple[str, ...]] = MappingProxyType(
             {entry["name"]: tuple(entry.get("tuning_params", ())) for entry in description["entries"]}
         )

@@ -1,8 +1,9 @@
 //! The extension module of `bindgen_fut`: what every generated package's has, and a way to get libraries.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use bindgen_fut::{Backend, CompileOptions, Error, Language, Loaded, Recipe, Warnings};
+use bindgen_fut::{Backend, CompileOptions, DispatchOptions, Error, Language, Loaded, Recipe, Warnings};
 use bindgen_fut_python::Library;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -25,6 +26,9 @@ struct Request {
     safe: bool,
     entries: Vec<String>,
     explain: bool,
+    vendors: Vec<String>,
+    symbols: Option<PathBuf>,
+    fallbacks: Vec<String>,
 }
 
 /// `Outcome` in `bindgen_fut/_native.py` says what these are.
@@ -40,11 +44,14 @@ struct Outcome {
 
 #[pyfunction]
 fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
-    let Request { path, source, backend, compiler, library, optimise, safe, entries, explain } = request;
+    let Request { path, source, backend, compiler, library, optimise, safe, entries, explain, symbols, .. } = request;
+    let dispatch =
+        DispatchOptions { vendors: parsed(&request.vendors)?, symbols, fallbacks: parsed(&request.fallbacks)? };
     let is_jit = backend.as_deref() == Some(JIT);
     let backend = backend.filter(|_| !is_jit).map(|name| backend_named(&name)).transpose()?;
     let texts = source.map(|text| (path.clone(), text)).into_iter().collect();
-    let compile = CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, ..Default::default() };
+    let compile =
+        CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, dispatch, ..Default::default() };
     let recipe = Recipe { path, texts, backend, library, compile };
     recipe.conflict(is_jit).map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
 }
@@ -56,6 +63,10 @@ fn load_again(py: Python<'_>, recipe: &str) -> PyResult<Outcome> {
     let mut recipe: Recipe = serde_json::from_str(recipe).map_err(unreadable)?;
     recipe.compile.warnings = Warnings::Hide;
     follow(py, recipe)
+}
+
+fn parsed<T: FromStr<Err = String>>(texts: &[String]) -> PyResult<Vec<T>> {
+    texts.iter().map(|text| text.parse().map_err(PyValueError::new_err)).collect()
 }
 
 fn backend_named(name: &str) -> PyResult<Backend> {

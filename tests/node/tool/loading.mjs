@@ -176,3 +176,21 @@ test("workers load modules, and may end while they do", async () => {
     [4],
   );
 });
+
+test("vendors, symbols and fallbacks", async () => {
+  const source = "#[dispatch(dot)] entry dot [n] (xs: [n]f32) (_ys: [n]f32) = 0f32";
+  const symbols = pathToFileURL(write("my symbols/symbols.toml", "dot.fallback = 'builtin'"));
+  for (const [options, sum, isRegistered] of [
+    [{}, 0, false],
+    [{ vendors: ["blas"], optimise: false }, 11, true],
+    [{ symbols }, 11, false],
+    [{ symbols, fallbacks: { dot: "generic" } }, 0, false],
+  ]) {
+    const { dot, futhark } = load({ source, ...options });
+    assert.deepEqual([dot([1, 2], [3, 4]), futhark.isRegistered("dot")], [sum, isRegistered]);
+  }
+  await refuses([{ source, fallbacks: { dot: "none" } }], CompileError);
+  await refuses([{ source, fallbacks: { dot: "fast" } }], RangeError);
+  await refuses([{ source, fallbacks: ["dot"] }], TypeError);
+  await refuses([{ source, vendors: ["mkl"] }], /not a vendor/);
+});

@@ -46,7 +46,8 @@ impl Api {
             .collect();
         let types = (0..builder.types.list.len()).filter_map(|id| builder.value_type(id)).collect();
         let (backend, version) = (options.backend.name().to_owned(), Some(VERSION.to_owned()));
-        let manifest = Manifest { backend, entry_points, types, version, ..Manifest::default() };
+        let (symbols, link) = (Some(program.symbols.clone()).filter(|it| !it.is_empty()), program.link.clone());
+        let manifest = Manifest { backend, entry_points, types, version, symbols, link, ..Manifest::default() };
         Self { types: builder.types.list, entries: builder.entries, of_values: builder.of_values, manifest }
     }
 }

@@ -37,14 +37,19 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, bac
     let classes: String = calls.tunables.iter().map(|name| string(calls.class_of_tunable(name)) + ", ").collect();
     let (tunables, cells) = (calls.tunables.len(), lowered.global_cells);
     let (start, stop) = (builder.name(lowered.start).to_owned(), builder.name(lowered.stop).to_owned());
+    // Inside a routine, a local might hide the user's name.
+    let foreign =
+        |(name, prototype)| format!("{prototype}\nstatic __typeof__({name}) *const fut_foreign_{name} = {name};\n");
+    let link = api.manifest.link.as_ref();
     let params = "struct futhark_context *ctx, const struct fut_program *program";
     let program = format!(
-        "{}\nstatic int fut_start({params}) {{\n  (void)program;\n  return {start}(ctx);\n}}\n\n\
+        "{}{}\nstatic int fut_start({params}) {{\n  (void)program;\n  return {start}(ctx);\n}}\n\n\
          static void fut_stop({params}) {{\n  (void)program;\n  {stop}(ctx);\n}}\n\n\
          static const char *const fut_tunable_names[] = {{{names}NULL}};\n\
          static const char *const fut_tunable_classes[] = {{{classes}NULL}};\n\
          static const struct fut_program fut_program = {{{tunables}, {cells}, fut_tunable_names, fut_start, fut_stop}};\n\n\
          {}\n{}{definitions}",
+        link.iter().flat_map(|link| &link.functions).map(foreign).collect::<String>(),
         builder.finish(),
         include_str!("../../../runtime/library.c"),
         include_str!("../../../runtime/bindings.c"),
@@ -52,5 +57,8 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, bac
     // The clock, the threads and the search for the end of the stack need more than C99.
     let (header, features) = (header(&declarations, backend), "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n");
     let top = header.replacen("#pragma once\n", features, 1);
-    (header, format!("{top}\n{}{program}", runtime::needed_by(&program, backend)))
+    (
+        header,
+        format!("{top}\n{}{program}", runtime::needed_by(&program, backend, link.is_some_and(|it| it.blas.is_some()))),
+    )
 }

@@ -20,9 +20,14 @@ const FILES: [&str; 10] = [
 ];
 
 const POOL: &str = include_str!("../../../runtime/pool.c");
+const BLAS: [&str; 2] = [include_str!("../../../runtime/blas.c"), include_str!("../../../runtime/cblas.c")];
 
-pub fn needed_by(program: &str, backend: Backend) -> String {
-    let files = FILES.into_iter().chain((backend == Backend::Multicore).then_some(POOL));
+pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
+    let (pool, products) = match backend {
+        Backend::C => (None, include_str!("../../../runtime/blas_alone.c")),
+        Backend::Multicore => (Some(POOL), include_str!("../../../runtime/blas_shared.c")),
+    };
+    let files = FILES.into_iter().chain(pool).chain(BLAS.into_iter().chain([products]).filter(|_| has_blas));
     let mut used: FxHashSet<&str> = names(program).collect();
     let mut items = Vec::new();
     for item in files.rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {

@@ -9,6 +9,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use super::Thunk;
 use super::generate::on_threads;
 use super::machine::{self, Code, Effort, Function};
+use super::registered::Registered;
 use super::translate::{CELL_BYTES, begin, parameter, scalar_type, signature};
 use crate::scalar::Scalar;
 
@@ -51,7 +52,8 @@ impl Thunks {
         let generate = || {
             let isa = machine::isa(Effort::Plain)?;
             let compile = |(at, convention)| Ok((at, machine::compile(thunk(convention, &*isa), &*isa)?));
-            Code::link(&conventions.iter().enumerate().map(compile).collect::<Result<Vec<_>, String>>()?)
+            let thunks: Vec<_> = conventions.iter().enumerate().map(compile).collect::<Result<_, String>>()?;
+            Code::link(&thunks, &Registered::default())
         };
         Ok(Self(on_threads(1, generate)?.remove(0)))
     }

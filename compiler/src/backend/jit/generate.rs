@@ -6,6 +6,7 @@ use std::thread;
 
 use super::machine::{self, Code, Compiled, Effort};
 use super::recording::Recording;
+use super::registered::Registered;
 use super::translate::translate;
 use crate::backend::code::Routine;
 
@@ -26,7 +27,12 @@ pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + 
 }
 
 /// Code for `roots` and all that they call. It shares nothing with other code, so no lock is held while it is made.
-pub fn generate(recording: &Recording, roots: &[Routine], may_optimise: bool) -> Result<Code, String> {
+pub fn generate(
+    recording: &Recording,
+    registered: &Registered,
+    roots: &[Routine],
+    may_optimise: bool,
+) -> Result<Code, String> {
     let (mut routines, next) = (recording.reached_from(roots), AtomicUsize::new(0));
     let steps = |Routine(at): Routine| recording.routines[at].steps.len();
     routines.sort_by_key(|&(routine, _)| (Reverse(steps(routine)), routine.0));
@@ -45,5 +51,5 @@ pub fn generate(recording: &Recording, roots: &[Routine], may_optimise: bool) ->
     let threads = if spare_work == 0 { 1 } else { processors().min(1 + spare_work) };
     let mut compiled: Vec<_> = on_threads(threads, compile_some)?.into_iter().flatten().collect();
     compiled.sort_by_key(|&(number, _)| number);
-    Ok(on_threads(1, || Code::link(&compiled))?.remove(0))
+    Ok(on_threads(1, || Code::link(&compiled, registered))?.remove(0))
 }

@@ -8,10 +8,11 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget, verify_function};
 use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
-use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, default_libcall_names};
+use cranelift_module::{Linkage, Module, ModuleReloc, default_libcall_names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::host;
+use super::registered::Registered;
 
 /// A bound on what aligning a function adds to it, and on what one call may need to reach far.
 const SLACK_BYTES: usize = 64;
@@ -24,6 +25,7 @@ pub enum Symbol {
     /// One of those that are linked together, by its number.
     Routine(usize),
     Builtin(String),
+    Registered(String),
 }
 
 /// The index of each of its external names is a position in `symbols`.
@@ -94,26 +96,33 @@ pub fn compile(Function { ir, symbols }: Function, isa: &dyn TargetIsa) -> Resul
     Ok(Compiled { bytes: code.code_buffer().to_vec(), alignment: code.buffer.alignment, calls })
 }
 
-/// By itself, cranelift-jit would look for a name that it hasn't been given in the whole process.
-fn declare_builtin(builder: &mut JITBuilder, name: &str) -> Result<(), String> {
-    let address =
-        host::builtin(name).ok_or_else(|| format!("`{name}` is not a builtin, so the code may not call it"))?;
-    builder.symbol(name, address);
-    Ok(())
+impl Symbol {
+    /// The name that the module knows it by, and its address, unless it is a routine. By itself, cranelift-jit would look
+    /// for a name that it hasn't been given in the whole process.
+    fn declare(&self, registered: &Registered) -> Result<Option<(String, *const u8)>, String> {
+        let (name, address, kind) = match self {
+            Self::Routine(_) => return Ok(None),
+            Self::Builtin(name) => (name, host::builtin(name), "a builtin"),
+            Self::Registered(name) => (name, registered.address(name), "registered"),
+        };
+        let address = address.ok_or_else(|| format!("`{name}` is not {kind}, so the code may not call it"))?;
+        Ok(Some((format!("{name}, {kind}"), address)))
+    }
 }
 
 impl Code {
     /// Takes each function with its number.
-    pub fn link(functions: &[(usize, Compiled)]) -> Result<Self, String> {
+    pub fn link(functions: &[(usize, Compiled)], registered: &Registered) -> Result<Self, String> {
         let isa = isa(Effort::Plain)?;
         // Calls have been compiled, so nothing reads this.
         let signature = Signature::new(isa.default_call_conv());
         let (mut builder, mut ids) = (JITBuilder::with_isa(isa, default_libcall_names()), FxHashMap::default());
         let callees = functions.iter().flat_map(|(_, it)| &it.calls).map(|(_, callee)| callee);
-        let builtins: FxHashSet<&Symbol> = callees.filter(|callee| matches!(callee, Symbol::Builtin(_))).collect();
-        for builtin in &builtins {
-            if let Symbol::Builtin(name) = builtin {
-                declare_builtin(&mut builder, name)?;
+        let mut imports = Vec::new();
+        for callee in FxHashSet::from_iter(callees) {
+            if let Some((name, address)) = callee.declare(registered)? {
+                builder.symbol(&name, address);
+                imports.push((callee, name));
             }
         }
         // In one piece of memory, every routine is near enough to every other for a short call.
@@ -124,13 +133,11 @@ impl Code {
         let mut module = JITModule::new(builder);
         let failed = |cause: cranelift_module::ModuleError| cause.to_string();
         let routines: Vec<Symbol> = functions.iter().map(|&(number, _)| Symbol::Routine(number)).collect();
-        for symbol in routines.iter().chain(builtins) {
-            let id: FuncId = match symbol {
-                Symbol::Routine(_) => module.declare_anonymous_function(&signature),
-                Symbol::Builtin(name) => module.declare_function(name, Linkage::Import, &signature),
-            }
-            .map_err(failed)?;
-            ids.insert(symbol, id);
+        for routine in &routines {
+            ids.insert(routine, module.declare_anonymous_function(&signature).map_err(failed)?);
+        }
+        for (callee, name) in imports {
+            ids.insert(callee, module.declare_function(&name, Linkage::Import, &signature).map_err(failed)?);
         }
         for (routine, (_, Compiled { bytes, alignment, calls })) in routines.iter().zip(functions) {
             let place = |(FinalizedMachReloc { offset, kind, addend, .. }, callee): &(_, Symbol)| ModuleReloc {
@@ -161,6 +168,7 @@ impl Drop for Code {
 
 #[cfg(test)]
 mod tests {
+    use bindgen_fut_manifest::Link;
     use cranelift_codegen::ir::types::F64;
     use cranelift_codegen::ir::{ExtFuncData, InstBuilder, LibCall, UserExternalName};
     use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -168,8 +176,8 @@ mod tests {
     use super::*;
     use crate::backend::jit::translate::{begin, signature};
 
-    /// Links a function from `f64` to `f64` that calls another: the builtin of this name, or else a libcall.
-    fn link_caller_of(callee: Result<&str, LibCall>) -> Result<Code, String> {
+    /// Links a function from `f64` to `f64` that calls another: this symbol, or else a libcall.
+    fn link_caller_of(callee: Result<Symbol, LibCall>, registered: &Registered) -> Result<Code, String> {
         let (isa, mut context) = (isa(Effort::Plain)?, FunctionBuilderContext::new());
         let unary = signature(&*isa, [F64], Some(F64));
         let mut ir = ir::Function::with_name_signature(Default::default(), unary.clone());
@@ -184,14 +192,27 @@ mod tests {
         let results = builder.inst_results(call).to_vec();
         builder.ins().return_(&results);
         builder.finalize(isa.frontend_config());
-        let symbols = callee.iter().map(|name| Symbol::Builtin(name.to_string())).collect();
-        Code::link(&[(0, compile(Function { ir, symbols }, &*isa)?)])
+        Code::link(&[(0, compile(Function { ir, symbols: callee.into_iter().collect() }, &*isa)?)], registered)
+    }
+
+    fn builtin(name: &str) -> Result<Symbol, LibCall> {
+        Ok(Symbol::Builtin(name.to_owned()))
+    }
+
+    /// A function of the user's, with the name of a builtin.
+    fn negation_as_log2() -> Registered {
+        extern "C" fn negate(x: f64) -> f64 {
+            -x
+        }
+        let link = Link { functions: [("log2".to_owned(), String::new())].into(), ..Link::default() };
+        Registered::find(&link, &|_| Some(negate as *const _), &|_| None).unwrap()
     }
 
     #[test]
-    fn code_can_call_a_builtin() {
-        for (callee, expected) in [(Ok("log2"), 0.5f64.log2()), (Err(LibCall::CeilF64), 1.0)] {
-            let code = link_caller_of(callee).unwrap();
+    fn code_can_call_a_builtin_or_what_is_registered() {
+        let own = Ok(Symbol::Registered("log2".to_owned()));
+        for (callee, expected) in [(builtin("log2"), -1.0), (Err(LibCall::CeilF64), 1.0), (own, -0.5)] {
+            let code = link_caller_of(callee, &negation_as_log2()).unwrap();
             // SAFETY: that is the function's type, and the code is still there.
             let result = unsafe { std::mem::transmute::<*const u8, extern "C" fn(f64) -> f64>(code.address(0))(0.5) };
             assert_eq!(result, expected);
@@ -199,10 +220,15 @@ mod tests {
     }
 
     #[test]
-    fn a_symbol_that_the_process_has_is_refused_unless_it_is_a_builtin() {
-        for (callee, name) in [(Ok("getpid"), "getpid"), (Ok("malloc"), "malloc"), (Err(LibCall::Memcmp), "memcmp")] {
-            let error = link_caller_of(callee).err().unwrap();
-            assert_eq!(error, format!("`{name}` is not a builtin, so the code may not call it"));
+    fn any_other_symbol_is_refused_though_the_process_has_it() {
+        for (callee, fault) in [
+            (builtin("getpid"), "`getpid` is not a builtin"),
+            (builtin("malloc"), "`malloc` is not a builtin"),
+            (Err(LibCall::Memcmp), "`memcmp` is not a builtin"),
+            (Ok(Symbol::Registered("getpid".to_owned())), "`getpid` is not registered"),
+        ] {
+            let error = link_caller_of(callee, &negation_as_log2()).err().unwrap();
+            assert_eq!(error, format!("{fault}, so the code may not call it"));
         }
     }
 }

@@ -11,6 +11,7 @@ mod host;
 mod machine;
 mod recorder;
 mod recording;
+mod registered;
 mod translate;
 
 use std::collections::BTreeMap;
@@ -27,6 +28,8 @@ pub use self::host::{ContextFunctions, Pointer};
 use self::machine::Code;
 use self::recorder::Recorder;
 use self::recording::Recording;
+pub use self::registered::Finder;
+use self::registered::Registered;
 use super::Built;
 use super::api::{Leaf, Type, TypeId};
 use super::code::Routine;
@@ -65,6 +68,7 @@ enum Call {
 struct Shared {
     described: host::Program,
     recording: Recording,
+    registered: OnceLock<Registered>,
     may_optimise: bool,
     types: Vec<Type>,
     /// The same types for the runtime, each with the forms that it points to.
@@ -108,6 +112,7 @@ impl Program {
                 stop,
             },
             recording: recorder.finish(),
+            registered: OnceLock::new(),
             may_optimise: !options.unoptimised,
             descriptions: api.types.iter().map(describe).collect(),
             types: api.types,
@@ -123,6 +128,16 @@ impl Program {
         let functions = entries.chain(others).collect();
         let classes = calls.tunables.iter().map(|name| (name.clone(), calls.class_of_tunable(name).to_owned()));
         Self { manifest: api.manifest, explanation, tuning_params: classes.collect(), shared, functions }
+    }
+
+    /// Lets its code call the functions that its manifest's `link` names, or fails with the name of one that is missing.
+    /// That must come before its first context.
+    ///
+    /// # Safety
+    /// Each address is that of a function with the type that the name implies, which stays for as long as the program.
+    pub unsafe fn provide(&self, own: Finder<'_>, of_blas: Finder<'_>) -> Result<(), String> {
+        let Some(link) = &self.manifest.link else { return Ok(()) };
+        Registered::find(link, own, of_blas).map(|found| _ = self.shared.registered.set(found))
     }
 
     /// The functions of its configurations and contexts.
@@ -155,7 +170,7 @@ impl Shared {
     }
 
     fn generate(&self, roots: &[Routine]) -> Result<Code, String> {
-        generate::generate(&self.recording, roots, self.may_optimise)
+        generate::generate(&self.recording, self.registered.get_or_init(Registered::default), roots, self.may_optimise)
     }
 
     /// Starts a context for 0, and stops it for 1.

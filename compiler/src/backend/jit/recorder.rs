@@ -211,6 +211,11 @@ impl CodeBuilder for Recorder {
         results.into_iter().map(|kind| Value::Local(self.local(kind))).collect()
     }
 
+    fn call_foreign(&mut self, function: &str, arguments: &[Value], origin: &str) {
+        let (origin, scratch) = (self.text(origin), self.borrow_scratch(CELL_BYTES));
+        self.push(Step::CallForeign { function: function.into(), arguments: arguments.into(), origin, scratch });
+    }
+
     fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value {
         if builtin == Builtin::CheckStack {
             (self.position().is_recursive, self.body().repeats) = (true, true);

@@ -60,6 +60,13 @@ pub enum Step {
         first: usize,
         scratch: usize,
     },
+    /// The function's message passes through the scratch memory.
+    CallForeign {
+        function: Box<str>,
+        arguments: Operands,
+        origin: Value,
+        scratch: usize,
+    },
     Run(Box<Job>),
     Return(Operands),
     If(Value),

@@ -3,6 +3,7 @@
 mod arrays;
 mod boundary;
 mod control;
+mod foreign;
 mod kernel;
 mod lanes;
 mod program;
@@ -198,6 +199,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
             Op::ToAccumulator(array) => self.accumulator(results[0], *array, step),
             Op::Global { function, result } => self.global(results[0], *function, *result),
             Op::Call(function, arguments) => self.call(results, *function, arguments, step),
+            Op::Foreign(foreign) => self.timed(|this| this.foreign(results, foreign)),
             Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise], step),
             Op::For { bound, initial, body } => {
                 self.timed_unless_sweeping(&[body], |this| this.for_loop(results, *bound, initial, body, step));

@@ -117,8 +117,8 @@ fn preview(
     for body in guard.chain(operators).chain([&*body]) {
         body.walk(&mut |Statement { results, op, .. }| {
             let has_array = results.iter().any(|var| setting.types[var.0 as usize].rank > 0);
-            is_simple &=
-                matches!(op, Op::Index { .. } | Op::Global { .. }) || !has_array && !matches!(op, Op::Call(..));
+            is_simple &= matches!(op, Op::Index { .. } | Op::Global { .. })
+                || !has_array && !matches!(op, Op::Call(..) | Op::Foreign(_));
         });
     }
     if !is_simple {
@@ -137,6 +137,8 @@ impl Work {
     }
 
     fn add(&mut self, body: &Body, inside: &FxHashSet<Var>, setting: Setting<'_>) {
+        let is_outside = |count: &Atom| count.as_var().is_none_or(|var| !inside.contains(&var));
+        let known = |count: Option<Atom>| count.filter(is_outside).unwrap_or(Atom::size(UNKNOWN_TRIPS));
         for statement in &body.statements {
             let count = match &statement.op {
                 Op::Sweep(sweep) => Some(sweep.count),
@@ -144,6 +146,13 @@ impl Work {
                 Op::While { .. } => None,
                 Op::If { .. } => {
                     statement.op.scopes(|_, body| self.add(body, inside, setting));
+                    continue;
+                }
+                // It is taken to work on every combination of its sizes.
+                Op::Foreign(foreign) => {
+                    let around = |each, &size| Self { fixed: 0, loops: vec![(known(Some(size)), each)] };
+                    self.loops.extend(foreign.sizes.iter().fold(Self { fixed: 4, loops: Vec::new() }, around).loops);
+                    self.fixed += CALL;
                     continue;
                 }
                 op => {
@@ -154,8 +163,7 @@ impl Work {
             };
             let mut each = Self { fixed: 1, loops: Vec::new() };
             statement.op.scopes(|_, body| each.add(body, inside, setting));
-            let count = count.filter(|count| count.as_var().is_none_or(|var| !inside.contains(&var)));
-            self.loops.push((count.unwrap_or(Atom::size(UNKNOWN_TRIPS)), each));
+            self.loops.push((known(count), each));
         }
     }
 }

@@ -187,6 +187,7 @@ impl<'a> Analyser<'a> {
             Op::Stack(_) if self.setting.layout.storage(results[0]) == Storage::Table => {}
             Op::Size { .. } | Op::Global { .. } | Op::Transpose(_) => {}
             Op::Call(..) => return Err("it calls a function that is recursive or too large to inline"),
+            Op::Foreign(_) => return Err("it calls a registered function"),
             Op::Trace(_) => return Err("it prints a trace"),
             Op::Opaque(_) | Op::Tunable { .. } => return Err("it has an opaque value"),
             _ => return Err("each iteration makes an array"),

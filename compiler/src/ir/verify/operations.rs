@@ -36,6 +36,12 @@ impl Verifier<'_> {
                 same("arguments", &self.pass_all(arguments)?, &callee.params)?;
                 callee.results.clone()
             }
+            Op::Foreign(foreign) => {
+                self.sizes(&foreign.sizes)?;
+                self.values(&foreign.arguments)?;
+                foreign.results.iter().try_for_each(|(_, shape)| self.sizes(shape))?;
+                foreign.results.iter().map(|(element, shape)| Type::array(*element, shape.len())).collect()
+            }
             Op::If { condition, then, otherwise } => {
                 self.expect(*condition, Type::BOOL)?;
                 self.branches(then, otherwise)?

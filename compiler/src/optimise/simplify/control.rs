@@ -17,7 +17,7 @@ struct Rebuilt {
 
 /// A statement whose results are all found elsewhere is dead. That must not happen to one that a check is in.
 fn may_fail(body: &Body) -> bool {
-    body.contains(&|op| matches!(op, Op::Check { .. } | Op::Call(..) | Op::Trace(_)))
+    body.contains(&|op| matches!(op, Op::Check { .. } | Op::Call(..) | Op::Foreign(_) | Op::Trace(_)))
 }
 
 impl Simplifier<'_> {

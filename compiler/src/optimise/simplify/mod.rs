@@ -256,6 +256,11 @@ impl Simplifier<'_> {
                 self.push(&results, op);
                 return results.iter().for_each(|&result| self.define_unknown(result));
             }
+            Op::Foreign(ref foreign) => {
+                let shapes = foreign.results.iter().map(|(_, shape)| shape.clone());
+                results.iter().zip(shapes).for_each(|(&result, shape)| self.define(result, Definition::Unknown, shape));
+                return self.push(&results, op);
+            }
             _ => self.array(op, self.code.ty(results[0])),
         };
         self.replace(&results, &[value]);

@@ -3,7 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use bindgen_fut::{CApi, CompileOptions, Compiled, Language, Loaded, Recipe, SharedObject, Warnings};
+use bindgen_fut::{
+    CApi, CompileOptions, Compiled, DispatchOptions, Language, Loaded, Recipe, SharedObject, SymbolFallback, Vendor,
+    Warnings,
+};
 use clap::{Args, ValueEnum};
 
 use crate::Result;
@@ -40,6 +43,15 @@ pub struct CompilerArgs {
     /// Leave every loop as it is written, with no fusion and no vectors
     #[arg(long, conflicts_with = "compiler", alias = "no-optimize")]
     no_optimise: bool,
+    /// Let a vendor's library do large matrix products: blas, or blas=LIBRARY for another than OpenBLAS
+    #[arg(long, conflicts_with = "compiler")]
+    vendor: Vec<Vendor>,
+    /// Register the C functions in this TOML file
+    #[arg(long, value_name = "FILE", conflicts_with = "compiler")]
+    symbols: Option<PathBuf>,
+    /// What a symbol does where nothing that is registered fits: generic, builtin or none [default: generic]
+    #[arg(long, value_name = "SYMBOL=POLICY", conflicts_with = "compiler")]
+    fallback: Vec<SymbolFallback>,
     /// Print no warnings
     #[arg(short = 'w', short_alias = 'W')]
     no_warnings: bool,
@@ -67,6 +79,11 @@ impl CompilerArgs {
             unoptimised: self.no_optimise,
             explain: self.explain,
             warnings,
+            dispatch: DispatchOptions {
+                vendors: self.vendor.clone(),
+                symbols: self.symbols.clone(),
+                fallbacks: self.fallback.clone(),
+            },
         }
     }
 
@@ -99,8 +116,13 @@ impl CompilerArgs {
         let flags = flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag.to_owned());
         let c_api = self.c_api.and_then(|it| it.to_possible_value()).map(|it| format!("--c-api={}", it.get_name()));
         let entries = self.entry.iter().map(|name| format!("--entry={name}"));
-        let compiler = self.compiler.iter().flat_map(|path| ["--compiler".into(), path.into()]);
-        flags.chain(c_api).chain(entries).map(OsString::from).chain(compiler).collect()
+        let vendors = self.vendor.iter().map(|vendor| format!("--vendor={vendor}"));
+        let fallbacks = self.fallback.iter().map(|fallback| format!("--fallback={fallback}"));
+        let with_path = |(flag, path): (&str, &Option<PathBuf>)| {
+            path.as_ref().map(|path| OsString::from_iter([flag.as_ref(), path.as_os_str()]))
+        };
+        let paths = [("--compiler=", &self.compiler), ("--symbols=", &self.symbols)].into_iter().filter_map(with_path);
+        flags.chain(c_api).chain(entries).chain(vendors).chain(fallbacks).map(OsString::from).chain(paths).collect()
     }
 }
 

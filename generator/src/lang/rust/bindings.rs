@@ -19,6 +19,7 @@ const MAX_STD_TUPLE: usize = 12;
 struct Bindings<'m> {
     symbol: String,
     backend: &'static str,
+    registered: &'m [String],
     entries: Vec<Function<'m>>,
     classes: Vec<Class<'m>>,
 }
@@ -165,6 +166,7 @@ pub(super) fn template<'m>(model: &'m Model<'_>, serde: Serde) -> Result<impl Te
     Ok(Bindings {
         symbol: model.api_symbol(),
         backend: description.backend.name(),
+        registered: &description.registered,
         entries: description.entries.iter().map(|entry| builder.function(entry)).collect(),
         classes: model.classes().into_iter().map(|(id, name)| builder.class(id, name)).collect(),
     })

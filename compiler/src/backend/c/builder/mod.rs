@@ -173,6 +173,19 @@ impl CodeBuilder for CBuilder {
         results
     }
 
+    fn call_foreign(&mut self, function: &str, arguments: &[Value], origin: &str) {
+        let (why, mut list) = (self.define(Kind::Text, "NULL"), String::new());
+        for &argument in arguments {
+            let cast = if let Kind::Address(_) = self.kind(argument) { "(void *)" } else { "" };
+            _ = write!(list, "{cast}{}, ", self.read(argument));
+        }
+        let why = self.read(why);
+        let status = self.define(Kind::Scalar(Scalar::I32), &format!("fut_foreign_{function}({list}&{why})"));
+        let (status, origin) = (self.read(status), text::string(origin));
+        self.function.failures += 1;
+        self.line(format!("if ({status}) {{ fut_fail_foreign(ctx, {origin}, {status}, {why}); goto fail; }}"));
+    }
+
     fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value {
         let (name, takes_context) = match builtin {
             Builtin::Times => ("fut_times", false),
@@ -194,6 +207,11 @@ impl CodeBuilder for CBuilder {
             Builtin::Globals => ("fut_globals", true),
             Builtin::Tunable => ("fut_tunable", true),
             Builtin::CheckStack => ("fut_check_stack", true),
+            Builtin::Product => {
+                let cells = self.read(arguments[0]);
+                self.fail_if(&format!("fut_blas_product(ctx, &fut_linked_blas, {cells})"));
+                return Value::Null;
+            }
         };
         let arguments = takes_context.then(|| "ctx".to_owned()).into_iter().chain(self.read_all(arguments));
         let call = format!("{name}({})", arguments.collect::<Vec<_>>().join(", "));

@@ -4,9 +4,11 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
 use cranelift_codegen::ir::{self, InstBuilder, Type};
 
-use super::{CELL_BYTES, Translator, UNCHECKED};
+use super::{CELL_BYTES, Translator, UNCHECKED, signature};
 use crate::backend::code::{Builtin, Holder, Value};
 use crate::backend::jit::host::host;
+use crate::backend::jit::machine::Symbol;
+use crate::backend::jit::registered::BLAS;
 
 impl Translator<'_> {
     fn member(&mut self, ty: Type, offset: i32) -> ir::Value {
@@ -89,6 +91,12 @@ impl Translator<'_> {
                 this.mark_rare();
                 this.call_builtin("fut_end_loop", &in_context, None);
             }),
+            Builtin::Product => {
+                let table = self.import(Symbol::Registered(BLAS.to_owned()), |isa| signature(isa, [], None));
+                let arguments = [self.context, self.ins().func_addr(I64, table), arguments[0]];
+                let status = self.ask("fut_blas_product", &arguments, I32);
+                self.check_status(status);
+            }
             _ => unreachable!("{builtin:?} has a result"),
         }
     }

@@ -2,10 +2,11 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{self, Block, BlockArg, InstBuilder, InstructionData};
+use cranelift_codegen::ir::{self, Block, BlockArg, InstBuilder, InstructionData, Signature};
 
-use super::{Translator, type_of};
-use crate::backend::code::{Job, Routine, Value};
+use super::{Translator, parameter, signature, type_of};
+use crate::backend::code::{Job, Kind, Routine, Value};
+use crate::backend::jit::machine::Symbol;
 use crate::backend::jit::recording::Message;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
@@ -170,7 +171,7 @@ impl Translator<'_> {
         self.go_on_if(has_succeeded, failure, &[]);
     }
 
-    fn check_status(&mut self, status: ir::Value) {
+    pub(super) fn check_status(&mut self, status: ir::Value) {
         let has_succeeded = self.ins().icmp_imm_u(IntCC::Equal, status, 0);
         self.go_on_or_fail(has_succeeded);
     }
@@ -209,6 +210,27 @@ impl Translator<'_> {
             let result = self.load_cell(cells, at, kind);
             self.define(first + at, result);
         }
+    }
+
+    pub(super) fn call_foreign(&mut self, function: &str, operands: &[Value], origin: Value, scratch: usize) {
+        let (mut arguments, why, none) = (self.read_all(operands), self.scratch_at(scratch), self.integer(I64, 0));
+        self.store_cell(why, 0, none);
+        arguments.push(why);
+        let kinds = operands.iter().map(|&operand| self.body.kind(operand)).chain([Kind::Text]);
+        let params = kinds.map(|kind| parameter(type_of(kind), matches!(kind, Kind::Scalar(ty) if ty.is_signed())));
+        let params = params.collect();
+        let function = self.import(Symbol::Registered(function.to_owned()), |isa| Signature {
+            params,
+            ..signature(isa, [], Some(I32))
+        });
+        let call = self.ins().call(function, &arguments);
+        let status = self.builder.inst_results(call)[0];
+        self.when(status, |this| {
+            this.mark_rare();
+            let arguments = [this.context, this.read(origin), status, this.load_cell(why, 0, Kind::Text)];
+            this.call_builtin("fut_fail_foreign", &arguments, None);
+        });
+        self.check_status(status);
     }
 
     pub(super) fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {

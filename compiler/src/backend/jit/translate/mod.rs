@@ -268,6 +268,9 @@ impl<'t> Translator<'t> {
             }
             Step::Builtin(builtin, ref arguments) => self.perform(builtin, arguments),
             Step::Call { routine, ref arguments, first, scratch } => self.call(routine, arguments, first, scratch),
+            Step::CallForeign { ref function, ref arguments, origin, scratch } => {
+                self.call_foreign(function, arguments, origin, scratch);
+            }
             Step::Run(ref job) => self.run(job),
             Step::Return(ref results) => self.finish(results),
             Step::If(condition) => self.begin_if(condition),
