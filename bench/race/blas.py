@@ -26,7 +26,18 @@ Sides = dict[str, Path]
 
 
 def executable(folder: Path, *sources: str | Path) -> Path:
-    run("cc", *DEFAULT_FLAGS, "-D_GNU_SOURCE", f"-I{folder}", DRIVER, *sources, "-o", folder / "driver", "-lm", "-pthread")
+    run(
+        "cc",
+        *DEFAULT_FLAGS,
+        "-D_GNU_SOURCE",
+        f"-I{folder}",
+        DRIVER,
+        *sources,
+        "-o",
+        folder / "driver",
+        "-lm",
+        "-pthread",
+    )
     return folder / "driver"
 
 
@@ -56,7 +67,9 @@ def race_large(sides: Sides) -> Iterator[str]:
     for backend in BACKENDS:
         ours, without, upstream, in_c = (times[it] / 1000 for it in (f"{backend} blas", backend, "upstream", "C"))
         beside_upstream = [f"{upstream:.0f}", f"**{upstream / ours:.0f}**"]
-        rows.append([f"`{backend}`", f"{ours:.2f}", f"{without:.2f}", *beside_upstream, f"{in_c:.2f}", f"**{ours / in_c:.2f}**"])
+        rows.append(
+            [f"`{backend}`", f"{ours:.2f}", f"{without:.2f}", *beside_upstream, f"{in_c:.2f}", f"**{ours / in_c:.2f}**"]
+        )
         if upstream / ours < TIMES_AS_FAST_AS_UPSTREAM:
             yield f"{backend}: not {TIMES_AS_FAST_AS_UPSTREAM} times as fast as upstream"
         if ours / in_c > TIMES_AS_SLOW_AS_C:

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
+use jsonschema::error::{ValidationError, ValidationErrorKind};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -76,16 +77,22 @@ impl Deref for Checked {
 }
 
 fn schema_faults(json: &Value) -> Vec<Fault> {
-    let validator = stream::validator::<Manifest>();
-    let fault = |error: jsonschema::ValidationError<'_>| {
-        // The value is left out of the message if it is large, as it may be the whole file.
-        let message = match error.instance().as_ref() {
-            Value::Array(_) | Value::Object(_) => error.masked_with("this").to_string(),
-            _ => error.to_string(),
-        };
-        path_to(json, error.instance_path().as_str()).fault(message)
+    stream::validator::<Manifest>().iter_errors(json).flat_map(|error| faults_of(json, &error)).collect()
+}
+
+fn faults_of(json: &Value, error: &ValidationError<'_>) -> Vec<Fault> {
+    // An optional object is itself or null, and only the first says where it is wrong.
+    if let ValidationErrorKind::AnyOf { context } = error.kind()
+        && let [as_itself, _as_null] = context.as_slice()
+    {
+        return as_itself.iter().flat_map(|error| faults_of(json, error)).collect();
+    }
+    // The value is left out of the message if it is large, as it may be the whole file.
+    let message = match error.instance().as_ref() {
+        Value::Array(_) | Value::Object(_) => error.masked_with("this").to_string(),
+        _ => error.to_string(),
     };
-    validator.iter_errors(json).map(fault).collect()
+    vec![path_to(json, error.instance_path().as_str()).fault(message)]
 }
 
 /// Turns a JSON Pointer into a path. Only the document can tell an index from a key such as `"0"`.

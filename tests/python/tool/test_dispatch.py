@@ -49,7 +49,9 @@ def test_a_bool_reaches_c_as_0_or_1():
         "#include <stdbool.h>\n#include <stdint.h>\n#include <string.h>\n"
         "int first(int64_t n, const bool *flags, uint8_t *byte, const char **e) { memcpy(byte, flags, 1); return 0; }"
     )
-    Path("s.toml").write_text("f = { signature = '[n]bool -> u8', cpu = { function = 'first', sources = ['first.c'] } }")
+    Path("s.toml").write_text(
+        "f = { signature = '[n]bool -> u8', cpu = { function = 'first', sources = ['first.c'] } }"
+    )
     module = load(source="#[dispatch(f)] entry f [n] (_flags: [n]bool) = 9u8", symbols="s.toml")
     assert module.f(np.array([7], np.uint8).view(bool)) == 1
 

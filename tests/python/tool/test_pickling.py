@@ -143,7 +143,9 @@ def test_a_pickle_that_needs_a_later_release_says_so():
 def test_a_program_that_imports_from_above_is_known_from_any_folder(monkeypatch):
     Path("app").mkdir()
     Path("util.fut").write_text("def one = 1i32")
-    Path("app/pair.fut").write_text('import "../util"\ntype pair = {a: i32}\nentry make (a: i32) : pair = {a = a + one}')
+    Path("app/pair.fut").write_text(
+        'import "../util"\ntype pair = {a: i32}\nentry make (a: i32) : pair = {a = a + one}'
+    )
     outer = load("app/pair.fut")
     pickled = pickle.dumps(outer.make(1))
     del outer
