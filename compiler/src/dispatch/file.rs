@@ -90,6 +90,9 @@ impl Reader<'_> {
         let symbol = registry.symbols.entry(name.as_ref().clone()).or_default();
         if let Some(implementation) = own.as_ref().or(cpu.as_ref()) {
             let needs = Rc::new(self.needs(implementation.as_ref())?);
+            if needs.sources.is_empty() && needs.libraries.is_empty() {
+                return Err(self.fault(implementation.span(), "name the `sources` or `libraries` that provide this"));
+            }
             for (element, function) in self.functions(implementation, &signature)? {
                 symbol.providers.insert(element, Provider::Own(Own { function, needs: Rc::clone(&needs) }));
             }
@@ -135,7 +138,7 @@ impl Reader<'_> {
                 .hint("for `lib/libfast.so`, write `libraries = [\"fast\"]` and `library_folders = [\"lib\"]`")),
         };
         let folder = |name: &Text| {
-            let path = path::absolute(self.folder.join(name.as_ref()).join(".")).map(|it| normalize(&it));
+            let path = path::absolute(self.folder.join(name.as_ref()).join(".")).map(|it| PathBuf::from_iter(&it));
             let path = path.ok().and_then(|it| it.into_os_string().into_string().ok()).filter(|it| is_folder(it));
             path.ok_or_else(|| {
                 self.fault(name.span(), "a linker needs a folder's whole path to be text with no `:` or `$`")
@@ -164,7 +167,8 @@ impl Reader<'_> {
         if found.contains_key(path) {
             return Ok(());
         }
-        let place = normalize(&self.folder.join(path));
+        // The folder may be a link, so only the disk knows its parent.
+        let place = self.folder.join(path);
         let text = self.files.read(&place)?;
         let included = |line: &str| {
             let name = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.trim_start();
@@ -172,7 +176,7 @@ impl Reader<'_> {
             Some(normalize(&path.with_file_name(name)))
                 .filter(|it| Path::new(name).is_relative() && has_plain_names(it))
         };
-        let is_beside = |header: &PathBuf| self.files.has(&normalize(&self.folder.join(header)));
+        let is_beside = |header: &PathBuf| self.files.has(&self.folder.join(header));
         let headers: Vec<PathBuf> = text.lines().filter_map(included).filter(is_beside).collect();
         self.sources.add(place, path.display().to_string(), text.clone(), false);
         found.insert(path.to_owned(), text);

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::marked::resolve;
 use self::registry::Provider;
 pub use self::registry::Registry;
-pub use self::typed::{check, symbol_of};
+pub use self::typed::{ATTRIBUTE, MISPLACED, check, symbol_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::explain::Notes;
 use crate::ir::Callee;
@@ -197,7 +197,10 @@ impl<'r> Dispatcher<'r> {
         let on_type = element.map(|element| format!(" on {element}")).unwrap_or_default();
         if let Some(provider) = symbol.and_then(|symbol| symbol.providers.get(&element)) {
             let (callee, how) = match provider {
-                Provider::Blas(library) => (Callee::Blas, format!("`{library}` does it unless it is small")),
+                Provider::Blas(library) => {
+                    let or_inside = if name == Product::Gemm.name() { "" } else { " or inside a map" };
+                    (Callee::Blas, format!("`{library}` does it unless it is small{or_inside}"))
+                }
                 Provider::Own(own) => (own.callee(name), format!("it calls `{}`", own.function)),
             };
             notes.add(span, format!("symbol `{name}`{on_type}: registered; {how}"));

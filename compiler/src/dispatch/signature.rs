@@ -35,14 +35,20 @@ fn in_parentheses(text: &str) -> Option<&str> {
     text.trim().strip_prefix('(')?.strip_suffix(')')
 }
 
+fn dim_in(after_bracket: &str) -> String {
+    after_bracket.split(']').next().unwrap_or_default().trim().to_owned()
+}
+
 impl Signature {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (params, results) = text.rsplit_once("->").ok_or("a signature has an arrow, as in `[n]f32 -> [n]f32`")?;
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
         let mut signature = Self { text, params: Vec::new(), results: Vec::new(), sizes: Vec::new() };
+        let dims: Vec<String> = signature.text.split('[').skip(1).map(dim_in).collect();
         for param in params.split("->") {
             let port = match in_parentheses(param).and_then(|it| it.split_once(':')) {
-                Some((name, ty)) if ty.trim() == "i64" => {
+                // Any other name is only for the reader, and its value may be negative.
+                Some((name, ty)) if ty.trim() == "i64" && dims.iter().any(|dim| dim == name.trim()) => {
                     let size = Some(signature.size(name.trim())?);
                     Port { size, ..signature.port(ty)? }
                 }

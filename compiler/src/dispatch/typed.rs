@@ -11,7 +11,10 @@ use crate::typed::{
     self, Attribute, Definition, Expr, ExprKind, Item, Names, PatternKind, Size, Type, VarId, is_tuple,
 };
 
-const ATTRIBUTE: &str = "dispatch";
+/// The name of the attribute that marks a function.
+pub const ATTRIBUTE: &str = "dispatch";
+/// What is said of it on anything else.
+pub const MISPLACED: &str = "`#[dispatch]` goes before a `def` or an `entry`";
 
 fn marks(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|attribute| &*attribute.name == ATTRIBUTE)
@@ -93,7 +96,7 @@ pub(super) fn misfit(span: crate::source::Span, name: &str, signature: &Signatur
 
 fn refuse_marks_inside(expr: &Expr) -> Result<()> {
     if matches!(&expr.kind, ExprKind::Attribute(attribute, _) if &*attribute.name == ATTRIBUTE) {
-        return Err(Diagnostic::new(expr.span, "`#[dispatch]` goes before a `def` or an `entry`, not an expression"));
+        return Err(Diagnostic::new(expr.span, MISPLACED));
     }
     let mut children = Vec::new();
     expr.each_child(&mut |child| children.push(child));

@@ -76,7 +76,7 @@ impl CCompiler {
             // A helper of the user's must not give way to a function of that name in the process.
             command.arg("-Wl,-Bsymbolic").args((!self.flags.contains("-fsanitize")).then_some("-Wl,--no-undefined"));
         }
-        tool::run_briefly(command.args(libraries(backend)?), REMEDY).map(drop)
+        tool::run_briefly(command.args(libraries(backend)?), REMEDY).map(drop).map_err(|it| with_prototypes(it, link))
     }
 
     pub(super) fn sanitizes_addresses(&self) -> bool {
@@ -96,6 +96,14 @@ impl CCompiler {
         }
         Ok(Some(path))
     }
+}
+
+/// The C compiler knows the user's functions only by their prefixed names.
+fn with_prototypes(error: Error, link: Option<&Link>) -> Error {
+    let Some(link) = link.filter(|link| !link.defined.is_empty()) else { return error };
+    let prototypes: String = link.defined.iter().map(|name| format!("\n  {}", link.functions[name])).collect();
+    let note = "the registered sources must define these, not as `static`; each name gets a prefix";
+    Error::new(format!("{error}\nnote: {note}{prototypes}"))
 }
 
 /// Text that changes when a program is replaced. It is quicker than asking for its version.

@@ -93,3 +93,11 @@ fn upstream_compiles_a_marked_function() {
     let (folder, upstream) = (folder("cpu", "none"), bindgen_fut_tests::Compiler::Upstream.options().compiler.unwrap());
     assert_eq!(succeeds(run(&folder, "main.fut --backend c --compiler", INPUT).arg(upstream)), "111.0f32\n");
 }
+
+#[test]
+fn the_explanation_says_why_a_product_stays() {
+    let program = "entry main (a: [][]f32) x (t: []f32) = map (\\r -> t[i64.f32 (f32.sum (map2 (*) r x))]) a";
+    let folder = Folder::with(&[("main.fut", program)]);
+    let explanation = warns(&mut folder.tool("c main.fut --library --vendor blas --explain"));
+    assert_says(&explanation, &["not taken for `gemv`, as these loops may fail"]);
+}

@@ -22,6 +22,7 @@ fn a_function_must_fit_its_symbol() {
         ("#[dispatch(a)] #[dispatch(b)] def f (x: f32) = x", "marked as one symbol"),
         ("#[dispatch(dot)] def f = f32.sum", "must name its parameters"),
         ("def f (x: f32) = #[dispatch(dot)] x", "goes before a `def`"),
+        ("#[dispatch(dot)] module m = {}", "goes before a `def`"),
     ] {
         let folder = Folder::with(&[("main.fut", program)]);
         assert_says(&fails(&mut folder.tool("c main.fut --library")), &["main.fut:1:", message]);
@@ -47,6 +48,7 @@ fn a_fault_in_the_file_has_its_place() {
         (with("f.metal.function = 'a'"), "2:3", "`multicore`"),
         (with("f.cuda.function = 'a(); b'"), "2:19", "not the name of a C function"),
         (with("f.cpu.function = 'fut_copy'"), "2:18", "the library's own"),
+        (with("f.cpu = { function = 'a' }"), "2:9", "`sources` or `libraries`"),
         (with("f.cpu = { function = 'a', sources = ['absent.c'] }"), "2:38", "absent.c"),
         (with("f.cpu = { function = 'a', sources = ['a\"b.c'] }"), "2:38", "no quotes"),
         (with("f.cpu = { function = 'a', libraries = ['-o x'] }"), "2:40", "not a library's name"),

@@ -81,5 +81,16 @@ fn a_changed_archive_or_header_is_not_hidden_by_the_cache() {
 fn a_function_of_another_type_is_refused() {
     let folder = with_library("function = 'next', sources = ['own.c']");
     write(&folder.path("own.c"), "int next(long x, int *y, const char **error) { return 0; }");
-    assert_says(&fails(&mut run(&folder, "main.fut --symbols symbols.toml", "0")), &["conflicting types", "own.c"]);
+    let said = fails(&mut run(&folder, "main.fut --symbols symbols.toml", "0"));
+    assert_says(&said, &["conflicting types", "own.c", "int next(int32_t, int32_t *, const char **);"]);
+}
+
+#[test]
+fn paths_climb_from_where_a_linked_folder_really_is() {
+    let folder = with_library("function = 'next', sources = ['../own.c'], include_folders = ['..']");
+    write(&folder.path("lib/own.c"), "#include <amount.h>\n#include \"next.c\"");
+    write(&folder.path("lib/amount.h"), "#define AMOUNT 3");
+    write(&folder.path("own.c"), "#error this is beside the link");
+    build_library(&folder, "mkdir real && mv ../symbols.toml real && ln -s lib/real ../link");
+    assert_eq!(succeeds(&mut run(&folder, "main.fut --symbols link/symbols.toml", "1")), "4i32\n");
 }

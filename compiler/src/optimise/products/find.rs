@@ -41,7 +41,8 @@ pub struct Nest {
     pub product: Product,
     pub found: Vec<Found>,
     /// If these hold of values from outside it, none of its checks can fail. So every load is in bounds.
-    pub conditions: Vec<(ScalarOp, [Atom; 2])>,
+    /// None if it may print, or fail in a way that can't be ruled out beforehand.
+    pub conditions: Option<Vec<(ScalarOp, [Atom; 2])>>,
     /// Whether its one result is its one product.
     pub is_only_product: bool,
 }
@@ -109,14 +110,14 @@ impl Nest {
             }
             _ => rows.rows() == only_sum,
         };
-        Some(Self { product, found, conditions: finder.conditions(&rows.body.body)?, is_only_product })
+        Some(Self { product, found, conditions: finder.conditions(&rows.body.body), is_only_product })
     }
 
     /// A sum by itself, as a `dot`.
     pub fn of_dot(statement: &Statement, types: &[Type]) -> Option<Self> {
         let sweep = as_sum(statement, types)?;
         let finder = Finder::new(sweep, types);
-        let (found, conditions) = (vec![finder.sum(statement, &[])?], finder.conditions(&sweep.body.body)?);
+        let (found, conditions) = (vec![finder.sum(statement, &[])?], finder.conditions(&sweep.body.body));
         Some(Self { product: Product::Dot, found, conditions, is_only_product: true })
     }
 }
@@ -215,7 +216,6 @@ impl<'s> Finder<'s> {
         Some(Place { start, step: Some((index.as_var()?, stride)) })
     }
 
-    /// None if the nest may print, or fail in a way that can't be ruled out beforehand.
     fn conditions(&self, body: &Body) -> Option<Vec<(ScalarOp, [Atom; 2])>> {
         let (mut conditions, mut is_known) = (Vec::new(), true);
         body.walk(&mut |statement| match statement.op {

@@ -77,8 +77,13 @@ impl Replacer<'_, '_> {
     fn statement(&mut self, code: &mut Code, mut statement: Statement, in_sweep: bool) {
         let is_sweep = matches!(statement.op, Op::Sweep(_));
         let find = if self.dispatcher.is_dot(statement.span) { Nest::of_dot } else { Nest::of };
-        if let Some(nest) = find(&statement, code.types()).filter(|nest| !in_sweep || nest.product == Product::Gemm) {
-            return self.replace(code, statement, nest);
+        match find(&statement, code.types()).filter(|nest| !in_sweep || nest.product == Product::Gemm) {
+            Some(nest) if nest.conditions.is_some() => return self.replace(code, statement, nest),
+            Some(Nest { product, .. }) if self.dispatcher.has_products() => {
+                let name = product.name();
+                self.notes.add(statement.span, format!("not taken for `{name}`, as these loops may fail or print"));
+            }
+            _ => {}
         }
         statement.op.scopes_mut(|_, body| self.body(code, body, in_sweep || is_sweep));
         code.push(statement);
@@ -108,7 +113,7 @@ impl Replacer<'_, '_> {
         code.span = span;
         let mut tests: Vec<Atom> =
             self.sizes[self.sizes.len() - chosen.len()..].iter().map(|it| is_large(code, it)).collect();
-        tests.extend(nest.conditions.iter().map(|&(op, operands)| code.scalar(op, &operands)));
+        tests.extend(nest.conditions.iter().flatten().map(|&(op, operands)| code.scalar(op, &operands)));
         let fits = tests.into_iter().fold(Atom::TRUE, |all, one| code.scalar(ScalarOp::And, &[all, one]));
         let results = statement.results.clone();
         let as_written = Body { results: atoms(&results), statements: vec![statement] };

@@ -2,6 +2,7 @@
 
 use super::{Import, Parser};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::dispatch;
 use crate::syntax::ast::{
     Declaration, DeclarationKind, Ident, Module, ModuleKind, Signature, SignatureKind, Spec, TypeBinding,
 };
@@ -72,6 +73,10 @@ impl Parser<'_> {
             }
             _ => return Err(self.expected_declaration()),
         };
+        let is_marked = attributes.iter().any(|attribute| &*attribute.name == dispatch::ATTRIBUTE);
+        if is_marked && !matches!(kind, DeclarationKind::Value { .. }) {
+            return Err(Diagnostic::new(start, dispatch::MISPLACED));
+        }
         Ok(Declaration { doc, attributes, local, kind, span: self.since(start) })
     }
 
