@@ -24,13 +24,14 @@ pub(crate) struct Addon {
     /// would keep the library for ever.
     host: Reference,
     default_context: RefCell<Option<Context>>,
-    /// Stands for the code and the default context, so that dropped libraries bring on collections.
-    _memory: ExternalMemory,
+    /// Stands for the code and the default context, so that dropped libraries bring on collections. A package's own is
+    /// never dropped, and counting it would only start full collections, during which V8 puts off minor ones.
+    _memory: Option<ExternalMemory>,
 }
 
 impl Addon {
     /// Gives the library's description and its native functions.
-    pub(crate) fn bind(library: Arc<Library>, host: Js<'_>) -> Result<Js<'_>> {
+    pub(crate) fn bind(library: Arc<Library>, host: Js<'_>, is_loaded: bool) -> Result<Js<'_>> {
         let env = host.env;
         env.reclaim()?;
         let description =
@@ -41,7 +42,7 @@ impl Addon {
             queues: Queues::default(),
             host: Reference::weak(host)?,
             default_context: RefCell::default(),
-            _memory: ExternalMemory::new(env, CONTEXT_BYTES),
+            _memory: is_loaded.then(|| ExternalMemory::new(env, CONTEXT_BYTES)),
         });
         let natives = [contexts::NATIVES, entries::NATIVES, handles::NATIVES].into_iter().flatten();
         let functions = natives.map(|&(name, native)| (name, addon.function(env, name, native)));

@@ -38,10 +38,10 @@ pub use crate::options::{Setter, flag, read_options, text};
 /// `env` is what Node passed to the running call of `napi_register_module_v1`.
 pub unsafe fn register(env: napi_env, library: bindgen_fut_runtime::Result<Arc<Library>>) -> napi_value {
     // SAFETY: as the caller promises.
-    unsafe { start(env, |env| binder(env, library?)) }
+    unsafe { start(env, |env| binder(env, library?, false)) }
 }
 
-/// The function that `js/api.cjs` makes a library's exports from.
-pub fn binder(env: Env<'_>, library: Arc<Library>) -> Result<Js<'_>> {
-    env.function("bind", move |call| Addon::bind(Arc::clone(&library), call.argument(0)?))
+/// The function that `js/api.cjs` makes a library's exports from. `is_loaded` unless it is a package's own.
+pub fn binder(env: Env<'_>, library: Arc<Library>, is_loaded: bool) -> Result<Js<'_>> {
+    env.function("bind", move |call| Addon::bind(Arc::clone(&library), call.argument(0)?, is_loaded))
 }

@@ -45,7 +45,7 @@ fn write(env: Env<'_>, outcome: Outcome) -> Result<Js<'_>> {
         Ok(Ok(Loaded { library, warnings, explanation, .. })) => {
             let warnings = env.array(warnings.iter().map(|text| env.string(text)));
             env.object([
-                ("addon", binder(env, library)),
+                ("addon", binder(env, library, true)),
                 ("warnings", warnings),
                 ("explanation", env.string(&explanation)),
             ])

@@ -12,6 +12,9 @@ PRELUDE = """
 import os, signal, sys, threading, time
 import numpy as np, sim
 
+# A shell starts a job in the background with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 def enter(function, *arguments):
     sys.setswitchinterval(1000)
     threading.Thread(target=function, args=arguments, daemon=True).start()

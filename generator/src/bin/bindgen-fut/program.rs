@@ -8,7 +8,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bindgen_fut::{Loaded, SharedObject};
 use bindgen_fut_manifest::{EntryPoint, Field, Manifest, Type};
@@ -58,8 +58,9 @@ impl Program {
         file.write_all(&object.code)?;
         // SAFETY: the file is ours alone, and has just been given the code.
         let loaded = unsafe { object.load(&path, file)? };
-        // A sanitizer reports as the process ends, and reads the code's file for names.
-        std::mem::forget(Arc::clone(&loaded.library));
+        // A sanitizer reports as the process ends, and reads the code's file for names. What a static holds is no leak.
+        static KEPT: OnceLock<Arc<Library>> = OnceLock::new();
+        KEPT.get_or_init(|| Arc::clone(&loaded.library));
         Ok(Self::new(loaded))
     }
 
