@@ -54,8 +54,10 @@ def build(compilers: Compilers, program: Path, scratch: Path) -> Sides:
     return sides
 
 
-def microseconds(sides: Sides, shape: tuple[int, ...]) -> dict[str, float]:
-    runs = [(name, run(driver, *map(str, shape)).split()) for _ in range(ROUNDS) for name, driver in sides.items()]
+def microseconds(sides: Sides, shape: tuple[int, ...], *more: str) -> dict[str, float]:
+    runs = [
+        (name, run(driver, *map(str, shape), *more).split()) for _ in range(ROUNDS) for name, driver in sides.items()
+    ]
     if len({total for _, (_, total) in runs}) > 1:
         raise Failure(f"the results differ at {shape}")
     return {side: min(float(seconds) for name, (seconds, _) in runs if name == side) * 1e6 for side in sides}
@@ -79,13 +81,14 @@ def race_large(sides: Sides) -> Iterator[str]:
 
 def race_small(sides: Sides) -> Iterator[str]:
     ours = {name: driver for name, driver in sides.items() if name.split()[0] in BACKENDS}
-    times = [microseconds(ours, (size,) * 3) for size in SMALL]
     rows = [["Time with the BLAS over that without, at size", *map(str, SMALL)]]
-    for backend in BACKENDS:
-        ratios = [it[f"{backend} blas"] / it[backend] for it in times]
-        rows.append([f"`{backend}`", *(f"{ratio:.2f}" for ratio in ratios)])
-        slower = [size for size, ratio in zip(SMALL, ratios, strict=True) if ratio > report.TIME_NOISE]
-        yield from (f"{backend}: slower with the BLAS at size {size}" for size in slower)
+    for process, more in [("in a process with threads", ["thread"]), ("in one with none of its own", [])]:
+        times = [microseconds(ours, (size,) * 3, *more) for size in SMALL]
+        for backend in BACKENDS:
+            ratios = [it[f"{backend} blas"] / it[backend] for it in times]
+            rows.append([f"`{backend}`, {process}", *(f"{ratio:.2f}" for ratio in ratios)])
+            slower = [size for size, ratio in zip(SMALL, ratios, strict=True) if ratio > report.TIME_NOISE]
+            yield from (f"{backend}, {process}: slower with the BLAS at size {size}" for size in slower)
     print(report.markdown(rows))
 
 

@@ -1,6 +1,7 @@
 // Times one product of matrices, by a library's `main` or, with DIRECT, by CBLAS. It prints the seconds of the best
-// round, and a sum of the result.
+// round, and a sum of the result. A fourth argument first starts a thread, after which glibc's locks cost more.
 #define _POSIX_C_SOURCE 200809L
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -26,8 +27,11 @@ static float *matrix(long count) {
   return elements;
 }
 
+static void *idle(void *nothing) { return nothing; }
+
 int main(int count, char **arguments) {
-  if (count != 4) return 2;
+  pthread_t thread;
+  if (count < 4 || (count > 4 && pthread_create(&thread, NULL, idle, NULL))) return 2;
   int n = atoi(arguments[1]), m = atoi(arguments[2]), p = atoi(arguments[3]);
   float *a = matrix(n * m), *b = matrix(m * p), *c = matrix(n * p);
 #ifndef DIRECT
