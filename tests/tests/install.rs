@@ -38,6 +38,8 @@ fn from_git() {
     let checkout = Checkout::new("install-git");
     let mut install = cargo(&checkout.parent);
     install.args(["install", "--debug", "--locked", "--root", ".", "--git", &checkout.url(), "bindgen-fut"]);
+    // Otherwise Cargo takes what it built from another commit for fresh.
+    install.args(["--rev", &checkout.revision]);
     for package in ["bindgen-fut-compiler", "miniz_oxide", "sha2"] {
         install.args(["--config", &format!("profile.dev.package.{package}.opt-level = 0")]);
     }
