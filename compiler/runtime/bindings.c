@@ -3,7 +3,7 @@
 #define FUT_BINDINGS_VERSION 1
 
 // Gives a raw array a reference count that the caller owns.
-static void fut_lend(void *array, int *count, int64_t bytes) {
+static inline void fut_lend(void *array, int *count, int64_t bytes) {
   struct fut_value *value = array;
   // An empty array has memory of its own.
   if (bytes > 0) value->leaves->block = count;

@@ -53,6 +53,7 @@ struct futhark_context_config {
   int users;
   bool debugging, profiling, logging;
   int threads;
+  FUT_ON_GPU(struct fut_device_options device;, )
   struct fut_tuning tuning[];
 };
 
@@ -98,6 +99,7 @@ struct futhark_context {
   struct fut_value *forfeits;
   struct fut_event *events;
   int event_count;
+  FUT_ON_GPU(struct fut_device *device;, )
   // They follow the root.
   union fut_cell *globals;
 };
@@ -153,6 +155,11 @@ static int fut_leave(struct futhark_context *ctx, int status) {
   return status;
 }
 
+// The status of compiled code that returned `has_failed`, once none of its kernels can fail any more.
+static inline int fut_settle(struct futhark_context *ctx, bool has_failed) {
+  return FUT_ON_GPU(fut_collect_failure(ctx), false) || has_failed ? ctx->status : 0;
+}
+
 static inline int64_t fut_tunable(struct futhark_context *ctx, int64_t number, int64_t otherwise) {
   return ctx->cfg->tuning[number].is_set ? ctx->cfg->tuning[number].value : otherwise;
 }
@@ -184,6 +191,7 @@ FUT_COLD void futhark_context_config_free(struct futhark_context_config *cfg) {
   int users = --cfg->users;
   pthread_mutex_unlock(&cfg->mutex);
   if (users > 0) return;
+  FUT_ON_GPU(fut_free_options(&cfg->device);, )
   pthread_mutex_destroy(&cfg->mutex);
   free(cfg);
 }
@@ -200,10 +208,9 @@ FUT_COLD void futhark_context_config_set_logging(struct futhark_context_config *
   cfg->logging = flag;
 }
 
-// Nothing is compiled at run time, so there is nothing to keep.
+// Only a GPU's kernels are compiled at run time.
 FUT_COLD void futhark_context_config_set_cache_file(struct futhark_context_config *cfg, const char *path) {
-  (void)cfg;
-  (void)path;
+  FUT_ON_GPU(fut_keep_option(&cfg->device, &cfg->device.cache_file, path), ((void)cfg, (void)path));
 }
 
 FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_config *cfg, const char *name,
@@ -214,7 +221,7 @@ FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_conf
     cfg->tuning[i].value = (int64_t)value;
     return 0;
   }
-  return FUT_MISUSE;
+  return FUT_ON_GPU(name && fut_tune_device(&cfg->device, name, (int64_t)value) ? 0 : FUT_MISUSE, FUT_MISUSE);
 }
 
 FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
@@ -230,7 +237,8 @@ FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_conf
   ctx->globals = (void *)(ctx + 1);
   ctx->log = stderr;
   ctx->times_loops = cfg->profiling || cfg->debugging;
-  ctx->has_started = cfg->program->start(ctx, cfg->program) == 0;
+  FUT_ON_GPU(if (fut_open_device(ctx)) return ctx;, )
+  ctx->has_started = fut_settle(ctx, cfg->program->start(ctx, cfg->program)) == 0;
   return ctx;
 }
 
@@ -238,7 +246,7 @@ FUT_COLD void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
   ctx->cfg->program->stop(ctx, ctx->cfg->program);
   if (ctx->pool) ctx->stop_pool(ctx);
-  fut_free_spares(ctx);
+  FUT_ON_GPU(fut_close_device(ctx), fut_free_spares(ctx));
   futhark_context_config_free(ctx->cfg);
   pthread_mutex_destroy(&ctx->mutex);
   free(ctx->events);
@@ -247,8 +255,7 @@ FUT_COLD void futhark_context_free(struct futhark_context *ctx) {
 }
 
 int futhark_context_sync(struct futhark_context *ctx) {
-  (void)ctx;
-  return 0;
+  return FUT_ON_GPU((pthread_mutex_lock(&ctx->mutex), fut_leave(ctx, fut_wait(ctx))), ((void)ctx, 0));
 }
 
 FUT_COLD char *futhark_context_get_error(struct futhark_context *ctx) {
@@ -268,7 +275,7 @@ FUT_COLD void futhark_context_set_logging_file(struct futhark_context *ctx, FILE
 FUT_COLD int futhark_context_clear_caches(struct futhark_context *ctx) {
   pthread_mutex_lock(&ctx->mutex);
   if (ctx->pool) ctx->stop_pool(ctx);
-  fut_free_spares(ctx);
+  FUT_ON_GPU(fut_free_spare_buffers(ctx), fut_free_spares(ctx));
   pthread_mutex_unlock(&ctx->mutex);
   return 0;
 }

@@ -62,7 +62,9 @@ static int fut_detach(struct futhark_context *ctx, const struct fut_part *result
     for (int i = 0; i < results->type->leaf_count; i++) {
       struct fut_leaf *leaf = &value->leaves[i];
       const struct fut_form *form = &results->type->forms[i];
-      if (form->rank == 0 || (leaf->block && (fresh[i] == '0' || *leaf->block == 1))) continue;
+      if (form->rank == 0 || (fut_can_hand_out(leaf->block, leaf->data) && (fresh[i] == '0' || *leaf->block == 1))) {
+        continue;
+      }
       if (fut_fill(ctx, leaf, form, leaf->data)) return ctx->status;
     }
     value = value->next;
@@ -77,7 +79,7 @@ static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const stru
   ctx->forfeits = NULL;
   if (entry->validate) {
     fut_write_cells(cells, arguments);
-    if (entry->validate(ctx, cells, cells)) return ctx->status;
+    if (fut_settle(ctx, entry->validate(ctx, cells, cells))) return ctx->status;
   }
   if (fut_prepare(ctx, results, &values)) return ctx->status;
   fut_write_cells(cells, arguments);
@@ -86,9 +88,9 @@ static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const stru
     if (arguments->is_consumed && !arguments->type->is_scalar) fut_empty(ctx, (void *)arguments->at);
   }
   for (; forfeit; forfeit = forfeit->next) fut_empty(ctx, forfeit);
-  if (entry->run(ctx, cells, cells)) return fut_discard(ctx, values);
+  if (entry->run(ctx, cells, cells) && fut_settle(ctx, true)) return fut_discard(ctx, values);
   fut_read_cells(cells, results, values);
-  if (fut_detach(ctx, results, values, entry->fresh)) return fut_discard(ctx, values);
+  if (fut_settle(ctx, fut_detach(ctx, results, values, entry->fresh))) return fut_discard(ctx, values);
   for (; results->type; results++) {
     if (results->type->is_scalar) memcpy((void *)results->at, cells++, results->type->forms->size);
     else values = fut_deliver(results->at, values);
@@ -101,7 +103,7 @@ static inline int fut_run(struct futhark_context *ctx, const struct fut_entry *e
   ctx->stack_start = ctx->stack_room = 0;
   if (!ctx->has_started) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the context failed to start");
   if (results) return fut_run_parts(ctx, entry, cells, results, arguments);
-  return entry->run(ctx, cells, cells) ? ctx->status : 0;
+  return fut_settle(ctx, entry->run(ctx, cells, cells));
 }
 
 static FUT_COLD int fut_run_observed(struct futhark_context *ctx, const struct fut_entry *entry,
@@ -112,6 +114,7 @@ static FUT_COLD int fut_run_observed(struct futhark_context *ctx, const struct f
   if (is_logged) fprintf(ctx->log, "calling %s\n", entry->name);
   int64_t start = fut_nanoseconds();
   int status = fut_run(ctx, entry, cells, results, arguments);
+  FUT_ON_GPU(if (is_timed) fut_drain(ctx);, )
   ctx->times_loops = false;
   if (is_timed) fut_add_event(ctx, (struct fut_event){entry->name, false, start, fut_nanoseconds() - start, 1});
   if (is_logged) fprintf(ctx->log, "%s returned %d, with %zu bytes in use\n", entry->name, status, ctx->bytes);

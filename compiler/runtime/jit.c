@@ -32,9 +32,11 @@ static void futhark_context_set_logging_file(struct futhark_context *, FILE *);
 #include "platform.c"
 
 #include "context.c"
+#include "scalars.c"
+
 #include "memory.c"
 #include "profile.c"
-#include "scalars.c"
+#include "references.c"
 #include "stack.c"
 #include "values.c"
 #include "vectors.c"

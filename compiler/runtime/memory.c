@@ -1,10 +1,3 @@
-// The product of two sizes, or -1 if it overflows or either is -1.
-static inline int64_t fut_times(int64_t a, int64_t b) {
-  if (a == 0 || b == 0) return 0;
-  if (a < 0 || b < 0) return -1;
-  return (a | b) >> 31 == 0 || a <= INT64_MAX / b ? a * b : -1;
-}
-
 // The system takes a larger block back when it is freed, and faulting in a new one costs more than filling it.
 #define FUT_SMALL_BYTES ((size_t)1 << 16)
 // Spare blocks may raise the peak by this much for one that is smaller, so that it doesn't cost a large one.
@@ -88,10 +81,6 @@ static inline void *fut_elements(int *block) {
   return (char *)block + FUT_BLOCK_HEADER;
 }
 
-static inline void fut_retain(int *block) {
-  if (block) ++*block;
-}
-
 static inline bool fut_is_sole(const int *block) {
   return block && *block == 1;
 }
@@ -118,25 +107,27 @@ static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *cou
   ctx->spare_bytes += block->bytes;
 }
 
-static inline void fut_release(struct futhark_context *ctx, int **holder) {
-  if (*holder && --**holder == 0) fut_deallocate(ctx, *holder);
-  *holder = NULL;
-}
-
-static FUT_COLD void fut_release_all(struct futhark_context *ctx, int **holders, int count) {
-  for (int i = 0; i < count; i++) fut_release(ctx, &holders[i]);
-}
-
-// A view with no elements may start anywhere, where adding to a pointer would be undefined.
-static inline void *fut_advance(const void *address, int64_t elements, size_t size) {
-  return (void *)((uintptr_t)address + (uintptr_t)elements * size);
-}
-
-static inline void *fut_either(bool holds, void *first, void *second) {
-  uintptr_t mask = 0 - (uintptr_t)holds;
-  return (void *)(((uintptr_t)first & mask) | ((uintptr_t)second & ~mask));
-}
-
 static FUT_OUT_OF_LINE void fut_copy(void *to, const void *from, int64_t bytes) {
   if (bytes > 0) memmove(to, from, (size_t)bytes);
+}
+
+// Copies between arrays, or between one and the caller's memory. On a GPU this can fail.
+static inline int fut_transfer(struct futhark_context *ctx, void *to, const void *from, int64_t bytes) {
+  (void)ctx;
+  fut_copy(to, from, bytes);
+  return 0;
+}
+
+// Whether an entry may give an array as it is.
+static inline bool fut_can_hand_out(int *block, const void *elements) {
+  (void)elements;
+  return block;
+}
+
+// Makes an array of the caller's memory.
+static inline int fut_borrow(struct futhark_context *ctx, int **block, void **elements, const void *memory,
+                             int64_t bytes) {
+  (void)ctx, (void)block, (void)bytes;
+  *elements = (void *)memory;
+  return 0;
 }

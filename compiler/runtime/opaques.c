@@ -11,14 +11,16 @@ static int fut_check_column(struct futhark_context *ctx, const struct fut_leaf *
   return fut_fail(ctx, FUT_MISUSE, "the columns of an array have different shapes");
 }
 
-static uint32_t fut_tag(const struct fut_leaf *leaf, const struct fut_form *form, int64_t position) {
-  return form->size == 1 ? ((const uint8_t *)leaf->data)[position] : ((const uint32_t *)leaf->data)[position];
+static uint32_t fut_tag(const unsigned char *tags, const struct fut_form *form, int64_t position) {
+  uint32_t tag = 0;
+  memcpy(&tag, tags + position * form->size, form->size);
+  return tag;
 }
 
 static int fut_variant(struct futhark_context *ctx, const void *handle) {
   const struct fut_value *sum = handle;
   (void)ctx;
-  return (int)fut_tag(sum->leaves, sum->type->forms, 0);
+  return (int)fut_tag(sum->leaves->data, sum->type->forms, 0);
 }
 
 // Makes a record or an array of records or, unless `variant` is -1, a sum. The parts are its leaves from `at` on.
@@ -99,7 +101,8 @@ static FUT_PLAIN int fut_place(struct futhark_context *ctx, struct fut_value *ar
   }
   for (int i = 0; i < type->leaf_count; i++) {
     int64_t bytes = fut_leaf_bytes(&element->leaves[i], &type->forms[i]);
-    fut_copy(fut_advance(array->leaves[i].data, position, (size_t)bytes), element->leaves[i].data, bytes);
+    void *row = fut_advance(array->leaves[i].data, position, (size_t)bytes);
+    if (fut_transfer(ctx, row, element->leaves[i].data, bytes)) return ctx->status;
   }
   return 0;
 }
@@ -165,7 +168,8 @@ static FUT_PLAIN int fut_store(struct futhark_context *ctx, const void *handle, 
     int64_t data_bytes = fut_leaf_bytes(&value->leaves[i], &forms[i]);
     fut_write_header(to, &forms[i]);
     memcpy(to += FUT_STORED_HEADER, value->leaves[i].shape, forms[i].rank * sizeof(int64_t));
-    fut_copy(to += forms[i].rank * sizeof(int64_t), value->leaves[i].data, data_bytes);
+    to += forms[i].rank * sizeof(int64_t);
+    if (fut_transfer(ctx, to, value->leaves[i].data, data_bytes)) return fut_leave(ctx, ctx->status);
     fut_normalise(to, data_bytes, &forms[i]);
     to += data_bytes;
   }
@@ -188,7 +192,7 @@ static const unsigned char *fut_restore_leaf(struct futhark_context *ctx, struct
   int64_t bytes = fut_leaf_bytes(leaf, form);
   fut_normalise(leaf->data, bytes, form);
   for (int64_t i = 0; form->meaning == FUT_TAG && i < bytes / form->size; i++) {
-    if (fut_tag(leaf, form, i) < form->variants) continue;
+    if (fut_tag(from, form, i) < form->variants) continue;
     fut_fail(ctx, FUT_MISUSE, "a stored sum has an unknown variant");
     return NULL;
   }

@@ -44,6 +44,13 @@
 #define FUT_PAUSE (void)0
 #endif
 
+// Code that only a GPU's back end has.
+#if defined(FUTHARK_BACKEND_opencl) || defined(FUTHARK_BACKEND_cuda)
+#define FUT_ON_GPU(code, otherwise) code
+#else
+#define FUT_ON_GPU(code, otherwise) otherwise
+#endif
+
 static FUT_PLAIN int64_t fut_nanoseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -14,10 +14,12 @@ static FUT_COLD void fut_add_event(struct futhark_context *ctx, struct fut_event
 static inline int64_t fut_begin_loop(struct futhark_context *ctx) {
   if (FUT_LIKELY(!ctx->times_loops)) return 0;
   ctx->times_loops = false;
+  FUT_ON_GPU(fut_drain(ctx);, )
   return fut_nanoseconds();
 }
 
 static FUT_COLD void fut_charge_loop(struct futhark_context *ctx, int64_t start, const char *place) {
+  FUT_ON_GPU(fut_drain(ctx);, )
   fut_add_event(ctx, (struct fut_event){place, true, start, fut_nanoseconds() - start, 1});
   ctx->times_loops = true;
 }
@@ -48,7 +50,8 @@ FUT_COLD char *futhark_context_report(struct futhark_context *ctx) {
   if (report) {
     if (ctx->pool) ctx->weigh_pool(ctx);
     size_t peak = ctx->peak_bytes + ctx->pool_peak_bytes;
-    size_t at = snprintf(report, room, "{\"memory\":{\"default space\":%zu},\"events\":[", peak);
+    const char *space = FUT_ON_GPU("space 'device'", "default space");
+    size_t at = snprintf(report, room, "{\"memory\":{\"%s\":%zu},\"events\":[", space, peak);
     for (int i = 0; i < ctx->event_count; i++) {
       const struct fut_event *event = &ctx->events[i];
       long long start = event->start / 1000, duration = event->duration / 1000;

@@ -1,3 +1,12 @@
+// Kernels have these functions too, so they keep to what C, OpenCL C and C++ share.
+
+// The product of two sizes, or -1 if it overflows or either is -1.
+static inline int64_t fut_times(int64_t a, int64_t b) {
+  if (a == 0 || b == 0) return 0;
+  if (a < 0 || b < 0) return -1;
+  return (a | b) >> 31 == 0 || a <= INT64_MAX / b ? a * b : -1;
+}
+
 // Narrower integers use the functions for wider ones, and wrap the result. A divisor is zero only in unchecked code.
 
 static inline int64_t fut_quotient(int64_t a, int64_t b) {
@@ -162,18 +171,19 @@ static inline double fut_float_sign(double a) {
   return a != a ? a : (a > 0) - (a < 0);
 }
 
-static inline float fut_from_half(uint16_t half) {
-  uint32_t exponent = half >> 10 & 31, fraction = half & 1023;
+static inline float fut_from_half(uint16_t bits) {
+  uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
   union fut_cell cell;
   if (exponent == 0) cell.f32 = (float)fraction * 0x1p-24f;
   else cell.u32 = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
-  cell.u32 |= (uint32_t)(half >> 15) << 31;
+  cell.u32 |= (uint32_t)(bits >> 15) << 31;
   return cell.f32;
 }
 
 // Rounds once, to the nearest and ties to even.
 static inline uint16_t fut_to_half(double a) {
-  union fut_cell cell = {.f64 = a};
+  union fut_cell cell;
+  cell.f64 = a;
   uint64_t sign = cell.u64 >> 63 << 15, fraction = cell.u64 & 0xfffffffffffff;
   int exponent = (int)(cell.u64 >> 52 & 2047) - 1023;
   if (a != a) return (uint16_t)(sign | 0x7e00 | fraction >> 42);

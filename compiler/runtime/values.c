@@ -136,24 +136,25 @@ static int fut_check_shape(struct futhark_context *ctx, const int64_t *shape, in
 // Moves a leaf to a new block of its shape, with a copy of `elements` unless that is NULL.
 static FUT_PLAIN int fut_fill(struct futhark_context *ctx, struct fut_leaf *leaf, const struct fut_form *form,
                               const void *elements) {
-  if (form->rank == 0) {
-    if (elements) memcpy(leaf->data, elements, form->size);
-    return 0;
-  }
+  if (form->rank == 0) return elements ? fut_transfer(ctx, leaf->data, elements, form->size) : 0;
   if (fut_check_shape(ctx, leaf->shape, form->rank)) return ctx->status;
   int64_t count = fut_product(leaf->shape, form->rank);
   int *block = fut_allocate(ctx, count, form->size, "C API");
   if (!block) return ctx->status;
-  if (elements) fut_copy(fut_elements(block), elements, count * form->size);
+  if (elements && fut_transfer(ctx, fut_elements(block), elements, count * form->size)) {
+    fut_release(ctx, &block);
+    return ctx->status;
+  }
   fut_release(ctx, &leaf->block);
   leaf->block = block;
   leaf->data = fut_elements(block);
   return 0;
 }
 
-// Makes every truth value 0 or 1.
+// Makes every truth value 0 or 1. On a GPU, that is done on their way out.
 static FUT_OUT_OF_LINE void fut_normalise(void *elements, int64_t bytes, const struct fut_form *form) {
   unsigned char *at = elements;
+  FUT_ON_GPU(if (fut_is_on_device(elements)) return;, )
   if (form->meaning != FUT_BOOL && form->meaning != FUT_UNIT) return;
   for (int64_t i = 0; i < bytes; i++) at[i] = at[i] && form->meaning == FUT_BOOL;
 }
@@ -171,7 +172,7 @@ static FUT_PLAIN void *fut_new_array(struct futhark_context *ctx, const struct f
     int status = 0;
     if (bytes < 0) status = fut_fail(ctx, FUT_MISUSE, "the size of an array overflows");
     else if (bytes > 0 && !data) status = fut_fail(ctx, FUT_MISUSE, "the elements of an array are NULL");
-    else if (is_raw && bytes > 0) leaf->data = (void *)data;
+    else if (is_raw && bytes > 0) status = fut_borrow(ctx, &leaf->block, &leaf->data, data, bytes);
     else if (!(status = fut_fill(ctx, leaf, form, data))) fut_normalise(leaf->data, bytes, form);
     if (status) {
       fut_discard(ctx, value);
@@ -186,14 +187,14 @@ static FUT_PLAIN int fut_values(struct futhark_context *ctx, const void *handle,
   const struct fut_value *value = handle;
   pthread_mutex_lock(&ctx->mutex);
   int64_t bytes = fut_leaf_bytes(value->leaves, value->type->forms);
-  fut_copy(data, value->leaves->data, bytes);
+  if (fut_transfer(ctx, data, value->leaves->data, bytes)) return fut_leave(ctx, ctx->status);
   fut_normalise(data, bytes, value->type->forms);
   return fut_leave(ctx, 0);
 }
 
-static unsigned char *fut_values_raw(struct futhark_context *ctx, const void *handle) {
-  (void)ctx;
-  return ((const struct fut_value *)handle)->leaves->data;
+static void *fut_values_raw(struct futhark_context *ctx, const void *handle) {
+  void *elements = ((const struct fut_value *)handle)->leaves->data;
+  return FUT_ON_GPU(fut_expose(ctx, elements), ((void)ctx, elements));
 }
 
 // The row-major position of an element, or -1 after a failure.
@@ -220,7 +221,8 @@ static FUT_PLAIN int fut_index_scalar(struct futhark_context *ctx, void *out, co
   pthread_mutex_lock(&ctx->mutex);
   int64_t position = fut_position(ctx, array, form->rank, indices);
   if (position < 0) return fut_leave(ctx, ctx->status);
-  memcpy(out, fut_advance(array->leaves->data, position, form->size), form->size);
+  const void *element = fut_advance(array->leaves->data, position, form->size);
+  if (fut_transfer(ctx, out, element, form->size)) return fut_leave(ctx, ctx->status);
   fut_normalise(out, 1, form);
   return fut_leave(ctx, 0);
 }

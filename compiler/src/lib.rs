@@ -60,6 +60,10 @@ pub enum Backend {
     /// On a pool of threads too.
     #[default]
     Multicore,
+    /// On a device, through OpenCL.
+    OpenCl,
+    /// On an NVIDIA GPU.
+    Cuda,
 }
 
 impl Backend {
@@ -68,7 +72,14 @@ impl Backend {
         match self {
             Self::C => "c",
             Self::Multicore => "multicore",
+            Self::OpenCl => "opencl",
+            Self::Cuda => "cuda",
         }
+    }
+
+    /// Whether arrays are on a device.
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::OpenCl | Self::Cuda)
     }
 }
 
@@ -154,9 +165,13 @@ fn to_ir(
     if options.unoptimised {
         optimise::prepare(&mut program);
     } else {
-        optimise::optimise(&mut program, options.backend == Backend::Multicore, &mut dispatcher, notes);
+        optimise::optimise(&mut program, options.backend != Backend::C, &mut dispatcher, notes);
     }
     verify(&program, "optimisation");
+    if options.backend.is_gpu() {
+        optimise::flatten(&mut program, !options.unoptimised, notes);
+        verify(&program, "flattening");
+    }
     dispatcher.finish(&mut program).map(|()| program)
 }
 

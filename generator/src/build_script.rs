@@ -106,7 +106,7 @@ impl Build {
         let folder = Path::new(&out_dir).join("bindgen-fut").join(&model.description.name);
         output::write(&folder, &rust::module_files(&model, self.serde)?)?;
         let foreign = foreign::recipe(source.manifest.link.as_ref());
-        native_build::compile(&folder.join("c/shim.c"), &model.prefix, source.backend.name(), &foreign)
+        native_build::compile(&folder.join("c/shim.c"), &model.prefix, model.toolkit().name(), &foreign)
             .map_err(Error::new)
     }
 }

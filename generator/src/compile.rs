@@ -133,9 +133,11 @@ impl Compiled {
         let backend = match backend {
             Backend::C => bundled::Backend::C,
             Backend::Multicore => bundled::Backend::Multicore,
-            _ => {
+            Backend::OpenCl => bundled::Backend::OpenCl,
+            Backend::Cuda => bundled::Backend::Cuda,
+            Backend::Hip | Backend::Ispc => {
                 return Err(Error::new(format!(
-                    "the bundled compiler has the c and multicore back ends; for {}, use upstream's with `--compiler futhark`",
+                    "the bundled compiler has no {} back end; use upstream's with `--compiler futhark`",
                     backend.name()
                 )));
             }

@@ -15,7 +15,8 @@ pub struct Package {
     pub(crate) language: Language,
     pub(crate) identity: Identity,
     pub(crate) prefix: String,
-    pub(crate) backend: Backend,
+    /// The back end whose toolkit it is built with.
+    pub(crate) toolkit: Backend,
     pub(crate) foreign: Foreign,
     pub(crate) files: Files,
 }
@@ -25,7 +26,8 @@ impl Package {
     pub fn generate(source: &Source, language: Language, options: &PackageOptions) -> Result<Self> {
         let model = Model::new(source, language, options)?;
         let (files, foreign) = (language.files(&model)?, foreign::recipe(source.manifest.link.as_ref()));
-        Ok(Self { language, identity: model.identity, prefix: model.prefix, backend: source.backend, foreign, files })
+        let toolkit = model.toolkit();
+        Ok(Self { language, identity: model.identity, prefix: model.prefix, toolkit, foreign, files })
     }
 
     /// The name that it is installed under.

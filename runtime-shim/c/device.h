@@ -6,9 +6,8 @@ static bf_config *bf_config_new(void *program) {
   return futhark_context_config_new();
 }
 
-#if BF_GPU
+#if BF_GPU && !BF_BUNDLED
 
-#include <pthread.h>
 #include <setjmp.h>
 
 #if defined(FUTHARK_BACKEND_opencl)
@@ -67,24 +66,33 @@ static bf_context *bf_try_start(bf_config *config, const char **problem) {
   return context;
 }
 
-// PoCL crashes if two threads list its devices for the first time at once. The lock is weak, so that the libraries in
-// one binary share it.
-__attribute__((weak)) pthread_mutex_t bindgen_fut_start_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static bf_context *bf_context_new(void *program, bf_config *config, const char **problem) {
-  (void)program;
-  pthread_mutex_lock(&bindgen_fut_start_lock);
-  bf_context *context = bf_try_start(config, problem);
-  pthread_mutex_unlock(&bindgen_fut_start_lock);
-  return context;
-}
-
 #else
 
-static bf_context *bf_context_new(void *program, bf_config *config, const char **problem) {
-  (void)program;
+static bf_context *bf_try_start(bf_config *config, const char **problem) {
   *problem = "there is no memory for it";
   return futhark_context_new(config);
 }
 
 #endif
+
+#if BF_GPU
+
+#include <pthread.h>
+
+// PoCL crashes if two threads list its devices for the first time at once. The lock is weak, so that the libraries in
+// one binary share it.
+__attribute__((weak)) pthread_mutex_t bindgen_fut_start_lock = PTHREAD_MUTEX_INITIALIZER;
+
+#endif
+
+static bf_context *bf_context_new(void *program, bf_config *config, const char **problem) {
+  (void)program;
+#if BF_GPU
+  pthread_mutex_lock(&bindgen_fut_start_lock);
+#endif
+  bf_context *context = bf_try_start(config, problem);
+#if BF_GPU
+  pthread_mutex_unlock(&bindgen_fut_start_lock);
+#endif
+  return context;
+}

@@ -7,7 +7,7 @@ static int bf_context_is_whole(bf_context *context) {
   return context->program_initialised;
 #else
   (void)context;
-  return !BF_GPU;
+  return !BF_GPU || BF_BUNDLED;
 #endif
 }
 

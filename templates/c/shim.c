@@ -8,7 +8,7 @@
 {%- if bundled %}
 #define FUT_WITH_BINDINGS
 {%- endif %}
-{%- if gpu %}
+{%- if gpu && !bundled %}
 #define BF_EXIT {{ prefix }}_exit
 #define exit BF_EXIT
 {%- endif %}
@@ -46,7 +46,7 @@ const struct bf_api {{ prefix }}_api = {
   {%- for (member, function) in members %}
   .{{ member }} = {{ function }},
   {%- endfor %}
-  .survives_fork = BF_BUNDLED,
+  .survives_fork = BF_BUNDLED && !BF_GPU,
   .functions = bf_functions,
   .function_count = {{ functions.len() + thunks.len() }},
 };

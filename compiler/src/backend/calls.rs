@@ -12,8 +12,6 @@ pub struct Calls {
     closes_cycle: Vec<bool>,
     /// The names of the program's tuning parameters, sorted.
     pub tunables: Vec<String>,
-    /// Those of them that the program doesn't name itself.
-    thresholds: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,10 +34,9 @@ impl Calls {
             });
         }
         let tunables = Vec::from_iter(BTreeSet::from_iter(own_tunables.iter().flatten().cloned()));
-        let thresholds = schedules.iter().flat_map(Schedules::thresholds).collect();
         let (mut closes_cycle, mut visits) = (vec![false; count], vec![Visit::Pending; count]);
         (0..count).for_each(|at| find_cycles(at, &callees, &mut visits, &mut closes_cycle));
-        Self { callees, own_tunables, closes_cycle, tunables, thresholds }
+        Self { callees, own_tunables, closes_cycle, tunables }
     }
 
     pub fn closes_cycle(&self, function: FunctionId) -> bool {
@@ -52,7 +49,7 @@ impl Calls {
 
     /// What the C API calls the kind of a tuning parameter.
     pub fn class_of_tunable(&self, name: &str) -> &'static str {
-        if self.thresholds.contains(name) { "threshold" } else { "user" }
+        if is_threshold(name) { "threshold" } else { "user" }
     }
 
     /// The tuning parameters that a function reads, itself or through others.
@@ -66,6 +63,11 @@ impl Calls {
         }
         Vec::from_iter(BTreeSet::from_iter(seen.iter().flat_map(|it| &self.own_tunables[it.0]).cloned()))
     }
+}
+
+/// The names that a program gives its own tuning parameters have no dot.
+pub fn is_threshold(name: &str) -> bool {
+    name.contains('.')
 }
 
 fn find_cycles(at: usize, callees: &[Vec<FunctionId>], visits: &mut [Visit], closes_cycle: &mut [bool]) {

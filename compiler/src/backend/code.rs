@@ -2,6 +2,7 @@
 //!
 //! Any routine can fail. It then releases what its holders hold, and its caller fails too.
 
+use super::device_code::DeviceBuilder;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -204,6 +205,10 @@ pub trait VectorBuilder {
 
 /// Makes routines, each from its first instruction to its last. One may be made in the middle of another.
 pub trait CodeBuilder: VectorBuilder {
+    fn device(&mut self) -> &mut dyn DeviceBuilder {
+        unreachable!("only a GPU's back end has a device")
+    }
+
     /// The name is for people, and may be any text.
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine;
     /// Gives the parameters. Only routines for a target or a later one may call one for that target.

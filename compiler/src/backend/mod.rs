@@ -8,6 +8,7 @@ mod api;
 mod c;
 mod calls;
 mod code;
+mod device_code;
 mod flow;
 #[cfg(feature = "jit")]
 pub mod jit;
@@ -15,6 +16,7 @@ mod layout;
 mod lower;
 mod math;
 mod ownership;
+mod portable;
 mod schedule;
 mod sole;
 
@@ -23,6 +25,7 @@ pub(crate) use self::c::scalar_type;
 use self::calls::Calls;
 use self::code::CodeBuilder;
 use self::lower::Lowered;
+use self::portable::Portable;
 use crate::explain::Notes;
 use crate::ir::Program;
 use crate::source::Sources;
@@ -48,16 +51,18 @@ fn build(
     code: &mut dyn CodeBuilder,
 ) -> Built {
     let layouts = layout::layouts(program);
-    let schedules = schedule::schedules(program, &layouts, options, &mut notes, code.targets().len() > 1);
+    let portable = options.backend.is_gpu().then(|| Portable::of(program));
+    let machine = (portable.as_ref(), code.targets().len() > 1);
+    let schedules = schedule::schedules(program, &layouts, options, &mut notes, machine);
     let calls = Calls::of(program, &schedules);
-    let lowered = lower::lower(program, (&layouts, &schedules), &calls, sources, code);
+    let lowered = lower::lower(program, (&layouts, &schedules), (&calls, portable.as_ref()), sources, code);
     let api = Api::of(program, &calls, &lowered, options);
     Built { calls, lowered, api, explanation: notes.render(sources) }
 }
 
 /// A C library.
 pub fn library(program: &Program, sources: &Sources, options: &Options, notes: Notes) -> Library {
-    let mut builder = c::CBuilder::default();
+    let mut builder = c::CBuilder::new(options.backend);
     let Built { calls, lowered, api, explanation } = build(program, sources, options, notes, &mut builder);
     let (header, source) = c::files(&api, &calls, &lowered, builder, options.backend);
     Library { source, header, manifest: api.manifest, explanation }

@@ -84,11 +84,12 @@ impl Reader<'_> {
             self.functions(implementation, &signature)?;
         }
         let own = match registry.backend {
-            Backend::C => c,
-            Backend::Multicore => multicore,
+            Backend::C => c.as_ref().or(cpu.as_ref()),
+            Backend::Multicore => multicore.as_ref().or(cpu.as_ref()),
+            Backend::OpenCl | Backend::Cuda => None,
         };
         let symbol = registry.symbols.entry(name.as_ref().clone()).or_default();
-        if let Some(implementation) = own.as_ref().or(cpu.as_ref()) {
+        if let Some(implementation) = own {
             let needs = Rc::new(self.needs(implementation.as_ref())?);
             if needs.sources.is_empty() && needs.libraries.is_empty() {
                 return Err(self.fault(implementation.span(), "name the `sources` or `libraries` that provide this"));

@@ -71,7 +71,7 @@ impl Registry {
             let blas = |Vendor::Blas(library): &Vendor| {
                 [Scalar::F32, Scalar::F64].map(|element| (Some(element), Provider::Blas(library.clone())))
             };
-            let providers = options.vendors.iter().flat_map(blas).collect();
+            let providers = options.vendors.iter().filter(|_| !backend.is_gpu()).flat_map(blas).collect();
             (product.name().to_owned(), Symbol { signature, providers, ..Symbol::default() })
         };
         let is_configured = !options.vendors.is_empty() || options.symbols.is_some();

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    Atom, Body, Builder, Constant, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement,
+    Atom, Body, Builder, Constant, Fold, Function, Index, Lambda, Op, Operator, Output, Piece, Renaming, ScalarOp, Statement,
     Sweep, Type, Var,
 };
 use crate::scalar::Scalar;
@@ -284,6 +284,17 @@ impl Code {
             let below = self.scalar(ScalarOp::Less, &[at, size]);
             [above, below].into_iter().fold(so_far, |all, one| self.scalar(ScalarOp::And, &[all, one]))
         })
+    }
+
+    /// Fails with `rule`, and both shapes, unless they are equal.
+    pub fn check_shape(&mut self, rule: &str, found: &[Atom], expected: &[Atom]) {
+        let is_same = found.iter().zip(expected).fold(Atom::TRUE, |so_far, (&a, &b)| {
+            let is_equal = self.scalar(ScalarOp::Equal, &[a, b]);
+            self.scalar(ScalarOp::And, &[so_far, is_equal])
+        });
+        let text = |text: &str| Piece::Text(text.into());
+        let shape = |sizes: &[Atom]| Vec::from_iter(sizes.iter().flat_map(|&it| [text("["), Piece::Value(it), text("]")]));
+        self.check(is_same, [vec![text(rule)], shape(found), vec![text(" cannot match shape ")], shape(expected)].concat());
     }
 
     /// An array as an accumulator, unless it is one.

@@ -52,16 +52,21 @@ impl Body {
         bound
     }
 
-    /// The variables that it uses and does not bind, leaving out `params`, in the order of their numbers.
-    pub fn free_variables(&self, params: &[Var]) -> Vec<Var> {
+    /// The variables that it uses at any depth. One may be there several times.
+    pub fn used_variables(&self) -> Vec<Var> {
         let mut used = self.results.clone();
         self.walk(&mut |statement| {
             statement.op.operands(|&operand| used.push(operand));
             statement.op.scopes(|_, body| used.extend(&body.results));
         });
-        let mut bound = self.bound_variables();
+        used.into_iter().filter_map(Atom::as_var).collect()
+    }
+
+    /// The variables that it uses and does not bind, leaving out `params`, in the order of their numbers.
+    pub fn free_variables(&self, params: &[Var]) -> Vec<Var> {
+        let (mut bound, mut free) = (self.bound_variables(), self.used_variables());
         bound.extend(params);
-        let mut free: Vec<Var> = used.into_iter().filter_map(Atom::as_var).filter(|var| !bound.contains(var)).collect();
+        free.retain(|var| !bound.contains(var));
         free.sort_unstable();
         free.dedup();
         free

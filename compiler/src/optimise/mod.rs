@@ -7,6 +7,7 @@
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
 //! here; only a schedule regroups those of a reduction.
 
+mod flatten;
 mod fuse;
 mod hoist;
 mod inline;
@@ -19,6 +20,7 @@ mod sweeps;
 
 use rustc_hash::FxHashMap;
 
+pub use self::flatten::flatten;
 use self::simplify::{Goal, Lasting};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::operators::{elementwise, identity, plain};
 use crate::ir::code::{Code, addition, range};
 use crate::ir::{
-    Atom, Fold, Function, Index, Lambda, Op, Operator, Output, Piece, Renaming, ScalarOp, Statement, Sweep, Type, Var,
+    Atom, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement, Sweep, Type, Var,
 };
 
 /// A fold keeps a second copy of its operator. With no limit, operators within operators would double at each level.
@@ -144,16 +144,7 @@ impl Combining {
 
 fn require_shape(code: &mut Code, result: Atom, operand: Atom) {
     let (found, expected) = (code.shape(result), code.shape(operand));
-    let is_same = found.iter().zip(&expected).fold(Atom::TRUE, |so_far, (&a, &b)| {
-        let is_equal = code.scalar(ScalarOp::Equal, &[a, b]);
-        code.scalar(ScalarOp::And, &[so_far, is_equal])
-    });
-    let text = |text: &str| Piece::Text(text.into());
-    let mut message = vec![text("the operator must keep the shape of its operands: ")];
-    message.extend(found.iter().flat_map(|&size| [text("["), Piece::Value(size), text("]")]));
-    message.push(text(" cannot match shape "));
-    message.extend(expected.iter().flat_map(|&size| [text("["), Piece::Value(size), text("]")]));
-    code.check(is_same, message);
+    code.check_shape("the operator must keep the shape of its operands: ", &found, &expected);
 }
 
 /// A reduction or a scan.

@@ -30,7 +30,7 @@ impl<'a> Linker<'a> {
         let (mut build, scratch) = (cc::Build::new(), scratch_folder()?);
         build.target(target).host(target).cargo_metadata(false).cargo_warnings(false).cargo_output(false);
         let recipe =
-            Recipe::new(build, target, scratch.path(), package.backend.name(), &package.foreign).map_err(Error::new)?;
+            Recipe::new(build, target, scratch.path(), package.toolkit.name(), &package.foreign).map_err(Error::new)?;
         Ok(Self { target, package, cpu, recipe, scratch })
     }
 
@@ -50,7 +50,7 @@ impl<'a> Linker<'a> {
         prefix_map.extend([c.as_os_str(), "=c".as_ref()]);
         command.arg(prefix_map).arg(c.join(C_FILE)).arg("-o").arg(&product);
         command.args(self.package.foreign.files(&c.join(C_FILE))).args(self.package.foreign.run_paths());
-        if self.package.backend == Backend::Ispc {
+        if self.package.toolkit == Backend::Ispc {
             let flags = env::var("ISPCFLAGS").unwrap_or_default();
             let flags = cpu::ispc_flags(&flags, self.target, self.cpu).into_iter();
             command.arg(compile_ispc(&c.join("kernels.ispc"), self.scratch.path(), flags).map_err(Error::new)?);

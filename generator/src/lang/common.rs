@@ -74,7 +74,7 @@ pub(super) fn runtime_files(name: &str) -> Result<Files> {
 pub(super) fn build_script_files(model: &Model<'_>, c_file: &str) -> Result<Files> {
     let prefix = model.shim.as_ref().map(|_| model.prefix.as_str());
     let foreign = model.shim.as_ref().and_then(|shim| shim.link).map(|link| foreign::recipe(Some(link)));
-    let script = BuildScript { prefix, c_file, backend: model.description.backend.name(), foreign };
+    let script = BuildScript { prefix, c_file, backend: model.toolkit().name(), foreign };
     let mut files = Files::from([("build/main.rs".into(), render(&script)?)]);
     files.extend(prefix.map(|_| ("build/native.rs".into(), include_str!("../native_build.rs").to_owned())));
     Ok(files)

@@ -114,7 +114,7 @@ pub(super) fn stamp(program: impl AsRef<OsStr>) -> String {
 
 fn libraries(backend: Backend) -> Result<&'static [&'static str]> {
     Ok(match backend {
-        Backend::C | Backend::Multicore => &["-lm"],
+        Backend::C | Backend::Multicore => &["-lm", "-ldl"],
         Backend::OpenCl if cfg!(target_vendor = "apple") => &["-lm", "-framework", "OpenCL"],
         Backend::OpenCl => &["-lm", "-lOpenCL"],
         Backend::Cuda => &["-lm", "-lcuda", "-lcudart", "-lnvrtc"],

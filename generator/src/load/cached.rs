@@ -73,7 +73,7 @@ fn as_diagnostic(error: Error) -> Error {
 /// Compiles a library's C with its shim, and opens that.
 pub(super) fn link(Model { description, shim, .. }: Model<'_>) -> Result<Linked> {
     let shim = shim.expect("the library has its C files");
-    let (entry, build) = object(&shim.files(PREFIX)?, SHIM_FILE, description.backend, shim.link)?;
+    let (entry, build) = object(&shim.files(PREFIX)?, SHIM_FILE, shim.toolkit(), shim.link)?;
     // SAFETY: it was made from this very shim, and only this user can write to the cache.
     let linked = unsafe { link_shim(&entry.folder.join(OBJECT), description, shim.link, ())? };
     Ok(Linked { build, ..linked })

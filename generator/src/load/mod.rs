@@ -97,7 +97,7 @@ impl Recipe {
     /// Any clash of options, in the words of the hosts' `load` and not the command's. `is_jit` if that was asked for.
     pub fn conflict(&self, is_jit: bool) -> Option<&'static str> {
         let (compile, is_upstream) = (&self.compile, self.compile.compiler.is_some());
-        let needs_upstream = self.is_program() && self.backend.is_some_and(Backend::is_gpu);
+        let needs_upstream = self.is_program() && self.backend == Some(Backend::Hip);
         let conflicts = [
             (is_jit && !self.is_program(), "the JIT needs a .fut file, not a manifest"),
             (is_jit && is_upstream, "the JIT is part of the bundled compiler, so it can't go with `compiler`"),
@@ -106,7 +106,7 @@ impl Recipe {
                 "`optimise` and `explain` can't go with `compiler`",
             ),
             (is_upstream && compile.dispatches(), "`vendors`, `symbols` and `fallbacks` can't go with `compiler`"),
-            (needs_upstream && !is_upstream, "a GPU back end needs upstream's compiler; set `compiler` to \"futhark\""),
+            (needs_upstream && !is_upstream, "the hip back end needs upstream's compiler; set `compiler` to \"futhark\""),
         ];
         conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
     }

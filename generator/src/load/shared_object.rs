@@ -34,9 +34,8 @@ impl SharedObject {
         let Model { description, shim, .. } = Model::new(&source, Language::Rust, &PackageOptions::named("program"))?;
         let (compiler, folder) = (CCompiler::of_user(), scratch_folder()?);
         let sanitizer = compiler.sanitizer()?;
-        let files = shim.expect("a compiled program has its C files").files(PREFIX)?;
-        let object = folder.path().join("program.so");
-        compiler.build(&files, SHIM_FILE, source.backend, source.manifest.link.as_ref(), &object)?;
+        let (shim, object) = (shim.expect("a compiled program has its C files"), folder.path().join("program.so"));
+        compiler.build(&shim.files(PREFIX)?, SHIM_FILE, shim.toolkit(), source.manifest.link.as_ref(), &object)?;
         Ok(Self {
             code: fs::read(&object).map_err(|cause| Error::io("read", &object, &cause))?,
             sanitizer,

@@ -41,6 +41,11 @@ pub(crate) fn check(manifest: &Checked) -> Result<(), Vec<Fault>> {
 }
 
 impl<'s> Model<'s> {
+    /// The back end whose toolkit the library is built with.
+    pub(crate) fn toolkit(&self) -> Backend {
+        self.shim.as_ref().map_or(self.description.backend, Shim::toolkit)
+    }
+
     pub(crate) fn new(source: &'s Source, language: Language, options: &PackageOptions) -> Result<Self> {
         let Source { path, manifest, backend, c, .. } = source;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();

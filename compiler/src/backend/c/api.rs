@@ -5,10 +5,13 @@ use std::fmt::Write;
 
 use super::CBuilder;
 use super::text::string;
+use crate::Backend;
 use crate::backend::api::{Api, EntryFunction, Leaf, Meaning, Operation, Run, Type, TypeId, ValueFunction};
 
 struct Writer<'a> {
     types: &'a [Type],
+    /// What comes before the name of an array's raw memory.
+    raw: &'static str,
     declarations: String,
     definitions: String,
     /// The types whose descriptions the definitions refer to.
@@ -22,9 +25,14 @@ struct Parts {
 }
 
 /// The declarations for the header, and the definitions for the source file.
-pub fn write(api: &Api, code: &CBuilder) -> (String, String) {
+pub fn write(api: &Api, code: &CBuilder, backend: Backend) -> (String, String) {
+    let raw = match backend {
+        Backend::C | Backend::Multicore => "unsigned char *",
+        Backend::OpenCl => "struct _cl_mem *",
+        Backend::Cuda => "unsigned long long ",
+    };
     let (definitions, described) = Default::default();
-    let mut writer = Writer { types: &api.types, declarations: "\n".to_owned(), definitions, described };
+    let mut writer = Writer { types: &api.types, raw, declarations: "\n".to_owned(), definitions, described };
     api.entries.iter().for_each(|entry| writer.entry(entry, code));
     for of_one_type in api.of_values.chunk_by(|a, b| a.ty == b.ty) {
         writer.declarations += "\n";
@@ -154,14 +162,14 @@ impl Writer<'_> {
             Operation::Shape => ("const int64_t *", vec![array], "fut_shape(ctx, array)".to_owned()),
             Operation::NewArray { is_raw } => (
                 &*this,
-                [vec![if *is_raw { "unsigned char *data".to_owned() } else { format!("const {one}*data") }], dims]
+                [vec![if *is_raw { format!("{}data", self.raw) } else { format!("const {one}*data") }], dims]
                     .concat(),
-                format!("fut_new_array(ctx, {}, data, {shape}, {is_raw})", self.describe(*id)),
+                format!("fut_new_array(ctx, {}, (const void *)data, {shape}, {is_raw})", self.describe(*id)),
             ),
             Operation::Values => {
                 ("int ", vec![array, format!("{one}*data")], "fut_values(ctx, array, data)".to_owned())
             }
-            Operation::ValuesRaw => ("unsigned char *", vec![array], "fut_values_raw(ctx, array)".to_owned()),
+            Operation::ValuesRaw => (self.raw, vec![array], format!("({})fut_values_raw(ctx, array)", self.raw.trim_end())),
             Operation::IndexScalar => (
                 "int ",
                 [vec![format!("{one}*out"), array], indices].concat(),

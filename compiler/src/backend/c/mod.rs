@@ -21,6 +21,8 @@ fn header(declarations: &str, backend: Backend) -> String {
     let own = match backend {
         Backend::C => "#define FUTHARK_BACKEND_c\n",
         Backend::Multicore => include_str!("../../../runtime/multicore.h"),
+        Backend::OpenCl => concat!(include_str!("../../../runtime/gpu/opencl.h"), include_str!("../../../runtime/gpu/header.h")),
+        Backend::Cuda => concat!(include_str!("../../../runtime/gpu/cuda.h"), include_str!("../../../runtime/gpu/header.h")),
     };
     let fixed = include_str!("../../../runtime/header.h");
     format!(
@@ -31,8 +33,9 @@ fn header(declarations: &str, backend: Backend) -> String {
 }
 
 /// The header and the source file.
-pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, backend: Backend) -> (String, String) {
-    let (declarations, definitions) = api::write(api, &builder);
+pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, mut builder: CBuilder, backend: Backend) -> (String, String) {
+    let (declarations, definitions) = api::write(api, &builder, backend);
+    let device = builder.take_device().map(|(device, text)| device.description(&runtime::around_kernels(&text, backend)));
     let names: String = calls.tunables.iter().map(|name| string(name) + ", ").collect();
     let classes: String = calls.tunables.iter().map(|name| string(calls.class_of_tunable(name)) + ", ").collect();
     let (tunables, cells) = (calls.tunables.len(), lowered.global_cells);
@@ -43,7 +46,7 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, bac
     let link = api.manifest.link.as_ref();
     let params = "struct futhark_context *ctx, const struct fut_program *program";
     let program = format!(
-        "{}{}\nstatic int fut_start({params}) {{\n  (void)program;\n  return {start}(ctx);\n}}\n\n\
+        "{}{}{}\nstatic int fut_start({params}) {{\n  (void)program;\n  return {start}(ctx);\n}}\n\n\
          static void fut_stop({params}) {{\n  (void)program;\n  {stop}(ctx);\n}}\n\n\
          static const char *const fut_tunable_names[] = {{{names}NULL}};\n\
          static const char *const fut_tunable_classes[] = {{{classes}NULL}};\n\
@@ -51,6 +54,7 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, builder: CBuilder, bac
          {}\n{}{definitions}",
         link.iter().flat_map(|link| &link.functions).map(foreign).collect::<String>(),
         builder.finish(),
+        device.unwrap_or_default(),
         include_str!("../../../runtime/library.c"),
         include_str!("../../../runtime/bindings.c"),
     );

@@ -1,36 +1,54 @@
 //! The fixed C in `runtime/`, less the functions that a program doesn't use.
 //!
-//! Those files have a blank line between top-level items and none inside one, and define a function before its use.
+//! Those files have a blank line between top-level items and none inside one, and define a function before its use. The
+//! few that `gpu/options.c` declares ahead are always kept.
 
 use rustc_hash::FxHashSet;
 
 use crate::Backend;
 
-const FILES: [&str; 10] = [
-    include_str!("../../../runtime/platform.c"),
-    include_str!("../../../runtime/context.c"),
-    include_str!("../../../runtime/memory.c"),
-    include_str!("../../../runtime/profile.c"),
-    include_str!("../../../runtime/vectors.c"),
-    include_str!("../../../runtime/stack.c"),
-    include_str!("../../../runtime/scalars.c"),
-    include_str!("../../../runtime/values.c"),
-    include_str!("../../../runtime/opaques.c"),
-    include_str!("../../../runtime/entries.c"),
-];
+macro_rules! files {
+    ($($name:literal),*) => { &[$(include_str!(concat!("../../../runtime/", $name))),*] };
+}
 
-const POOL: &str = include_str!("../../../runtime/pool.c");
-const BLAS: [&str; 2] = [include_str!("../../../runtime/blas.c"), include_str!("../../../runtime/cblas.c")];
+type Files = &'static [&'static str];
 
+const OPTIONS: Files = files!["gpu/options.c"];
+
+/// What goes ahead of a program's own C.
 pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
-    let (pool, products) = match backend {
-        Backend::C => (None, include_str!("../../../runtime/blas_alone.c")),
-        Backend::Multicore => (Some(POOL), include_str!("../../../runtime/blas_shared.c")),
+    let (options, memory): (Files, Vec<Files>) = match backend {
+        Backend::C | Backend::Multicore => (&[], vec![files!["memory.c", "references.c", "vectors.c"]]),
+        Backend::OpenCl => (OPTIONS, on_device(files!["gpu/opencl.c"])),
+        Backend::Cuda => (OPTIONS, on_device(files!["gpu/cuda.c"])),
     };
-    let files = FILES.into_iter().chain(pool).chain(BLAS.into_iter().chain([products]).filter(|_| has_blas));
-    let mut used: FxHashSet<&str> = names(program).collect();
+    let (pool, products): (Files, Files) = match backend {
+        Backend::Multicore => (files!["pool.c"], files!["blas.c", "cblas.c", "blas_shared.c"]),
+        _ => (&[], files!["blas.c", "cblas.c", "blas_alone.c"]),
+    };
+    let (first, last): ([Files; 3], [Files; 3]) = (
+        [files!["platform.c"], options, files!["context.c", "scalars.c"]],
+        [files!["profile.c", "stack.c", "values.c", "opaques.c", "entries.c"], pool, if has_blas { products } else { &[] }],
+    );
+    let ahead = options.iter().flat_map(|file| file.rsplit("\n\n").take(1));
+    used_parts(&[&first[..], &memory, &last].concat().concat(), ahead.chain([program]))
+}
+
+fn on_device(driver: Files) -> Vec<Files> {
+    let rest = files!["gpu/device.c", "gpu/buffers.c", "references.c", "gpu/mirror.c", "gpu/launch.c", "gpu/start.c"];
+    vec![files!["gpu/control.h", "gpu/driver.c"], driver, rest]
+}
+
+/// The source that a device compiles, which ends with a program's kernels.
+pub fn around_kernels(kernels: &str, backend: Backend) -> String {
+    let dialect: Files = if backend == Backend::Cuda { files!["gpu/cuda_dialect.cu"] } else { files!["gpu/opencl_dialect.cl"] };
+    used_parts(&[dialect, files!["gpu/control.h", "gpu/thread.c", "scalars.c", "gpu/arena.c"]].concat(), [kernels]) + kernels
+}
+
+fn used_parts<'t>(files: &[&'t str], users: impl IntoIterator<Item = &'t str>) -> String {
+    let mut used: FxHashSet<&str> = users.into_iter().flat_map(names).collect();
     let mut items = Vec::new();
-    for item in files.rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {
+    for item in files.iter().rev().flat_map(|file| file.trim_end().rsplit("\n\n")) {
         if static_function(item).is_none_or(|name| used.contains(name)) {
             used.extend(names(item));
             items.push(item);

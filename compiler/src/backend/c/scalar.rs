@@ -9,21 +9,35 @@ use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
 /// The operands that matter have type `from`, and the result has type `to`.
-pub fn expression(op: ScalarOp, operands: &[String], from: Scalar, to: Scalar) -> String {
+pub fn expression(op: ScalarOp, operands: &[String], (from, to): (Scalar, Scalar), is_on_device: bool) -> String {
     match op {
+        ScalarOp::Reinterpret if is_on_device => reinterpret_on_device(&operands[0], from, to),
         ScalarOp::Select => format!("{} ? {} : {}", operands[0], operands[1], operands[2]),
         ScalarOp::Convert => convert(&operands[0], from, to),
         ScalarOp::Reinterpret => {
             let [from, to] = [from, to].map(|ty| cell_member(Kind::Scalar(ty)));
             format!("(union fut_cell){{.{from} = {}}}.{to}", operands[0])
         }
-        _ if from == Scalar::F16 => half(op, operands, to),
+        _ if from == Scalar::F16 => half(op, operands, to, is_on_device),
         _ => match comparison(op) {
             Some(symbol) => format!("{} {symbol} {}", operands[0], operands[1]),
-            None if from.is_float() => float(op, operands, from),
+            None if from.is_float() => float(op, operands, from, is_on_device),
             None if from == Scalar::Bool => boolean(op, operands),
             None => format!("({})({})", scalar_type(to), integer(op, operands, from)),
         },
+    }
+}
+
+/// The low bits of a value as another type. C++ has no literal of a union.
+pub fn reinterpret_on_device(operand: &str, from: Scalar, to: Scalar) -> String {
+    let bits = match from {
+        Scalar::F32 | Scalar::F64 => format!("fut_bits_of_{from}({operand})"),
+        _ => operand.to_owned(),
+    };
+    match to {
+        Scalar::F32 | Scalar::F64 => format!("fut_{to}_of_bits((uint{}_t){bits})", 8 * to.size()),
+        Scalar::Bool => format!("(uint8_t){bits} != 0"),
+        _ => format!("({}){bits}", scalar_type(to)),
     }
 }
 
@@ -133,20 +147,20 @@ fn integer(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
     }
 }
 
-fn half(op: ScalarOp, operands: &[String], to: Scalar) -> String {
+fn half(op: ScalarOp, operands: &[String], to: Scalar, is_on_device: bool) -> String {
     let floats = if op == ScalarOp::Ldexp { 1 } else { operands.len() };
     let mut widened = operands.to_vec();
     widened[..floats].iter_mut().for_each(|operand| *operand = format!("fut_from_half({operand})"));
     match op {
         ScalarOp::NextAfter => format!("fut_next_half({}, {})", operands[0], operands[1]),
         // An `f32` result would be rounded twice.
-        ScalarOp::Fma => format!("fut_to_half({})", float(op, &widened, Scalar::F64)),
-        _ if to == Scalar::F16 => format!("fut_to_half({})", float(op, &widened, Scalar::F32)),
-        _ => expression(op, &widened, Scalar::F32, to),
+        ScalarOp::Fma => format!("fut_to_half({})", float(op, &widened, Scalar::F64, is_on_device)),
+        _ if to == Scalar::F16 => format!("fut_to_half({})", float(op, &widened, Scalar::F32, is_on_device)),
+        _ => expression(op, &widened, (Scalar::F32, to), is_on_device),
     }
 }
 
-fn float(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
+fn float(op: ScalarOp, operands: &[String], ty: Scalar, is_on_device: bool) -> String {
     use ScalarOp::*;
     let (a, b) = (&operands[0], &operands[operands.len() - 1]);
     let function = match op {
@@ -160,6 +174,12 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar) -> String {
         IsInfinite => return format!("isinf({a}) != 0"),
         Min => "fut_fmin".to_owned() + math::suffix(ty),
         Max => "fut_fmax".to_owned() + math::suffix(ty),
+        // A device's functions are overloaded, and a constant such as `NAN` may have the other type.
+        _ if is_on_device => {
+            let cast = |(at, it)| format!("({}){it}", if op == Ldexp && at == 1 { "int" } else { scalar_type(ty) });
+            let operands: Vec<String> = operands.iter().enumerate().map(cast).collect();
+            return format!("{}({})", math::function(op, Scalar::F64), operands.join(", "));
+        }
         _ => math::function(op, ty),
     };
     format!("{function}({})", operands.join(", "))

@@ -44,6 +44,12 @@ pub fn declarator(kind: Kind) -> String {
     }
 }
 
+/// The same in a kernel, where memory has an address space.
+pub fn device_declarator(kind: Kind) -> String {
+    let space = if matches!(kind, Kind::Address(_) | Kind::Block) { "FUT_GLOBAL " } else { "" };
+    space.to_owned() + &declarator(kind)
+}
+
 /// The member of `union fut_cell`.
 pub fn cell_member(kind: Kind) -> &'static str {
     match kind {

@@ -68,10 +68,14 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn update(&mut self, result: Var, array: Atom, indices: &[Index], value: Atom, step: &Step) {
+        let bins = self.shared_bins(array);
         let ((holder, is_sole), array) = (self.take_over(result, step), self.view(array));
         let array = if is_sole || self.ty(result).is_accumulator { array } else { self.make_writable(holder, &array) };
         self.bind(result, array.clone());
         let part = self.part(array, indices);
+        if let Some(bins) = bins {
+            return self.add_to_bin(bins, part, self.value(value));
+        }
         match self.owned_rows.filter(|rows| rows.targets.contains(&result)) {
             Some(rows) => self.write_if_owned(rows, indices[0], &part, &self.view(value)),
             None => self.write(&part, &self.view(value)),

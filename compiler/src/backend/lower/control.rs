@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::boundary::{Arrival, Form};
 use super::view::View;
-use super::{Lowering, Reference};
+use super::{Lowering, Reference, Side};
 use crate::backend::code::{Builtin, Holder, Kind, LoopHint, Value};
 use crate::backend::ownership::Step;
 use crate::ir::{Atom, Body, FunctionId, Lambda, Op, ScalarOp, Var};
@@ -27,18 +27,28 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn global(&mut self, var: Var, function: FunctionId, result: usize) {
+    pub(super) fn load_global(&mut self, function: FunctionId, result: usize) -> Arrival {
+        if self.side == Side::Thread {
+            return (None, self.globals[&(function, result)].clone());
+        }
         let (first, form) = self.shared.globals[&function][result];
         let cells = self.code.builtin(Builtin::Globals, &[]);
-        let (block, view) = self.load_cells(cells, first, &[form]).remove(0);
+        self.load_cells(cells, first, &[form]).remove(0)
+    }
+
+    pub(super) fn global(&mut self, var: Var, function: FunctionId, result: usize) {
+        let (block, view) = self.load_global(function, result);
         let block = block.map(|block| self.code.builtin(Builtin::Unshared, &[block]));
         self.references.extend(block.map(|block| (var, Reference::Borrowed(block))));
         self.bind(var, view);
     }
 
     pub(super) fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom], step: &Step) {
-        let (routine, blocks) = (self.shared.routine(function, self.code), self.hand_over(step));
-        let arguments = self.pack(&self.shared.params(function), &self.views(arguments), blocks);
+        let (routine, blocks) = (self.shared.routine(function, self.side, self.code), self.hand_over(step));
+        let mut arguments = self.pack(&self.shared.params(function), &self.views(arguments), blocks);
+        for (global, form) in self.shared.passed_globals(function, self.side) {
+            arguments.extend(self.fields(form, &self.globals[&global].clone()));
+        }
         let values = self.code.call(routine, &arguments);
         let arrivals = self.unpack(&self.shared.results(function), values);
         self.bind_owners(results, arrivals);

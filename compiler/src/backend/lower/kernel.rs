@@ -26,7 +26,7 @@ pub(super) fn own_cells(it: Loop<'_>) -> usize {
 }
 
 /// Visits the values of a view that are not the same in every routine.
-fn each_local(view: &mut View, mut visit: impl FnMut(&mut Value, Kind)) {
+pub(super) fn each_local(view: &mut View, mut visit: impl FnMut(&mut Value, Kind)) {
     let source = match &mut view.source {
         Source::Memory(address) => Some((address, Kind::Address(view.element))),
         Source::Scalar(value) => Some((value, Kind::Scalar(view.element))),

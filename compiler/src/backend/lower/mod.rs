@@ -3,6 +3,7 @@
 mod arrays;
 mod boundary;
 mod control;
+mod device;
 mod foreign;
 mod kernel;
 mod lanes;
@@ -15,17 +16,19 @@ mod view;
 use std::rc::Rc;
 
 pub use program::{EntryRoutines, Lowered, lower};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::device::SharedBins;
 use self::program::Shared;
 use self::scatter::OwnedRows;
 use self::view::View;
+use super::calls::is_threshold;
 use super::code::{Builtin, CodeBuilder, Fragment, Holder, Value};
 use super::layout::Layout;
 use super::ownership::{Plan, Step, Transfer};
 use super::schedule::Schedules;
 use super::sole::Sharers;
-use crate::ir::{Atom, Body, Constant, Lambda, Op, Piece, Statement, Type, Var};
+use crate::ir::{Atom, Body, Constant, FunctionId, Lambda, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
 
 /// How an owner reaches its block.
@@ -36,6 +39,17 @@ enum Reference {
     Borrowed(Value),
 }
 
+/// Where a routine runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Side {
+    /// On a processor that has the arrays.
+    Cpu,
+    /// On the processor that launches a GPU's kernels.
+    Host,
+    /// In one of a kernel's threads.
+    Thread,
+}
+
 /// Lowers one routine.
 struct Lowering<'a, 'p> {
     code: &'a mut dyn CodeBuilder,
@@ -43,6 +57,7 @@ struct Lowering<'a, 'p> {
     /// Those of the function being lowered. A routine that only calls one has neither.
     types: &'p [Type],
     decisions: Option<(&'p Layout, &'p Schedules)>,
+    side: Side,
     /// Among the builder's targets.
     target: usize,
     /// Whether loops are timed when the context is profiling. Only the outermost are.
@@ -50,6 +65,11 @@ struct Lowering<'a, 'p> {
     views: FxHashMap<Var, View>,
     /// In a kernel that writes only some rows of a scatter's targets, those rows.
     owned_rows: Option<OwnedRows<'p>>,
+    /// In a thread, the results of the program's globals that it was given, and the bins that it shares with others.
+    globals: FxHashMap<(FunctionId, usize), View>,
+    bins: Vec<SharedBins<'p>>,
+    /// On a GPU's host, the variables that anything reads.
+    used: FxHashSet<Var>,
     /// Where each placed row goes.
     destinations: FxHashMap<Var, View>,
     references: FxHashMap<Var, Reference>,
@@ -62,8 +82,12 @@ struct Lowering<'a, 'p> {
 
 impl<'a, 'p> Lowering<'a, 'p> {
     fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, destinations, references, sharers, tables) = Default::default();
+        let (views, destinations, references, sharers, tables, globals, bins, used) = Default::default();
         Self {
+            side: shared.side(),
+            globals,
+            bins,
+            used,
             code,
             shared,
             types: &[],
@@ -82,6 +106,10 @@ impl<'a, 'p> Lowering<'a, 'p> {
 
     fn ty(&self, var: Var) -> Type {
         self.types[var.0 as usize]
+    }
+
+    fn is_used(&self, var: Var) -> bool {
+        self.used.contains(&var)
     }
 
     fn layout(&self) -> &'p Layout {
@@ -192,7 +220,9 @@ impl<'a, 'p> Lowering<'a, 'p> {
             }
             Op::Tunable { name, default } => {
                 let number = self.shared.calls.number_of_tunable(name);
-                let value = self.code.builtin(Builtin::Tunable, &[Value::size(number), self.value(*default)]);
+                let default = self.value(*default);
+                let default = if is_threshold(name) { self.code.device().threshold(default) } else { default };
+                let value = self.code.builtin(Builtin::Tunable, &[Value::size(number), default]);
                 self.bind_scalar(results[0], value);
             }
             Op::Opaque(atom) | Op::FromAccumulator(atom) => self.bind(results[0], self.view(*atom)),
@@ -213,6 +243,9 @@ impl<'a, 'p> Lowering<'a, 'p> {
             Op::Iota(count) => self.bind_virtual(results[0], View::counting(self.value(*count))),
             Op::Replicate { count, value } => {
                 self.bind_virtual(results[0], self.view(*value).repeated(self.value(*count)));
+            }
+            Op::Index { array, .. } if let Some(bins) = self.shared_bins(*array) => {
+                self.bind(results[0], self.blank_bin(bins));
             }
             Op::Index { array, indices } => {
                 let part = self.part(self.view(*array), indices);

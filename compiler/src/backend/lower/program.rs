@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
 use super::boundary::Form;
+use super::{Lowering, Side};
 use crate::backend::calls::Calls;
 use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
 use crate::backend::layout::Layout;
 use crate::backend::ownership;
+use crate::backend::portable::Portable;
 use crate::backend::schedule::Schedules;
 use crate::backend::sole::Sharers;
 use crate::ir::{Entry, FunctionId, Program};
@@ -41,15 +42,32 @@ pub(super) struct Shared<'p> {
     layouts: &'p [Layout],
     schedules: &'p [Schedules],
     pub calls: &'p Calls,
+    /// Only a GPU's program has this.
+    portable: Option<&'p Portable>,
     pub sources: &'p Sources,
     /// The first cell and the form of each result of each global.
     pub globals: FxHashMap<FunctionId, Vec<(usize, Form)>>,
-    routines: FxHashMap<FunctionId, Routine>,
+    routines: FxHashMap<(FunctionId, Side), Routine>,
     /// Functions that are called, and not yet lowered.
-    pending: Vec<FunctionId>,
+    pending: Vec<(FunctionId, Side)>,
 }
 
-impl Shared<'_> {
+impl<'p> Shared<'p> {
+    /// Where the routines that the runtime calls run.
+    pub fn side(&self) -> Side {
+        if self.portable.is_some() { Side::Host } else { Side::Cpu }
+    }
+
+    pub fn portable(&self) -> &'p Portable {
+        self.portable.expect("only a GPU has kernels")
+    }
+
+    /// A thread can't reach the context, so a function gets the fields of these globals after its own parameters.
+    pub fn passed_globals(&self, id: FunctionId, side: Side) -> Vec<((FunctionId, usize), Form)> {
+        let needs = (side == Side::Thread).then(|| self.portable().of_function(id).iter().flatten());
+        needs.into_iter().flatten().map(|&(global, at)| ((global, at), self.results(global)[at])).collect()
+    }
+
     pub fn params(&self, id: FunctionId) -> Vec<Form> {
         let function = &self.program.functions[id.0];
         function.lambda.params.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
@@ -60,12 +78,17 @@ impl Shared<'_> {
         function.lambda.body.results.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
     }
 
-    pub fn routine(&mut self, id: FunctionId, code: &mut dyn CodeBuilder) -> Routine {
-        self.routines.get(&id).copied().unwrap_or_else(|| {
-            let name = &self.program.functions[id.0].name;
-            let routine = code.declare(name, &Form::kinds(&self.params(id)), &Form::kinds(&self.results(id)));
-            self.routines.insert(id, routine);
-            self.pending.push(id);
+    pub fn routine(&mut self, id: FunctionId, side: Side, code: &mut dyn CodeBuilder) -> Routine {
+        self.routines.get(&(id, side)).copied().unwrap_or_else(|| {
+            let (name, results) = (&self.program.functions[id.0].name, Form::kinds(&self.results(id)));
+            let mut params = Form::kinds(&self.params(id));
+            params.extend(self.passed_globals(id, side).into_iter().flat_map(|(_, form)| form.field_kinds()));
+            let routine = match side {
+                Side::Thread => code.device().declare_on_device(name, &params, &results),
+                _ => code.declare(name, &params, &results),
+            };
+            self.routines.insert((id, side), routine);
+            self.pending.push((id, side));
             routine
         })
     }
@@ -74,17 +97,17 @@ impl Shared<'_> {
 pub fn lower(
     program: &Program,
     (layouts, schedules): (&[Layout], &[Schedules]),
-    calls: &Calls,
+    (calls, portable): (&Calls, Option<&Portable>),
     sources: &Sources,
     code: &mut dyn CodeBuilder,
 ) -> Lowered {
     let (globals, routines, pending) = Default::default();
-    let shared = &mut Shared { program, layouts, schedules, calls, sources, globals, routines, pending };
+    let shared = &mut Shared { program, layouts, schedules, calls, portable, sources, globals, routines, pending };
     let mut outside = Lowering::new(code, shared);
     let (start, global_cells) = outside.start();
     let (stop, entries) = (outside.stop(), program.entries.iter().map(|entry| outside.entry(entry)).collect());
-    while let Some(function) = shared.pending.pop() {
-        Lowering::new(code, shared).function(function);
+    while let Some((function, side)) = shared.pending.pop() {
+        Lowering { side, is_timed: side != Side::Thread, ..Lowering::new(code, shared) }.function(function);
     }
     Lowered { start, stop, global_cells, entries }
 }
@@ -95,7 +118,15 @@ impl Lowering<'_, '_> {
         let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
         (self.types, self.decisions) = (&function.types, Some((layout, &self.shared.schedules[id.0])));
         self.sharers = Sharers::of(function, &plan).into();
-        let params = self.code.begin_routine(self.shared.routines[&id], 0);
+        if self.side == Side::Host {
+            self.used = body.used_variables().into_iter().collect();
+        }
+        let mut params = self.code.begin_routine(self.shared.routines[&(id, self.side)], 0);
+        for (global, form) in self.shared.passed_globals(id, self.side).into_iter().rev() {
+            let fields = params.split_off(params.len() - form.field_kinds().count());
+            let view = self.view_of_fields(form, &fields);
+            self.globals.insert(global, view);
+        }
         let params = self.unpack(&self.shared.params(id), params);
         self.bind_owners(&function.lambda.params, params);
         if self.shared.calls.closes_cycle(id) {
@@ -115,7 +146,7 @@ impl Lowering<'_, '_> {
         self.code.begin_routine(start, 0);
         let (cells, mut count) = (self.code.builtin(Builtin::Globals, &[]), 0);
         for &global in &self.shared.program.globals {
-            let (routine, forms) = (self.shared.routine(global, self.code), self.shared.results(global));
+            let (routine, forms) = (self.shared.routine(global, self.side, self.code), self.shared.results(global));
             let values = self.code.call(routine, &[]);
             self.store_cells(cells, count, &forms, values);
             let place = |form: Form| {
@@ -155,7 +186,7 @@ impl Lowering<'_, '_> {
         let (params, results) = (self.shared.params(function), self.shared.results(function));
         let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
         let (adapter, routine) =
-            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.code));
+            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.side, self.code));
         let cells = self.code.begin_routine(adapter, 0);
         let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
         let arguments = self.pack(&params, &views, blocks.into_iter().flatten());

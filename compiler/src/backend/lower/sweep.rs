@@ -1,13 +1,13 @@
 //! A sweep's outputs, and its iterations one after another.
 
-use super::Lowering;
 use super::control::Junction;
 use super::view::View;
+use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::{Plan, Step};
 use crate::backend::schedule::{Lanes, Tile};
-use crate::ir::{ScalarOp, Sweep, Var};
+use crate::ir::{Lambda, ScalarOp, Sweep, Var};
 use crate::scalar::Scalar;
 
 /// A guard is tested for this many iterations at a time, with no branch to guess wrong.
@@ -24,6 +24,9 @@ pub(super) struct Loop<'s> {
     /// Whether its kernel's start and end are rows of what it scatters to, and not iterations.
     pub splits_targets: bool,
 }
+
+/// A sweep's guard, with its plan.
+pub(super) type Guard<'s> = (&'s Lambda, &'s Plan);
 
 /// What the iterations of a sweep change.
 pub(super) struct State {
@@ -51,6 +54,10 @@ impl Destination {
 }
 
 impl<'s> Loop<'s> {
+    pub fn guard(&self) -> Option<Guard<'s>> {
+        self.sweep.guard.as_ref().map(|guard| (guard, &self.plans[1]))
+    }
+
     /// The plan of the operator of the fold whose carried values start at `first`.
     pub fn operator_plan(&self, first: usize) -> &'s Plan {
         let earlier = self.sweep.each_fold().filter(|(fold, own)| own.start < first && fold.operator().is_some());
@@ -69,6 +76,7 @@ impl Lowering<'_, '_> {
         let position = sweep.guard.as_ref().map(|_| self.code.variable(Kind::I64, Value::ZERO));
         let state = State { junctions, outputs, position };
         match &schedule.threads {
+            _ if let (Some(grid), Side::Host) = (&schedule.grid, self.side) => self.on_device(it, results, &state, grid),
             Some(threads) => self.share(it, &state, schedule, threads),
             None if schedule.is_kernel => self.call_kernel(it, &state, schedule),
             None => self.iterate(it, &state, Value::ZERO, count),
@@ -124,7 +132,7 @@ impl Lowering<'_, '_> {
         match (it.tile, it.lanes, state.position) {
             (Some(tile), ..) => self.in_tiles(it, tile, state, start, end),
             (_, Some(lanes), _) => self.in_lanes(it, lanes, state, start, end),
-            (.., Some(position)) => self.guarded(it, state, position, start, end),
+            (.., Some(position)) if self.side == Side::Cpu => self.guarded(it, state, position, start, end),
             _ => self.with_and_without_checks(&it.sweep.body.params, &it.sweep.body.body, |this, hint| {
                 this.one_by_one(it, state, start, end, hint);
             }),
@@ -133,12 +141,28 @@ impl Lowering<'_, '_> {
 
     pub(super) fn one_by_one(&mut self, it: Loop<'_>, state: &State, start: Value, end: Value, hint: LoopHint) {
         let index = self.code.begin_for(start, end, 1, hint);
-        self.iteration(it, state, index, index);
+        self.step(it, it.guard(), state, index);
         self.code.end_loop();
     }
 
+    /// Runs one iteration, if it passes a guard.
+    pub(super) fn step(&mut self, it: Loop<'_>, guard: Option<Guard<'_>>, state: &State, index: Value) {
+        let Some((guard, position)) = guard.zip(state.position) else { return self.iteration(it, state, index, index) };
+        let holds = self.passes(guard, index);
+        self.code.begin_if(holds);
+        self.iteration(it, state, index, position);
+        self.increase(position, Value::ONE);
+        self.code.end_if();
+    }
+
+    fn passes(&mut self, (guard, plan): Guard<'_>, index: Value) -> Value {
+        self.bind_scalar(guard.params[0], index);
+        self.statements(&guard.body, plan);
+        self.value(guard.body.results[0])
+    }
+
     fn guarded(&mut self, it: Loop<'_>, state: &State, position: Value, start: Value, end: Value) {
-        let guard = it.sweep.guard.as_ref().expect("a position comes with a guard");
+        let guard = it.guard().expect("a position comes with a guard");
         let passed = self.code.scratch(Kind::Address(Scalar::I64), GUARDED_BLOCK);
         let first = self.code.variable(Kind::I64, start);
         self.begin_while_below(first, end);
@@ -147,10 +171,9 @@ impl Lowering<'_, '_> {
         let length = self.arithmetic(ScalarOp::Min, left, Value::size(GUARDED_BLOCK));
         let last = self.add(first, length);
         let index = self.code.begin_for(first, last, 1, LoopHint::None);
-        self.bind_scalar(guard.params[0], index);
-        self.statements(&guard.body, &it.plans[1]);
+        let holds = self.passes(guard, index);
         self.code.store(passed, count, index);
-        let holds = self.code.scalar(ScalarOp::Convert, &[self.value(guard.body.results[0])], Scalar::I64);
+        let holds = self.code.scalar(ScalarOp::Convert, &[holds], Scalar::I64);
         self.increase(count, holds);
         self.code.end_loop();
         let at = self.repeat(count);
@@ -174,7 +197,7 @@ impl Lowering<'_, '_> {
         self.code.assign(variable, sum);
     }
 
-    fn iteration(&mut self, Loop { sweep, plans, .. }: Loop<'_>, state: &State, index: Value, position: Value) {
+    pub(super) fn iteration(&mut self, Loop { sweep, plans, .. }: Loop<'_>, state: &State, index: Value, position: Value) {
         self.bind_scalar(sweep.index(), index);
         self.bind_junctions(sweep.carried(), &state.junctions);
         let mut is_placed = vec![false; state.outputs.len()];

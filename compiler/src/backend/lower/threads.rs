@@ -217,7 +217,7 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn apply(
+    pub(super) fn apply(
         &mut self,
         Operator { combine, .. }: &Operator,
         plan: &Plan,

@@ -1,6 +1,6 @@
 //! Arrays as compiled code has them: a source of elements, with an offset, dimensions and strides.
 
-use super::Lowering;
+use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Holder, Kind, LoopHint, Value};
 use crate::backend::flow;
 use crate::ir::{Constant, Index, ScalarOp};
@@ -206,11 +206,13 @@ impl Lowering<'_, '_> {
 
     /// Copies elements to memory of the same shape, which they are in only if both are dense.
     pub(super) fn write(&mut self, to: &View, from: &View) {
-        if to.rank() > 0 && to.is_dense && from.is_dense {
-            let arguments = [self.address(to), self.address(from), self.bytes(to)];
-            self.code.builtin(Builtin::Copy, &arguments);
-        } else {
-            self.write_each(to, from);
+        match self.side {
+            Side::Cpu | Side::Host if to.rank() > 0 && to.is_dense && from.is_dense => {
+                let arguments = [self.address(to), self.address(from), self.bytes(to)];
+                self.code.builtin(Builtin::Copy, &arguments);
+            }
+            Side::Host if to.rank() > 0 => self.copy_on_device(to, from),
+            _ => self.write_each(to, from),
         }
     }
 

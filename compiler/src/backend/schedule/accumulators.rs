@@ -39,6 +39,11 @@ impl Accumulators {
         self.positions.keys().filter_map(|atom| atom.as_var())
     }
 
+    /// The same, each with its position among the carried values.
+    pub fn positions(&self) -> impl Iterator<Item = (Var, usize)> {
+        self.positions.iter().filter_map(|(atom, &position)| Some((atom.as_var()?, position)))
+    }
+
     fn returns(&self, params: &[Var], body: &Body) -> bool {
         params
             .iter()

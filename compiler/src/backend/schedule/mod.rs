@@ -2,11 +2,13 @@
 
 mod accumulators;
 mod budget;
+mod grid;
 mod lanes;
 mod threads;
 mod tile;
 mod variation;
 
+pub use grid::{Bins, Grid, Tiling};
 pub use lanes::{Lanes, Style};
 use rustc_hash::FxHashMap;
 pub use threads::{Threads, Work};
@@ -16,6 +18,7 @@ pub use variation::{Analysis, Variation};
 use self::accumulators::Accumulators;
 use self::budget::Kernel;
 use super::layout::Layout;
+use super::portable::Portable;
 use crate::explain::Notes;
 use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost};
 use crate::source::Span;
@@ -33,6 +36,8 @@ pub struct Schedule {
     pub threads: Option<Threads>,
     pub lanes: Option<Lanes>,
     pub tile: Option<Tile>,
+    /// On a GPU, a sweep with none of this runs on the host, or in one thread of a kernel.
+    pub grid: Option<Grid>,
 }
 
 /// Those of one function's sweeps, by their indices.
@@ -62,6 +67,14 @@ struct Setting<'p> {
     has_traces: bool,
 }
 
+impl Setting<'_> {
+    /// Whether a statement can do without a plan for its references, leaving out the statements inside it.
+    fn makes_no_array(self, Statement { results, op, .. }: &Statement) -> bool {
+        let has_array = results.iter().any(|var| self.types[var.0 as usize].rank > 0);
+        matches!(op, Op::Index { .. } | Op::Global { .. }) || !has_array && !matches!(op, Op::Call(..) | Op::Foreign(_))
+    }
+}
+
 struct Scheduler<'p> {
     setting: Setting<'p>,
     function: &'p Function,
@@ -77,12 +90,13 @@ struct Scheduler<'p> {
     nested_left: Option<usize>,
 }
 
+/// Only a GPU's program has `portable`.
 pub fn schedules(
     program: &Program,
     layouts: &[Layout],
     options: &Options,
     notes: &mut Notes,
-    has_several_targets: bool,
+    (portable, has_several_targets): (Option<&Portable>, bool),
 ) -> Vec<Schedules> {
     let has_traces = program.has_traces();
     let thresholds = &mut FxHashMap::default();
@@ -91,7 +105,10 @@ pub fn schedules(
             (Setting { types: &function.types, layout, has_traces }, Default::default());
         let mut scheduler =
             Scheduler { setting, function, options, notes, thresholds, schedules, kernels, depth, nested_left: None };
-        scheduler.body(&function.lambda.body);
+        match portable {
+            Some(portable) => scheduler.grids(&function.lambda.body, portable),
+            None => _ = scheduler.body(&function.lambda.body),
+        }
         (scheduler.schedules, scheduler.kernels)
     };
     let (mut schedules, kernels): (Vec<_>, Vec<_>) = program.functions.iter().zip(layouts).map(schedule).unzip();
@@ -102,6 +119,22 @@ pub fn schedules(
 }
 
 impl Scheduler<'_> {
+    fn grids(&mut self, body: &Body, portable: &Portable) {
+        for Statement { op, span, .. } in &body.statements {
+            if let Op::Sweep(sweep) = op {
+                match portable.of_operation(op).and_then(|_| Grid::of(sweep, self.setting, !self.options.unoptimised)) {
+                    Ok(grid) => {
+                        self.notes.add(*span, format!("kernel: {grid}"));
+                        self.schedules.chosen.insert(sweep.index(), Schedule { grid: Some(grid), ..Schedule::default() });
+                        continue;
+                    }
+                    Err(reason) => self.notes.add(*span, format!("on the host: {reason}")),
+                }
+            }
+            op.scopes(|_, body| self.grids(body, portable));
+        }
+    }
+
     /// Says whether the routine that the body is in gets vectors from it.
     fn body(&mut self, body: &Body) -> bool {
         let mut has_vectors = false;

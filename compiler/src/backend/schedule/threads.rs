@@ -82,7 +82,7 @@ impl Threads {
 }
 
 /// The sweep with its scans as reductions, and nothing else.
-fn preview(
+pub(super) fn preview(
     sweep: &Sweep,
     setting: Setting<'_>,
     may_have_lanes: bool,
@@ -115,11 +115,7 @@ fn preview(
     let guard = preview.guard.iter().map(|it| &it.body);
     let operators = preview.folds.iter().filter_map(Fold::operator).map(|it| &it.combine.body);
     for body in guard.chain(operators).chain([&*body]) {
-        body.walk(&mut |Statement { results, op, .. }| {
-            let has_array = results.iter().any(|var| setting.types[var.0 as usize].rank > 0);
-            is_simple &= matches!(op, Op::Index { .. } | Op::Global { .. })
-                || !has_array && !matches!(op, Op::Call(..) | Op::Foreign(_));
-        });
+        body.walk(&mut |statement| is_simple &= setting.makes_no_array(statement));
     }
     if !is_simple {
         return Err("its totals can't be found in a pass of their own");

@@ -16,6 +16,7 @@ pub struct Signature {
     pub params: Vec<Kind>,
     pub results: Vec<Kind>,
     pub target: usize,
+    pub is_on_device: bool,
 }
 
 #[derive(Default)]
@@ -31,6 +32,13 @@ pub struct Function {
     pub holders: usize,
     /// How many lines may fail.
     pub failures: usize,
+    pub is_on_device: bool,
+    /// The rest is only for a device. These are the labels of the open attempts.
+    pub attempts: Vec<usize>,
+    /// The declarations of a kernel's shared arrays.
+    pub shared: String,
+    pub allocates: bool,
+    pub callees: Vec<usize>,
 }
 
 pub struct Line {
@@ -43,10 +51,14 @@ pub struct Line {
 
 impl Signature {
     pub fn head(&self) -> String {
-        let results = self.results.iter().enumerate().map(|(at, &it)| format!(", {}*out{at}", text::declarator(it)));
-        let params = self.params.iter().enumerate().map(|(at, &it)| format!(", {}v{at}", text::declarator(it)));
+        let (declarator, context) = match self.is_on_device {
+            true => (text::device_declarator as fn(Kind) -> String, "fut_thread"),
+            false => (text::declarator as _, "futhark_context"),
+        };
+        let results = self.results.iter().enumerate().map(|(at, &it)| format!(", {}*out{at}", declarator(it)));
+        let params = self.params.iter().enumerate().map(|(at, &it)| format!(", {}v{at}", declarator(it)));
         let (attribute, params) = (ATTRIBUTES[self.target], results.chain(params).collect::<String>());
-        format!("static {attribute}int {}(struct futhark_context *ctx{params})", self.name)
+        format!("static {attribute}int {}(struct {context} *ctx{params})", self.name)
     }
 
     /// What goes before and after code that only some machines have.
@@ -61,8 +73,14 @@ impl Signature {
 }
 
 impl Function {
+    /// The statement that a line which has failed ends with.
+    pub fn escape(&mut self) -> String {
+        self.failures += 1;
+        self.attempts.last().map_or("goto fail;".to_owned(), |label| format!("goto attempted{label};"))
+    }
+
     /// Whether each local is needed by a line that does more than set another which is not.
-    fn needed(&self) -> Vec<bool> {
+    pub fn needed(&self) -> Vec<bool> {
         let (mut setters, mut pending) = (vec![Vec::<usize>::new(); self.locals.len()], Vec::new());
         for line in &self.lines {
             line.sets.map_or(&mut pending, |local| &mut setters[local]).extend(&line.reads);
@@ -75,16 +93,35 @@ impl Function {
         needed
     }
 
+    fn write_lines(&self, needed: &[bool], out: &mut String) {
+        for line in self.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])) {
+            out.extend(std::iter::repeat_n("  ", 1 + line.depth.min(MAX_DEPTH)).chain([&*line.text, "\n"]));
+        }
+    }
+
+    /// Its lines in a block, since C++ lets no jump pass a declaration. A thread that fails has nothing to release.
+    pub fn on_device(&self, needed: &[bool]) -> String {
+        let mut block = "  {\n".to_owned();
+        if self.holders > 0 {
+            _ = writeln!(block, "  FUT_GLOBAL int *held[{}] = {{NULL}};", self.holders);
+        }
+        self.write_lines(needed, &mut block);
+        block + "  }\n"
+    }
+
     pub fn write(&self, signature: &Signature, out: &mut String) {
+        if self.is_on_device {
+            let block = self.on_device(&self.needed());
+            _ = writeln!(out, "\n{} {{\n{block}  return 0;\nfail:\n  return 1;\n}}", signature.head());
+            return;
+        }
         let (needed, [before, after]) = (self.needed(), signature.condition());
         _ = writeln!(out, "\n{before}{} {{\n  (void)ctx;", signature.head());
         out.extend((0..signature.params.len()).filter(|&at| !needed[at]).map(|at| format!("  (void)v{at};\n")));
         if self.holders > 0 {
             _ = writeln!(out, "  int *held[{}] = {{NULL}};\n  (void)held;", self.holders);
         }
-        for line in self.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])) {
-            out.extend(std::iter::repeat_n("  ", 1 + line.depth.min(MAX_DEPTH)).chain([&*line.text, "\n"]));
-        }
+        self.write_lines(&needed, out);
         *out += "  return 0;\n";
         if self.failures > 0 {
             _ = writeln!(out, "fail:\n{}  return 1;", self.clean_up());

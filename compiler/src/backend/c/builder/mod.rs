@@ -1,14 +1,18 @@
 //! Writes routines as C functions, which return nonzero if they fail. A local that nothing uses is left out.
 
+mod device;
 mod function;
 mod vectors;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use self::device::Device;
 use self::function::{Function, Line, MAX_DEPTH, Signature};
 use super::{scalar, text};
+use crate::Backend;
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
+use crate::backend::device_code::DeviceBuilder;
 use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
@@ -23,16 +27,27 @@ pub struct CBuilder {
     /// Those that it was begun in the middle of.
     interrupted: Vec<Function>,
     vector_types: BTreeSet<(Scalar, usize)>,
+    device: Option<Device>,
 }
 
 impl CBuilder {
+    pub fn new(backend: Backend) -> Self {
+        Self { device: backend.is_gpu().then(Device::default), ..Self::default() }
+    }
+
     pub fn name(&self, routine: Routine) -> &str {
         &self.routines[routine.0].name
     }
 
     pub fn finish(self) -> String {
         let types = self.vector_types.iter().map(|&(ty, lanes)| vectors::definition(ty, lanes));
-        types.chain(self.routines.iter().map(Signature::prototype)).collect::<String>() + &self.definitions
+        let prototypes = self.routines.iter().filter(|it| !it.is_on_device).map(Signature::prototype);
+        types.chain(prototypes).collect::<String>() + &self.definitions
+    }
+
+    /// Whether the present routine's addresses are in the memory of a device that it doesn't run on.
+    fn is_on_host(&self) -> bool {
+        self.device.is_some() && !self.function.is_on_device
     }
 
     fn kind(&self, value: Value) -> Kind {
@@ -89,17 +104,18 @@ impl CBuilder {
     /// A new local, from an expression with no effect.
     fn define(&mut self, kind: Kind, expression: &str) -> Value {
         let local = self.local(kind);
-        self.push(format!("{}v{local} = {expression};", text::declarator(kind)), Some(local));
+        let declarator = if self.function.is_on_device { text::device_declarator } else { text::declarator };
+        self.push(format!("{}v{local} = {expression};", declarator(kind)), Some(local));
         Value::Local(local)
     }
 
     fn fail_if(&mut self, condition: &str) {
-        self.function.failures += 1;
-        self.line(format!("if ({condition}) goto fail;"));
+        let escape = self.function.escape();
+        self.line(format!("if ({condition}) {escape}"));
     }
 
     /// The arguments of a function like `printf`.
-    fn formatted(&mut self, message: &[Fragment<'_>]) -> String {
+    fn formatted(&mut self, message: &[Fragment<'_>], mut spell: impl FnMut(&mut Self, Value) -> String) -> String {
         let (mut format, mut arguments) = (String::new(), String::new());
         for &fragment in message {
             let value = match fragment {
@@ -109,7 +125,7 @@ impl CBuilder {
                     continue;
                 }
             };
-            let operand = self.read(value);
+            let operand = spell(self, value);
             let (specifier, argument) = match self.element(value) {
                 Scalar::Bool => ("%s", format!("{operand} ? \"true\" : \"false\"")),
                 ty @ Scalar::F16 => ("%.*g", format!("{}, fut_from_half({operand})", math::shown_digits(ty))),
@@ -125,16 +141,21 @@ impl CBuilder {
 }
 
 impl CodeBuilder for CBuilder {
+    fn device(&mut self) -> &mut dyn DeviceBuilder {
+        self
+    }
+
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine {
         let hint = name.chars().take(MAX_NAME_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         let name = format!("fut{}_{}", self.routines.len(), hint.collect::<String>());
-        self.routines.push(Signature { name, params: params.to_vec(), results: results.to_vec(), target: 0 });
+        self.routines.push(Signature { name, params: params.to_vec(), results: results.to_vec(), target: 0, is_on_device: false });
         Routine(self.routines.len() - 1)
     }
 
     fn begin_routine(&mut self, Routine(routine): Routine, target: usize) -> Vec<Value> {
         self.routines[routine].target = target;
-        let function = Function { routine, locals: self.routines[routine].params.clone(), ..Function::default() };
+        let Signature { ref params, is_on_device, .. } = self.routines[routine];
+        let function = Function { routine, locals: params.clone(), is_on_device, ..Function::default() };
         self.interrupted.push(std::mem::replace(&mut self.function, function));
         (0..self.function.locals.len()).map(Value::Local).collect()
     }
@@ -145,7 +166,12 @@ impl CodeBuilder for CBuilder {
             self.line(format!("*out{at} = {result};"));
         }
         let function = std::mem::replace(&mut self.function, self.interrupted.pop().expect("a routine was begun"));
-        function.write(&self.routines[function.routine], &mut self.definitions);
+        let signature = &self.routines[function.routine];
+        let Some(device) = self.device.as_mut().filter(|_| function.is_on_device) else {
+            return function.write(signature, &mut self.definitions);
+        };
+        function.write(signature, &mut device.definitions);
+        device.effects.insert(function.routine, (function.allocates, function.callees));
     }
 
     fn dispatch(&mut self, routine: Routine, versions: &[Routine]) {
@@ -165,6 +191,7 @@ impl CodeBuilder for CBuilder {
     }
 
     fn call(&mut self, routine: Routine, arguments: &[Value]) -> Vec<Value> {
+        self.function.callees.push(routine.0);
         let results: Vec<Value> =
             self.routines[routine.0].results.clone().into_iter().map(|kind| self.define(kind, "0")).collect();
         let outputs = self.read_all(&results).into_iter().map(|result| format!(", &{result}"));
@@ -187,6 +214,9 @@ impl CodeBuilder for CBuilder {
     }
 
     fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value {
+        if let Some(result) = self.device_builtin(builtin, arguments) {
+            return result;
+        }
         let (name, takes_context) = match builtin {
             Builtin::Times => ("fut_times", false),
             Builtin::Allocate => ("fut_allocate", true),
@@ -230,7 +260,7 @@ impl CodeBuilder for CBuilder {
 
     fn begin_if(&mut self, condition: Value) {
         let condition = self.read(condition);
-        let label = (self.function.depth >= MAX_DEPTH).then_some(self.function.lines.len());
+        let label = (self.function.depth >= MAX_DEPTH && !self.function.is_on_device).then_some(self.function.lines.len());
         self.function.branches.push(label);
         match label {
             Some(label) => self.line(format!("if (!{condition}) goto past{label};")),
@@ -283,7 +313,11 @@ impl CodeBuilder for CBuilder {
     }
 
     fn fail_unless(&mut self, condition: Value, message: &[Fragment<'_>]) {
-        let (condition, message) = (self.read(condition), self.formatted(message));
+        let condition = self.read(condition);
+        if self.function.is_on_device {
+            return self.fail_on_device(&condition, message);
+        }
+        let message = self.formatted(message, Self::read);
         self.function.failures += 1;
         self.line(format!(
             "if (FUT_UNLIKELY(!{condition})) {{ fut_fail(ctx, FUTHARK_PROGRAM_ERROR, {message}); goto fail; }}"
@@ -292,7 +326,7 @@ impl CodeBuilder for CBuilder {
 
     fn print(&mut self, message: &[Fragment<'_>]) {
         if !matches!(message, [Fragment::Text("")]) {
-            let message = self.formatted(message);
+            let message = self.formatted(message, Self::read);
             self.line(format!("fprintf(ctx->root->log, {message});"));
         }
     }
@@ -317,15 +351,26 @@ impl CodeBuilder for CBuilder {
             }
         }
         let operands = self.read_all(operands);
-        self.define(Kind::Scalar(ty), &scalar::expression(op, &operands, from, ty))
+        self.define(Kind::Scalar(ty), &scalar::expression(op, &operands, (from, ty), self.function.is_on_device))
     }
 
     fn text(&mut self, text: &str) -> Value {
-        self.define(Kind::Text, &text::string(text))
+        if !self.function.is_on_device {
+            return self.define(Kind::Text, &text::string(text));
+        }
+        // A thread names a place only to allocate there, and has the number of a failure for that.
+        let message = text::string(&format!("{text}: out of memory: the size of an array overflows"));
+        Value::size(self.device_mut().failure(format!("fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, \"%s\", {message})")))
     }
 
     fn table(&mut self, elements: &[Constant]) -> Value {
-        let (local, ty) = (self.local(Kind::Address(elements[0].ty)), text::element_type(elements[0].ty));
+        let (kind, ty) = (Kind::Address(elements[0].ty), text::element_type(elements[0].ty));
+        match self.device.as_mut().map(|device| device.table(elements)) {
+            Some(offset) if self.is_on_host() => return self.define(kind, &format!("fut_table(ctx, {offset})")),
+            Some(at) => return self.define(kind, &format!("(FUT_GLOBAL {ty} *)(ctx->control + FUT_TABLES_OFFSET + {at})")),
+            None => {}
+        }
+        let local = self.local(kind);
         let rows = elements.chunks(16).map(|row| row.iter().map(|&it| text::constant(it) + ",").collect::<String>());
         let rows = rows.collect::<Vec<_>>().join("\n    ");
         self.push(format!("static const {ty} table{local}[] = {{{rows}}};"), Some(local));
@@ -340,19 +385,27 @@ impl CodeBuilder for CBuilder {
     }
 
     fn load(&mut self, address: Value, offset: Value) -> Value {
+        if self.is_on_host() {
+            return self.reach("fut_get", address, offset, Value::ZERO);
+        }
         let element = format!("{}[{}]", self.read(address), self.read(offset));
         self.define(Kind::Scalar(self.element(address)), &element)
     }
 
     fn store(&mut self, address: Value, offset: Value, value: Value) {
+        if self.is_on_host() {
+            self.reach("fut_put", address, offset, value);
+            return;
+        }
         let line = format!("{}[{}] = {};", self.read(address), self.read(offset), self.read(value));
         self.line(line);
     }
 
     fn advance(&mut self, address: Value, offset: Value) -> Value {
         let size = self.element(address).size();
-        let call = format!("fut_advance({}, {}, {size})", self.read(address), self.read(offset));
-        self.define(self.kind(address), &call)
+        let (base, offset) = (self.read(address), self.read(offset));
+        let sum = if self.function.is_on_device { format!("{base} + {offset}") } else { format!("fut_advance({base}, {offset}, {size})") };
+        self.define(self.kind(address), &sum)
     }
 
     fn load_cell(&mut self, cells: Value, at: usize, kind: Kind) -> Value {

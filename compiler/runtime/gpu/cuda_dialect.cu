@@ -1,0 +1,31 @@
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long long uint64_t;
+
+#define FUT_KERNEL extern "C" __global__ void __launch_bounds__(256)
+#define FUT_GLOBAL
+#define FUT_SHARED __shared__
+#define FUT_ADDRESS(name) char *name##_address
+#define FUT_AT(name) name##_address
+#define FUT_THREAD threadIdx.x
+#define FUT_THREADS blockDim.x
+#define FUT_GROUP blockIdx.x
+#define FUT_GROUPS gridDim.x
+#define FUT_BARRIER __syncthreads()
+#define FUT_FENCE __threadfence()
+#define FUT_SWAP32(address, expected, value) atomicCAS(address, expected, value)
+#define FUT_SWAP64(address, expected, value) atomicCAS(address, expected, value)
+#define FUT_ADD32(address, value) atomicAdd(address, value)
+#define FUT_ADD64(address, value) atomicAdd(address, value)
+#define FUT_HAS_FLOAT_ATOMICS (__CUDA_ARCH__ >= 600)
+#define __builtin_popcountll(a) __popcll(a)
+#define __builtin_clzll(a) __clzll(a)
+#define __builtin_ctzll(a) (__ffsll(a) - 1)
+#define islessgreater(a, b) ((a) < (b) || (a) > (b))
+#define NAN __int_as_float(0x7fc00000)
+#define INFINITY __int_as_float(0x7f800000)

@@ -1,0 +1,123 @@
+// The runtime of a kernel's threads. It keeps to what OpenCL C and C++ share.
+#undef NULL
+#undef INT64_MAX
+#undef INT64_MIN
+#define NULL 0
+#define INT64_MAX 0x7fffffffffffffff
+#define INT64_MIN (-INT64_MAX - 1)
+#define FUT_LIKELY(condition) (condition)
+#define FUT_UNLIKELY(condition) (condition)
+#define FUT_AS_WRITTEN (void)0
+
+union fut_cell {
+  uint32_t u32;
+  uint64_t u64;
+  float f32;
+  double f64;
+};
+
+struct fut_thread {
+  FUT_GLOBAL char *control, *arena;
+  int64_t arena_bytes, used_bytes;
+  uint32_t launch;
+  bool has_failed;
+};
+
+#define FUT_FIXED_PARAMETERS FUT_ADDRESS(control), uint64_t launch, FUT_ADDRESS(heap), uint64_t arena_bytes
+
+// After a failure in an earlier launch, arrays may hold anything. All threads agree on that, as barriers need.
+#define FUT_BEGIN \
+  struct fut_thread thread, *ctx = &thread; \
+  thread.control = FUT_AT(control); \
+  thread.arena = FUT_AT(heap) + ((uint64_t)FUT_GROUP * FUT_THREADS + FUT_THREAD) * arena_bytes; \
+  thread.arena_bytes = (int64_t)arena_bytes; \
+  thread.used_bytes = 0; \
+  thread.launch = (uint32_t)launch; \
+  thread.has_failed = false; \
+  uint32_t failed_launch = *(FUT_GLOBAL uint32_t *)thread.control; \
+  if (failed_launch != 0 && failed_launch != thread.launch) return
+
+static inline uint32_t fut_bits_of_f32(float value) {
+  union fut_cell cell;
+  cell.f32 = value;
+  return cell.u32;
+}
+
+static inline uint64_t fut_bits_of_f64(double value) {
+  union fut_cell cell;
+  cell.f64 = value;
+  return cell.u64;
+}
+
+static inline float fut_f32_of_bits(uint32_t bits) {
+  union fut_cell cell;
+  cell.u32 = bits;
+  return cell.f32;
+}
+
+static inline double fut_f64_of_bits(uint64_t bits) {
+  union fut_cell cell;
+  cell.u64 = bits;
+  return cell.f64;
+}
+
+// Says whether this is the first failure, whose values are then to be reported.
+static inline bool fut_claim(struct fut_thread *ctx, int64_t failure) {
+  ctx->has_failed = true;
+  if (FUT_SWAP32((FUT_GLOBAL uint32_t *)ctx->control, 0u, ctx->launch) != 0) return false;
+  ((FUT_GLOBAL int64_t *)ctx->control)[1] = failure;
+  return true;
+}
+
+static inline void fut_report(struct fut_thread *ctx, int at, uint64_t bits) {
+  ((FUT_GLOBAL uint64_t *)ctx->control)[2 + at] = bits;
+}
+
+// A value of 1 or 2 bytes is swapped as part of its word.
+static inline bool fut_swap_part(FUT_GLOBAL char *address, uint32_t mask, uint32_t expected, uint32_t value) {
+  uint32_t offset = (uint32_t)((size_t)address & 3), shift = 8 * offset;
+  FUT_GLOBAL uint32_t *word = (FUT_GLOBAL uint32_t *)(address - offset);
+  uint32_t others = *(volatile FUT_GLOBAL uint32_t *)word & ~(mask << shift), old = others | expected << shift;
+  return FUT_SWAP32(word, old, others | value << shift) == old;
+}
+
+static inline void fut_add_f32(FUT_GLOBAL float *address, float value) {
+#if FUT_HAS_FLOAT_ATOMICS
+  // The instruction takes a subnormal for zero.
+  if (fabsf(value) >= 0x1p-100f) {
+    atomicAdd(address, value);
+    return;
+  }
+#endif
+  FUT_GLOBAL uint32_t *bits = (FUT_GLOBAL uint32_t *)address;
+  for (uint32_t old = *(volatile FUT_GLOBAL uint32_t *)bits, seen;; old = seen) {
+    uint32_t sum = fut_bits_of_f32(fut_f32_of_bits(old) + value);
+    if (sum == old || (seen = FUT_SWAP32(bits, old, sum)) == old) return;
+  }
+}
+
+static inline void fut_add_f64(FUT_GLOBAL double *address, double value) {
+#if FUT_HAS_FLOAT_ATOMICS
+  atomicAdd(address, value);
+#else
+  FUT_GLOBAL uint64_t *bits = (FUT_GLOBAL uint64_t *)address;
+  for (uint64_t old = *(volatile FUT_GLOBAL uint64_t *)bits, seen;; old = seen) {
+    if ((seen = FUT_SWAP64(bits, old, fut_bits_of_f64(fut_f64_of_bits(old) + value))) == old) return;
+  }
+#endif
+}
+
+static inline FUT_GLOBAL uint32_t *fut_lock_of(struct fut_thread *ctx, int64_t position) {
+  return (FUT_GLOBAL uint32_t *)(ctx->control + 8 * FUT_RECORD_CELLS) + (position & (FUT_LOCKS - 1));
+}
+
+static inline bool fut_try_lock(struct fut_thread *ctx, int64_t position) {
+  if (FUT_SWAP32(fut_lock_of(ctx, position), 0u, 1u) != 0) return false;
+  FUT_FENCE;
+  return true;
+}
+
+static inline void fut_unlock(struct fut_thread *ctx, int64_t position) {
+  FUT_FENCE;
+  FUT_SWAP32(fut_lock_of(ctx, position), 1u, 0u);
+}

@@ -1,0 +1,151 @@
+//! Launching kernels. One lowering serves OpenCL and CUDA, and inside a thread it is that of sequential code.
+
+mod atomics;
+mod folds;
+mod group;
+mod nest;
+mod tiles;
+
+pub(super) use self::atomics::SharedBins;
+use super::kernel::each_local;
+use super::view::View;
+use super::{Lowering, Side};
+use crate::backend::code::{Builtin, Fragment, Kind, Value};
+use crate::backend::device_code::{Access, Argument, Coordinate, Worker};
+use crate::ir::{Op, ScalarOp, Sweep};
+use crate::scalar::Scalar;
+
+/// A kernel, and the views that it gets from the host.
+struct Launch<'s> {
+    /// It also gets whatever this uses.
+    sweep: Option<&'s Sweep>,
+    given: Vec<(View, Access)>,
+    items: Value,
+    worker: Worker,
+}
+
+fn number(value: Value) -> (View, Access) {
+    (View::scalar(Scalar::I64, value), Access::Read)
+}
+
+impl<'p> Lowering<'_, 'p> {
+    /// Launches a kernel. `emit` lowers its work on one item, given the item's number and its own copies of the views.
+    fn launch(&mut self, launch: Launch<'_>, emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Vec<View>)) {
+        let Launch { sweep, given, items, worker } = launch;
+        let op = sweep.map(|sweep| Op::Sweep(Box::new(sweep.clone())));
+        let mut free: Vec<_> = op.iter().flat_map(Op::free_variables).collect();
+        free.sort_unstable();
+        free.dedup();
+        let needs = op.map(|op| self.shared.portable().of_operation(&op).expect("it was scheduled for the device"));
+        let globals = needs.unwrap_or_default();
+        let mut captures = vec![number(items)];
+        captures.extend(free.iter().map(|&var| (self.view(var.into()), Access::Read)));
+        captures.extend(globals.iter().map(|&(function, result)| (self.load_global(function, result).1, Access::Read)));
+        captures.extend(given);
+
+        let mut arguments = Vec::<Argument>::new();
+        for (view, access) in &mut captures {
+            each_local(view, |&mut value, kind| match arguments.iter_mut().find(|it| it.value == value) {
+                Some(known) => known.access = known.access.max(*access),
+                None => arguments.push(Argument { value, kind, access: *access }),
+            });
+        }
+        let params = self.code.device().begin_kernel(&arguments);
+        let mut inner = Lowering::new(self.code, self.shared);
+        (inner.types, inner.decisions, inner.span) = (self.types, self.decisions, self.span);
+        (inner.side, inner.is_timed, inner.sharers) = (Side::Thread, false, self.sharers.clone());
+        inner.tables = free.iter().filter_map(|it| Some((*it, self.tables.get(it)?.clone()))).collect();
+        let mut views: Vec<View> = captures.into_iter().map(|(view, _)| view).collect();
+        for view in &mut views {
+            each_local(view, |value, _| {
+                *value = params[arguments.iter().position(|it| it.value == *value).expect("it is an argument")];
+            });
+            if view.is_dense {
+                view.strides = inner.dense_strides(&view.dims);
+            }
+        }
+        let mut views = views.into_iter();
+        let count = views.next().expect("the first is the number of items").value();
+        inner.views.extend(free.into_iter().zip(views.by_ref()));
+        inner.globals.extend(globals.into_iter().zip(views.by_ref()));
+
+        let (mut first, mut step) = (inner.coordinate(Coordinate::Group), inner.coordinate(Coordinate::Groups));
+        if let Worker::Thread = worker {
+            let (thread, threads) = (inner.coordinate(Coordinate::Thread), inner.coordinate(Coordinate::Threads));
+            let before = inner.multiply(first, threads);
+            (first, step) = (inner.add(before, thread), inner.multiply(step, threads));
+        }
+        inner.stride(first, count, step, |inner, item| emit(inner, item, views.collect()));
+        self.code.device().launch(&arguments, items, worker);
+    }
+
+    fn coordinate(&mut self, coordinate: Coordinate) -> Value {
+        self.code.device().coordinate(coordinate)
+    }
+
+    /// A loop whose step is not a constant.
+    fn stride(&mut self, start: Value, end: Value, step: Value, body: impl FnOnce(&mut Self, Value)) {
+        let index = self.code.variable(Kind::I64, start);
+        self.begin_while_below(index, end);
+        body(self, index);
+        self.increase(index, step);
+        self.code.end_loop();
+    }
+
+    fn attempt(&mut self, body: impl FnOnce(&mut Self)) {
+        self.code.device().begin_attempt();
+        body(self);
+        self.code.device().end_attempt();
+    }
+
+    /// The product of some counts, which fails if it overflows.
+    fn count_of(&mut self, counts: &[Value]) -> Value {
+        let Some((&first, rest)) = counts.split_first() else { return Value::ONE };
+        let product = rest.iter().fold(first, |product, &it| self.code.builtin(Builtin::Times, &[product, it]));
+        if !rest.is_empty() {
+            let fits = self.test(ScalarOp::LessEqual, Value::ZERO, product);
+            self.check(fits, &[Fragment::Text("the size of an array overflows")]);
+        }
+        product
+    }
+
+    /// The quotient and the remainder of numbers that are not negative.
+    fn divide(&mut self, dividend: Value, divisor: Value) -> (Value, Value) {
+        let operands = [dividend, divisor].map(|it| self.code.scalar(ScalarOp::Convert, &[it], Scalar::U64));
+        let quotient = self.code.scalar(ScalarOp::Quotient, &operands, Scalar::U64);
+        let quotient = self.code.scalar(ScalarOp::Convert, &[quotient], Scalar::I64);
+        let whole = self.multiply(quotient, divisor);
+        (quotient, self.arithmetic(ScalarOp::Subtract, dividend, whole))
+    }
+
+    fn divide_up(&mut self, dividend: Value, divisor: Value) -> Value {
+        let (quotient, rest) = self.divide(dividend, divisor);
+        let more = self.arithmetic(ScalarOp::Min, rest, Value::ONE);
+        self.add(quotient, more)
+    }
+
+    /// The index along each axis of a row-major position, so that neighbouring threads differ in the last.
+    fn unravel(&mut self, mut position: Value, counts: &[Value]) -> Vec<Value> {
+        let mut indices = vec![position; counts.len()];
+        for axis in (1..counts.len()).rev() {
+            (position, indices[axis]) = self.divide(position, counts[axis]);
+            indices[0] = position;
+        }
+        indices
+    }
+
+    fn rows_at(&mut self, array: &View, indices: &[Value]) -> View {
+        indices.iter().fold(array.clone(), |array, &index| self.row(&array, index))
+    }
+
+    /// Copies elements to memory of the same shape, with a thread for each.
+    pub(super) fn copy_on_device(&mut self, to: &View, from: &View) {
+        let given = vec![(to.clone(), Access::Write), (from.clone(), Access::Read)];
+        let launch = Launch { sweep: None, given, items: self.elements(&to.dims), worker: Worker::Thread };
+        self.launch(launch, |this, item, views| {
+            let indices = this.unravel(item, &views[0].dims);
+            let [to, from] = [0, 1].map(|at| this.rows_at(&views[at], &indices));
+            this.write(&to, &from);
+        });
+    }
+}

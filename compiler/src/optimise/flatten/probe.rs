@@ -1,0 +1,44 @@
+//! Finding the shapes of a sweep's rows before it runs, since all threads write to one array.
+
+use crate::ir::code::Code;
+use crate::ir::{Atom, Index, Op, Output, ScalarOp, Sweep, Type};
+
+/// Emits a run of the first iteration for its shapes, and has the sweep check the others. Says whether every output is
+/// then exact.
+pub fn make_exact(code: &mut Code, sweep: &mut Sweep) -> bool {
+    let unknown: Vec<usize> = (0..sweep.outputs.len()).filter(|&at| !sweep.outputs[at].is_exact).collect();
+    // An accumulator can't be used twice.
+    if unknown.is_empty() || sweep.initial.iter().any(|&it| code.ty(it).rank > 0) {
+        return unknown.is_empty();
+    }
+    let span = code.span;
+    let given: Vec<Atom> = unknown.iter().flat_map(|&at| &sweep.outputs[at].row_shape).copied().collect();
+    let has_rows = code.scalar(ScalarOp::Less, &[Atom::size(0), sweep.count]);
+    let of_first = |code: &mut Code| {
+        let mut probe = code.body(|code| {
+            let outputs = vec![Output::SCALAR; given.len()];
+            code.sweep(Atom::size(1), Default::default(), outputs, |code, index, _| {
+                let results = code.apply(&sweep.body, &[&[index], &sweep.initial[..]].concat());
+                code.span = span;
+                unknown.iter().flat_map(|&at| code.shape(results[sweep.initial.len() + at])).collect()
+            })
+        });
+        probe.remove_dead_code();
+        let first = |code: &mut Code, array| code.emit_one(Op::Index { array, indices: vec![Index::At(Atom::size(0))] }, Type::I64);
+        code.append(probe).into_iter().map(|array| first(code, array)).collect()
+    };
+    let of_none = |code: &mut Code| given.iter().map(|&size| code.scalar(ScalarOp::Max, &[size, Atom::size(0)])).collect();
+    let mut sizes = code.branch(has_rows, of_first, of_none).into_iter();
+    for at in unknown {
+        let row_shape: Vec<Atom> = sizes.by_ref().take(sweep.outputs[at].row_shape.len()).collect();
+        let row = sweep.rows()[at];
+        code.aside(&mut sweep.body.body.statements, |code| require_shape(code, row, &row_shape));
+        sweep.outputs[at] = Output { row_shape, is_exact: true };
+    }
+    true
+}
+
+fn require_shape(code: &mut Code, row: Atom, expected: &[Atom]) {
+    let found = code.shape(row);
+    code.check_shape("the rows of an array must have one shape: ", &found, expected);
+}
