@@ -76,6 +76,8 @@ struct fut_driver {
     FUT_OPENCL_FUNCTIONS(FUT_MEMBER)
   } cl;
   struct _cl_device_id *device;
+  // PoCL 3.1 does that when it optimises, and 7.1 doesn't.
+  bool miscompiles_barriers;
   struct _cl_context *context;
   struct _cl_command_queue *queue;
   struct _cl_program *program;
@@ -124,7 +126,11 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
       if (strlen(all) + 520 < sizeof all) sprintf(all + strlen(all), "\n  %s, of %s", name, platform_name);
       if (!is_wanted || !fut_is_chosen(options->device, name, &devices_seen)) continue;
       bool is_best = options->device || kind & FUT_CL_DEVICE_TYPE_GPU;
-      if (is_best || !driver->device) driver->device = devices[at];
+      if (!is_best && driver->device) continue;
+      char version[256] = "";
+      driver->device = devices[at];
+      driver->cl.clGetDeviceInfo(devices[at], FUT_CL_DRIVER_VERSION, 255, version, NULL);
+      driver->miscompiles_barriers = strstr(platform_name, "Portable Computing Language") && atoi(version) < 7;
       if (is_best) return 0;
     }
   }
@@ -166,13 +172,14 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
 static FUT_COLD int fut_build(struct futhark_context *ctx) {
   struct fut_driver *driver = fut_driver(ctx);
   const struct fut_device_options *options = &ctx->cfg->device;
-  size_t room = 64;
+  size_t room = 128;
   for (int at = 0; at < options->build_option_count; at++) room += 1 + strlen(options->build_options[at]);
   char *words = malloc(room);
   if (!words) return FUT_CL_OUT_OF_HOST_MEMORY;
   uint64_t floats = 0;
   driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
   strcpy(words, floats & FUT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w");
+  if (driver->miscompiles_barriers) strcat(words, " -cl-opt-disable");
   for (int at = 0; at < options->build_option_count; at++) strcat(strcat(words, " "), options->build_options[at]);
   int code = driver->cl.clBuildProgram(driver->program, 1, &driver->device, words, NULL, NULL);
   free(words);
