@@ -142,6 +142,7 @@ macro_rules! scenario_tests {
         $crate::scenario_tests! { $run;
             sim_on_multicore: "sim", Multicore, Upstream, Unchanged;
             sim_on_opencl: "sim", OpenCl, Upstream, Unchanged;
+            sim_on_our_opencl: "sim", OpenCl, Bundled, Unchanged;
             sim_from_an_unknown_version: "sim", Multicore, Upstream, UnknownVersion;
             awkward_from_upstream: "awkward", C, Upstream, Unchanged;
             awkward_from_the_oldest_compiler: "awkward", C, OldestUpstream, Unchanged;
@@ -151,6 +152,8 @@ macro_rules! scenario_tests {
         $crate::scenario_tests! { $run;
             sim_on_cuda: "sim", Cuda, Upstream, Unchanged;
             values_on_cuda: "values", Cuda, Upstream, Unchanged;
+            sim_on_our_cuda: "sim", Cuda, Bundled, Unchanged;
+            values_on_our_cuda: "values", Cuda, Bundled, Unchanged;
         }
     };
     ($run:path; $($test:ident: $scenario:literal, $backend:ident, $compiler:ident, $form:ident;)*) => {$(

@@ -35,9 +35,10 @@ fn what_cannot_be_done_is_explained() {
     let folder = Folder::with(&[("pair.fut", PAIR), ("bare", PAIR), ("wrong.fut", "entry main : i32 = true")]);
     assert!(fails(&mut folder.tool("c wrong.fut --server")).starts_with("wrong.fut:1:"));
     assert_says(&fails(&mut folder.tool("c absent.fut --library")), &["can't read absent.fut"]);
-    for command in ["opencl pair.fut", "cuda pair.fut", "pair.fut --lang rust --backend hip"] {
-        assert_says(&fails(&mut folder.tool(command)), &["the c and multicore back ends", "--compiler futhark"]);
-    }
+    assert_says(
+        &fails(&mut folder.tool("pair.fut --lang rust --backend hip")),
+        &["no hip back end", "--compiler futhark"],
+    );
     for command in ["c pair.fut --server -o ./pair.fut", "c bare"] {
         assert_says(&fails(&mut folder.tool(command)), &["is part of the program"]);
     }

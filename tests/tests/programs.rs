@@ -28,3 +28,26 @@ fn all_pass_in_c() {
 fn those_about_memory_pass_under_address_sanitizer() {
     assert_all_pass("tests/programs/memory", "--backend multicore", "-O0 -g -std=c99 -fsanitize=address");
 }
+
+/// Small groups and grids make many chunks of small arrays, and the threshold chooses between each nest's versions.
+#[cfg(feature = "upstream")]
+fn assert_all_pass_on_gpu(backend: &str) {
+    let assert =
+        |folder: &str, options: &str| assert_all_pass(folder, &format!("--backend {backend} {options}"), "-O0");
+    assert("tests/programs", "");
+    assert("tests/programs/parallel", "--param default_threshold=0 --param default_grid_size=3");
+    assert("tests/programs/parallel", "--param default_thread_block_size=4 --param default_grid_size=1000");
+    assert("tests/programs/parallel", "--no-optimise");
+}
+
+#[cfg(feature = "upstream")]
+#[test]
+fn all_pass_on_opencl() {
+    assert_all_pass_on_gpu("opencl");
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+fn all_pass_on_cuda() {
+    assert_all_pass_on_gpu("cuda");
+}

@@ -19,6 +19,7 @@ scenario_tests! { run_drivers;
     sim_on_upstreams_c: "sim", C, Upstream, Unchanged;
     awkward_through_the_public_api_alone: "awkward", C, Upstream, UnknownVersion;
     values_on_opencl: "values", OpenCl, Upstream, Unchanged;
+    values_on_our_opencl: "values", OpenCl, Bundled, Unchanged;
     upstreams_opaques_in_the_earliest_form: "opaque", C, Upstream, Earliest;
 }
 

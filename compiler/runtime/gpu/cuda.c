@@ -76,6 +76,9 @@ struct fut_driver {
   struct CUctx_st *context;
   struct CUstream_st *stream;
   struct CUmod_st *module;
+  // These are set together, so that a program with no product has none of their code.
+  struct fut_cublas *cublas;
+  void (*close_cublas)(struct fut_driver *);
 };
 
 // A device's first member is its driver.
@@ -90,8 +93,9 @@ static unsigned fut_detach_device(struct fut_driver *driver, unsigned code) {
 }
 
 // Makes a call with the device's context current, and leaves the thread as it was.
-#define FUT_CUDA(driver, call) \
-  ((driver)->cu.cuCtxPushCurrent_v2((driver)->context) ? 1u : fut_detach_device(driver, (driver)->cu.call))
+#define FUT_WITH_DEVICE(driver, call) \
+  ((driver)->cu.cuCtxPushCurrent_v2((driver)->context) ? 1u : fut_detach_device(driver, call))
+#define FUT_CUDA(driver, call) FUT_WITH_DEVICE(driver, (driver)->cu.call)
 
 static int fut_check_driver(struct futhark_context *ctx, unsigned code, const char *doing) {
   const char *cause = NULL;
@@ -154,23 +158,28 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
   return fut_check_driver(ctx, code, "start on the device");
 }
 
-// A newer NVRTC's code would be beyond the driver. The user's own choice comes first.
-static FUT_COLD int fut_open_nvrtc(struct futhark_context *ctx, struct fut_nvrtc *nvrtc) {
-  static const char *const names[] = {FUT_NVRTC_FUNCTIONS(FUT_NAME) NULL};
-  const char *chosen = getenv("BINDGEN_FUT_NVRTC"), *home = getenv("CUDA_HOME");
+// Opens the file that `variable` names, or else the newest release of a library that the driver can run.
+static FUT_COLD void *fut_open_part_of_toolkit(struct futhark_context *ctx, const char *part, const char *variable) {
+  const char *chosen = getenv(variable), *home = getenv("CUDA_HOME");
   void *library = chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : NULL;
   for (int major = fut_driver(ctx)->version / 1000; !chosen && !library && major >= 11; major--) {
     char name[32], in_lib64[4096], in_lib[4096];
-    snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+    snprintf(name, sizeof name, "lib%s.so.%d%s", part, major, major == 11 ? ".2" : "");
     snprintf(in_lib64, sizeof in_lib64, "%s/lib64/%s", home ? home : "/usr/local/cuda", name);
     snprintf(in_lib, sizeof in_lib, "%s/lib/%s", home ? home : "/usr/local/cuda", name);
     library = fut_open_library((const char *const[]){name, in_lib64, in_lib, NULL});
   }
   if (!library) {
-    return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "can't open %s, which compiles the kernels; install the CUDA toolkit or "
-                    "NVIDIA's wheel nvidia-cuda-nvrtc, and set BINDGEN_FUT_NVRTC to its libnvrtc.so if that is not found",
-                    chosen ? chosen : "NVRTC");
+    fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "can't open %s; install the CUDA toolkit, or set %s to the lib%s.so of one of "
+             "NVIDIA's wheels", chosen ? chosen : part, variable, part);
   }
+  return library;
+}
+
+static FUT_COLD int fut_open_nvrtc(struct futhark_context *ctx, struct fut_nvrtc *nvrtc) {
+  static const char *const names[] = {FUT_NVRTC_FUNCTIONS(FUT_NAME) NULL};
+  void *library = fut_open_part_of_toolkit(ctx, "nvrtc", "BINDGEN_FUT_NVRTC");
+  if (!library) return ctx->status;
   const char *missing = fut_find_functions(library, names, nvrtc);
   return missing ? fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "NVRTC has no %s; use CUDA 11.2 or later", missing) : 0;
 }
@@ -313,6 +322,7 @@ static int fut_driver_copy(struct futhark_context *ctx, void *to, size_t to_offs
 // It may have been opened only in part.
 static FUT_COLD void fut_driver_close(struct futhark_context *ctx) {
   struct fut_driver *driver = fut_driver(ctx);
+  if (driver->cublas) driver->close_cublas(driver);
   if (driver->module) (void)FUT_CUDA(driver, cuModuleUnload(driver->module));
   if (driver->stream) (void)FUT_CUDA(driver, cuStreamDestroy_v2(driver->stream));
   if (driver->context) driver->cu.cuDevicePrimaryCtxRelease_v2(driver->device);

@@ -20,7 +20,9 @@ impl Dispatcher<'_> {
             Product::named(name).is_some() && !it.is_registered() && it.fallback == Fallback::Generic
         };
         let configured = symbols.iter().filter(|(name, it)| !is_plain(name, it)).map(|(name, _)| name);
-        let describe = |name: &String| (name.clone(), described(symbols.get(name).unwrap_or(&Symbol::default())));
+        let vendor = if self.registry.backend.is_gpu() { "cublas" } else { "blas" };
+        let describe =
+            |name: &String| (name.clone(), described(symbols.get(name).unwrap_or(&Symbol::default()), vendor));
         program.symbols = configured.chain(&self.used).map(describe).collect();
 
         let (mut link, mut needs) = (Link::default(), Vec::new());
@@ -47,14 +49,15 @@ impl Dispatcher<'_> {
             }
         }
         add_needs(&mut link, &needs);
-        program.link = (!callees.is_empty()).then_some(link);
+        // A GPU's libraries are opened when the program runs.
+        program.link = (!callees.is_empty() && !self.registry.backend.is_gpu()).then_some(link);
         Ok(())
     }
 }
 
-fn described(symbol: &Symbol) -> manifest::Symbol {
+fn described(symbol: &Symbol, vendor: &str) -> manifest::Symbol {
     let name = |provider: &Provider| match provider {
-        Provider::Blas(_) => "blas".to_owned(),
+        Provider::Blas(_) => vendor.to_owned(),
         Provider::Own(own) => own.function.to_string(),
     };
     let mut implementations = Vec::new();

@@ -21,6 +21,7 @@ pub use self::marked::resolve;
 use self::registry::Provider;
 pub use self::registry::Registry;
 pub use self::typed::{ATTRIBUTE, MISPLACED, check, symbol_of};
+use crate::Backend;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::explain::Notes;
 use crate::ir::Callee;
@@ -39,11 +40,13 @@ pub struct Options {
     pub fallbacks: Vec<SymbolFallback>,
 }
 
-/// A library whose functions are known. It is written `blas`, or `blas=LIBRARY` for another than OpenBLAS.
+/// A library whose functions are known. It is written `blas`, `blas=LIBRARY` for another than OpenBLAS, or `cublas`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Vendor {
     /// CBLAS, from the library that `-l` knows by this name.
     Blas(String),
+    /// cuBLAS, for the `cuda` back end. It is opened when the program runs.
+    Cublas,
 }
 
 /// What a symbol does where nothing that is registered fits.
@@ -128,17 +131,20 @@ impl FromStr for Vendor {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.strip_prefix("blas=") {
             None if text == "blas" => Ok(Self::blas()),
+            None if text == "cublas" => Ok(Self::Cublas),
             Some(library) if bindgen_fut_manifest::is_library_name(library) => Ok(Self::Blas(library.to_owned())),
             Some(library) => Err(format!("{library:?} is not a library's name, such as `openblas`")),
-            _ => Err(format!("{text:?} is not a vendor; write `blas` or `blas=LIBRARY`")),
+            _ => Err(format!("{text:?} is not a vendor; write `blas`, `blas=LIBRARY` or `cublas`")),
         }
     }
 }
 
 impl fmt::Display for Vendor {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Blas(library) = self;
-        write!(out, "blas={library}")
+        match self {
+            Self::Blas(library) => write!(out, "blas={library}"),
+            Self::Cublas => out.write_str("cublas"),
+        }
     }
 }
 
@@ -179,6 +185,11 @@ impl<'r> Dispatcher<'r> {
         Product::ALL.iter().any(|product| self.registry.symbols[product.name()].is_registered())
     }
 
+    /// Whether a product in a sweep may become a call. A thread of a GPU can make none.
+    pub fn reaches_into_sweeps(&self, product: Product) -> bool {
+        product == Product::Gemm && !self.registry.backend.is_gpu()
+    }
+
     /// Whether the sum at this place is a marked `dot`. No other is taken for one.
     pub fn is_dot(&self, span: Span) -> bool {
         self.dots.contains(&span)
@@ -198,7 +209,11 @@ impl<'r> Dispatcher<'r> {
         if let Some(provider) = symbol.and_then(|symbol| symbol.providers.get(&element)) {
             let (callee, how) = match provider {
                 Provider::Blas(library) => {
-                    let or_inside = if name == Product::Gemm.name() { "" } else { " or inside a map" };
+                    let or_inside = if Product::named(name).is_some_and(|it| self.reaches_into_sweeps(it)) {
+                        ""
+                    } else {
+                        " or inside a map"
+                    };
                     (Callee::Blas, format!("`{library}` does it unless it is small{or_inside}"))
                 }
                 Provider::Own(own) => (own.callee(name), format!("it calls `{}`", own.function)),
@@ -212,10 +227,14 @@ impl<'r> Dispatcher<'r> {
             let fault = format!(
                 "`{name}`{on_type} has no implementation for the {backend} back end, and its fallback is `none`"
             );
-            let with_blas = Product::named(name).is_some() && matches!(element, Some(Scalar::F32 | Scalar::F64));
-            let place =
-                if with_blas { "with the vendor `blas`, or in a file of symbols" } else { "in a file of symbols" };
-            self.refusal.get_or_insert(Diagnostic::new(span, fault).hint(format!("register one {place}")));
+            let is_float = matches!(element, Some(Scalar::F32 | Scalar::F64));
+            let hint = match (self.registry.backend, Product::named(name).filter(|_| is_float)) {
+                (Backend::Cuda, Some(Product::Gemm | Product::Gemv)) => "register one with the vendor `cublas`",
+                (Backend::Cuda | Backend::OpenCl, _) => "a GPU has no other, so choose another fallback",
+                (_, Some(_)) => "register one with the vendor `blas`, or in a file of symbols",
+                (_, None) => "register one in a file of symbols",
+            };
+            self.refusal.get_or_insert(Diagnostic::new(span, fault).hint(hint));
         }
         Err(fallback)
     }

@@ -68,10 +68,13 @@ impl Registry {
     pub fn new(options: &Options, backend: Backend, files: &dyn Files, sources: &mut Sources) -> Result<Self> {
         let known = |product: Product| {
             let signature = Some(Signature::parse(product.signature()).expect("our own signatures are valid"));
-            let blas = |Vendor::Blas(library): &Vendor| {
-                [Scalar::F32, Scalar::F64].map(|element| (Some(element), Provider::Blas(library.clone())))
+            let library = |vendor: &Vendor| match vendor {
+                Vendor::Blas(library) => (!backend.is_gpu()).then(|| library.clone()),
+                Vendor::Cublas => (backend == Backend::Cuda && product != Product::Dot).then(|| "cublas".to_owned()),
             };
-            let providers = options.vendors.iter().filter(|_| !backend.is_gpu()).flat_map(blas).collect();
+            let blas =
+                |library: String| [Scalar::F32, Scalar::F64].map(|it| (Some(it), Provider::Blas(library.clone())));
+            let providers = options.vendors.iter().filter_map(library).flat_map(blas).collect();
             (product.name().to_owned(), Symbol { signature, providers, ..Symbol::default() })
         };
         let is_configured = !options.vendors.is_empty() || options.symbols.is_some();

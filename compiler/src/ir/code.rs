@@ -3,8 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    Atom, Body, Builder, Constant, Fold, Function, Index, Lambda, Op, Operator, Output, Piece, Renaming, ScalarOp, Statement,
-    Sweep, Type, Var,
+    Atom, Body, Builder, Constant, Fold, Function, Index, Lambda, Op, Operator, Output, Piece, Renaming, ScalarOp,
+    Statement, Sweep, Type, Var,
 };
 use crate::scalar::Scalar;
 
@@ -293,8 +293,12 @@ impl Code {
             self.scalar(ScalarOp::And, &[so_far, is_equal])
         });
         let text = |text: &str| Piece::Text(text.into());
-        let shape = |sizes: &[Atom]| Vec::from_iter(sizes.iter().flat_map(|&it| [text("["), Piece::Value(it), text("]")]));
-        self.check(is_same, [vec![text(rule)], shape(found), vec![text(" cannot match shape ")], shape(expected)].concat());
+        let shape =
+            |sizes: &[Atom]| Vec::from_iter(sizes.iter().flat_map(|&it| [text("["), Piece::Value(it), text("]")]));
+        self.check(
+            is_same,
+            [vec![text(rule)], shape(found), vec![text(" cannot match shape ")], shape(expected)].concat(),
+        );
     }
 
     /// An array as an accumulator, unless it is one.

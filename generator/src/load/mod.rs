@@ -106,7 +106,10 @@ impl Recipe {
                 "`optimise` and `explain` can't go with `compiler`",
             ),
             (is_upstream && compile.dispatches(), "`vendors`, `symbols` and `fallbacks` can't go with `compiler`"),
-            (needs_upstream && !is_upstream, "the hip back end needs upstream's compiler; set `compiler` to \"futhark\""),
+            (
+                needs_upstream && !is_upstream,
+                "the hip back end needs upstream's compiler; set `compiler` to \"futhark\"",
+            ),
         ];
         conflicts.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
     }

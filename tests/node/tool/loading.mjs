@@ -97,7 +97,7 @@ test("wrong arguments are refused", async () => {
     [["next.fut", { entries: ["a", 1] }], "TypeError", /option `entries`: index 1: expected a string/],
     [["next.fut", { backend: "wasm" }], "RangeError", /option `backend`: "wasm" is not one of \["jit", "c"/],
     [["next.fut", { backend: "jit", compiler: "futhark" }], "TypeError", /can't go with `compiler`/],
-    [["next.fut", { backend: "opencl" }], "TypeError", /set `compiler` to "futhark"/],
+    [["next.fut", { backend: "hip" }], "TypeError", /set `compiler` to "futhark"/],
     [["next.fut", { library: pathToFileURL("next.so") }], "FutharkError", /goes with a manifest/],
   ]) {
     await refuses(args, { name, message });

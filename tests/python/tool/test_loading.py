@@ -121,7 +121,7 @@ def test_warnings_are_pythons():
         ({"source": NEXT, "entries": [None]}, TypeError, "argument `entries`"),
         ({"source": NEXT, "backend": "metal"}, ValueError, "one of jit, c, multicore"),
         ({"source": NEXT, "backend": "ispc"}, ValueError, "one of jit, c, multicore"),
-        ({"source": NEXT, "backend": "cuda"}, ValueError, "set `compiler`"),
+        ({"source": NEXT, "backend": "hip"}, ValueError, "set `compiler`"),
         ({"source": NEXT, "backend": "jit", "compiler": "futhark"}, ValueError, "can't go with `compiler`"),
         ({"source": NEXT, "explain": True, "compiler": "futhark"}, ValueError, "can't go with `compiler`"),
         ({"source": NEXT, "compiler": "./absent"}, LoadError, "can't find the program"),

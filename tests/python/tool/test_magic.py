@@ -64,7 +64,7 @@ def test_warnings_and_explanations_are_shown_each_time(run):
         assert status == "ok" and "cell.fut:2:27: warning: `y`" in shown and "fused" in shown and ".py" not in shown
 
 
-@pytest.mark.parametrize("line", ["--fast", "--backend metal", "--backend cuda", "3d", "a b", "'a"])
+@pytest.mark.parametrize("line", ["--fast", "--backend metal", "--backend hip", "3d", "a b", "'a"])
 def test_a_bad_option_is_a_usage_error(run, line):
     status, shown = run(f"%%futhark {line}\nentry one = 1i32")
     assert status == "error" and shown.startswith("UsageError: ")

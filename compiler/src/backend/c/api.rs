@@ -162,14 +162,15 @@ impl Writer<'_> {
             Operation::Shape => ("const int64_t *", vec![array], "fut_shape(ctx, array)".to_owned()),
             Operation::NewArray { is_raw } => (
                 &*this,
-                [vec![if *is_raw { format!("{}data", self.raw) } else { format!("const {one}*data") }], dims]
-                    .concat(),
+                [vec![if *is_raw { format!("{}data", self.raw) } else { format!("const {one}*data") }], dims].concat(),
                 format!("fut_new_array(ctx, {}, (const void *)data, {shape}, {is_raw})", self.describe(*id)),
             ),
             Operation::Values => {
                 ("int ", vec![array, format!("{one}*data")], "fut_values(ctx, array, data)".to_owned())
             }
-            Operation::ValuesRaw => (self.raw, vec![array], format!("({})fut_values_raw(ctx, array)", self.raw.trim_end())),
+            Operation::ValuesRaw => {
+                (self.raw, vec![array], format!("({})fut_values_raw(ctx, array)", self.raw.trim_end()))
+            }
             Operation::IndexScalar => (
                 "int ",
                 [vec![format!("{one}*out"), array], indices].concat(),

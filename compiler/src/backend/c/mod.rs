@@ -21,8 +21,12 @@ fn header(declarations: &str, backend: Backend) -> String {
     let own = match backend {
         Backend::C => "#define FUTHARK_BACKEND_c\n",
         Backend::Multicore => include_str!("../../../runtime/multicore.h"),
-        Backend::OpenCl => concat!(include_str!("../../../runtime/gpu/opencl.h"), include_str!("../../../runtime/gpu/header.h")),
-        Backend::Cuda => concat!(include_str!("../../../runtime/gpu/cuda.h"), include_str!("../../../runtime/gpu/header.h")),
+        Backend::OpenCl => {
+            concat!(include_str!("../../../runtime/gpu/opencl.h"), include_str!("../../../runtime/gpu/header.h"))
+        }
+        Backend::Cuda => {
+            concat!(include_str!("../../../runtime/gpu/cuda.h"), include_str!("../../../runtime/gpu/header.h"))
+        }
     };
     let fixed = include_str!("../../../runtime/header.h");
     format!(
@@ -35,7 +39,8 @@ fn header(declarations: &str, backend: Backend) -> String {
 /// The header and the source file.
 pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, mut builder: CBuilder, backend: Backend) -> (String, String) {
     let (declarations, definitions) = api::write(api, &builder, backend);
-    let device = builder.take_device().map(|(device, text)| device.description(&runtime::around_kernels(&text, backend)));
+    let device =
+        builder.take_device().map(|(device, text)| device.description(&runtime::around_kernels(&text, backend)));
     let names: String = calls.tunables.iter().map(|name| string(name) + ", ").collect();
     let classes: String = calls.tunables.iter().map(|name| string(calls.class_of_tunable(name)) + ", ").collect();
     let (tunables, cells) = (calls.tunables.len(), lowered.global_cells);

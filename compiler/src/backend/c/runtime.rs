@@ -20,7 +20,7 @@ pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
     let (options, memory): (Files, Vec<Files>) = match backend {
         Backend::C | Backend::Multicore => (&[], vec![files!["memory.c", "references.c", "vectors.c"]]),
         Backend::OpenCl => (OPTIONS, on_device(files!["gpu/opencl.c"])),
-        Backend::Cuda => (OPTIONS, on_device(files!["gpu/cuda.c"])),
+        Backend::Cuda => (OPTIONS, [on_device(files!["gpu/cuda.c"]), vec![files!["gpu/cublas.c"]]].concat()),
     };
     let (pool, products): (Files, Files) = match backend {
         Backend::Multicore => (files!["pool.c"], files!["blas.c", "cblas.c", "blas_shared.c"]),
@@ -28,7 +28,11 @@ pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
     };
     let (first, last): ([Files; 3], [Files; 3]) = (
         [files!["platform.c"], options, files!["context.c", "scalars.c"]],
-        [files!["profile.c", "stack.c", "values.c", "opaques.c", "entries.c"], pool, if has_blas { products } else { &[] }],
+        [
+            files!["profile.c", "stack.c", "values.c", "opaques.c", "entries.c"],
+            pool,
+            if has_blas { products } else { &[] },
+        ],
     );
     let ahead = options.iter().flat_map(|file| file.rsplit("\n\n").take(1));
     used_parts(&[&first[..], &memory, &last].concat().concat(), ahead.chain([program]))
@@ -41,8 +45,10 @@ fn on_device(driver: Files) -> Vec<Files> {
 
 /// The source that a device compiles, which ends with a program's kernels.
 pub fn around_kernels(kernels: &str, backend: Backend) -> String {
-    let dialect: Files = if backend == Backend::Cuda { files!["gpu/cuda_dialect.cu"] } else { files!["gpu/opencl_dialect.cl"] };
-    used_parts(&[dialect, files!["gpu/control.h", "gpu/thread.c", "scalars.c", "gpu/arena.c"]].concat(), [kernels]) + kernels
+    let dialect: Files =
+        if backend == Backend::Cuda { files!["gpu/cuda_dialect.cu"] } else { files!["gpu/opencl_dialect.cl"] };
+    used_parts(&[dialect, files!["gpu/control.h", "gpu/thread.c", "scalars.c", "gpu/arena.c"]].concat(), [kernels])
+        + kernels
 }
 
 fn used_parts<'t>(files: &[&'t str], users: impl IntoIterator<Item = &'t str>) -> String {

@@ -76,7 +76,9 @@ impl Lowering<'_, '_> {
         let position = sweep.guard.as_ref().map(|_| self.code.variable(Kind::I64, Value::ZERO));
         let state = State { junctions, outputs, position };
         match &schedule.threads {
-            _ if let (Some(grid), Side::Host) = (&schedule.grid, self.side) => self.on_device(it, results, &state, grid),
+            _ if let (Some(grid), Side::Host) = (&schedule.grid, self.side) => {
+                self.on_device(it, results, &state, grid)
+            }
             Some(threads) => self.share(it, &state, schedule, threads),
             None if schedule.is_kernel => self.call_kernel(it, &state, schedule),
             None => self.iterate(it, &state, Value::ZERO, count),
@@ -197,7 +199,13 @@ impl Lowering<'_, '_> {
         self.code.assign(variable, sum);
     }
 
-    pub(super) fn iteration(&mut self, Loop { sweep, plans, .. }: Loop<'_>, state: &State, index: Value, position: Value) {
+    pub(super) fn iteration(
+        &mut self,
+        Loop { sweep, plans, .. }: Loop<'_>,
+        state: &State,
+        index: Value,
+        position: Value,
+    ) {
         self.bind_scalar(sweep.index(), index);
         self.bind_junctions(sweep.carried(), &state.junctions);
         let mut is_placed = vec![false; state.outputs.len()];

@@ -125,7 +125,9 @@ impl Scheduler<'_> {
                 match portable.of_operation(op).and_then(|_| Grid::of(sweep, self.setting, !self.options.unoptimised)) {
                     Ok(grid) => {
                         self.notes.add(*span, format!("kernel: {grid}"));
-                        self.schedules.chosen.insert(sweep.index(), Schedule { grid: Some(grid), ..Schedule::default() });
+                        self.schedules
+                            .chosen
+                            .insert(sweep.index(), Schedule { grid: Some(grid), ..Schedule::default() });
                         continue;
                     }
                     Err(reason) => self.notes.add(*span, format!("on the host: {reason}")),

@@ -63,7 +63,8 @@ impl Distributor {
             let totals = code.sweep(sweep.count, state, Vec::new(), |code, index, so_far| {
                 let terms = code.rows_at(&terms, index);
                 let parts = operators.iter().zip(sweep.each_fold());
-                let next = parts.flat_map(|(it, (_, own))| code.apply(&it.combine, &[&so_far[own.clone()], &terms[own]].concat()));
+                let next = parts
+                    .flat_map(|(it, (_, own))| code.apply(&it.combine, &[&so_far[own.clone()], &terms[own]].concat()));
                 let next = next.collect();
                 code.span = span;
                 next
@@ -81,7 +82,8 @@ impl Distributor {
         }
         let span = code.span;
         let (body, has_changed) = self.inner_maps(code, sweep.body.body.clone());
-        let is_wanted = |it: &Statement| matches!(&it.op, Op::Sweep(it) if is_worth_threads(it, code.types(), &self.outside));
+        let is_wanted =
+            |it: &Statement| matches!(&it.op, Op::Sweep(it) if is_worth_threads(it, code.types(), &self.outside));
         let is_perfect = sweep.levels(code.types(), &self.outside).len() > 1;
         if !has_changed && (is_perfect || !body.statements.iter().any(is_wanted)) {
             return None;

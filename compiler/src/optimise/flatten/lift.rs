@@ -29,7 +29,8 @@ pub fn accumulate(
     }
     let (params, results) = (code.vars_like(&whole), code.vars_like(&whole));
     let op = Op::Sweep(Sweep { initial: atoms(&params), ..inner.clone() }.into());
-    let mut last = Body { results: Vec::new(), statements: vec![Statement { results: Vec::new(), op, span: code.span }] };
+    let mut last =
+        Body { results: Vec::new(), statements: vec![Statement { results: Vec::new(), op, span: code.span }] };
     let mut wider = FxHashMap::default();
     for var in last.bound_variables().into_iter().collect::<std::collections::BTreeSet<_>>() {
         let ty = code.ty(var);

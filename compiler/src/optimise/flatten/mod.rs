@@ -136,7 +136,8 @@ impl Flattener<'_> {
         let count = self.thresholds.entry(self.name.clone()).or_default();
         let name = format!("{}.enough_threads_{count}", self.name);
         *count += 1;
-        let threshold = code.emit_one(Op::Tunable { name: name.clone(), default: Atom::size(ENOUGH_THREADS) }, Type::I64);
+        let threshold =
+            code.emit_one(Op::Tunable { name: name.clone(), default: Atom::size(ENOUGH_THREADS) }, Type::I64);
         let threshold = code.convert(threshold, Scalar::F64);
         let mut threads = combined(code, ScalarOp::Multiply, levels.iter().map(|it| it.count));
         let flat = match is_segmented {

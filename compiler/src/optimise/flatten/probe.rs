@@ -24,10 +24,13 @@ pub fn make_exact(code: &mut Code, sweep: &mut Sweep) -> bool {
             })
         });
         probe.remove_dead_code();
-        let first = |code: &mut Code, array| code.emit_one(Op::Index { array, indices: vec![Index::At(Atom::size(0))] }, Type::I64);
+        let first = |code: &mut Code, array| {
+            code.emit_one(Op::Index { array, indices: vec![Index::At(Atom::size(0))] }, Type::I64)
+        };
         code.append(probe).into_iter().map(|array| first(code, array)).collect()
     };
-    let of_none = |code: &mut Code| given.iter().map(|&size| code.scalar(ScalarOp::Max, &[size, Atom::size(0)])).collect();
+    let of_none =
+        |code: &mut Code| given.iter().map(|&size| code.scalar(ScalarOp::Max, &[size, Atom::size(0)])).collect();
     let mut sizes = code.branch(has_rows, of_first, of_none).into_iter();
     for at in unknown {
         let row_shape: Vec<Atom> = sizes.by_ref().take(sweep.outputs[at].row_shape.len()).collect();

@@ -77,7 +77,9 @@ impl Replacer<'_, '_> {
     fn statement(&mut self, code: &mut Code, mut statement: Statement, in_sweep: bool) {
         let is_sweep = matches!(statement.op, Op::Sweep(_));
         let find = if self.dispatcher.is_dot(statement.span) { Nest::of_dot } else { Nest::of };
-        match find(&statement, code.types()).filter(|nest| !in_sweep || nest.product == Product::Gemm) {
+        match find(&statement, code.types())
+            .filter(|nest| !in_sweep || self.dispatcher.reaches_into_sweeps(nest.product))
+        {
             Some(nest) if nest.conditions.is_some() => return self.replace(code, statement, nest),
             Some(Nest { product, .. }) if self.dispatcher.has_products() => {
                 let name = product.name();

@@ -43,7 +43,7 @@ pub struct CompilerArgs {
     /// Leave every loop as it is written, with no fusion and no vectors
     #[arg(long, conflicts_with = "compiler", alias = "no-optimize")]
     no_optimise: bool,
-    /// Let a vendor's library do large matrix products: blas, or blas=LIBRARY for another than OpenBLAS
+    /// Let a vendor's library do large matrix products: blas, blas=LIBRARY for another than OpenBLAS, or cublas
     #[arg(long, conflicts_with = "compiler")]
     vendor: Vec<Vendor>,
     /// Register the C functions in this TOML file

@@ -54,7 +54,8 @@ impl Device {
     fn allocates(&self, (itself, callees): &(bool, Vec<usize>), known: &mut FxHashMap<usize, bool>) -> bool {
         *itself
             || callees.iter().any(|callee| {
-                let allocates = known.get(callee).copied().unwrap_or_else(|| self.allocates(&self.effects[callee], known));
+                let allocates =
+                    known.get(callee).copied().unwrap_or_else(|| self.allocates(&self.effects[callee], known));
                 *known.entry(*callee).or_insert(allocates)
             })
     }
@@ -127,6 +128,11 @@ impl CBuilder {
                 self.fail_if(&format!("fut_transfer(ctx, {arguments})"));
                 Some(Value::Null)
             }
+            (Builtin::Product, false) => {
+                let cells = self.read(arguments[0]);
+                self.fail_if(&format!("fut_cublas_product(ctx, {cells})"));
+                Some(Value::Null)
+            }
             (Builtin::Elements(element), true) => {
                 let (block, ty) = (self.read(arguments[0]), text::element_type(element));
                 Some(self.define(Kind::Address(element), &format!("(FUT_GLOBAL {ty} *)({block} + 4)")))
@@ -168,7 +174,8 @@ impl DeviceBuilder for CBuilder {
     fn launch(&mut self, arguments: &[Argument], items: Value, worker: Worker) {
         let kernel = std::mem::replace(&mut self.function, self.interrupted.pop().expect("a kernel was begun"));
         let needed = kernel.needed();
-        let (mut params, mut copies, mut letters, mut cells) = (String::new(), String::new(), String::new(), String::new());
+        let (mut params, mut copies, mut letters, mut cells) =
+            (String::new(), String::new(), String::new(), String::new());
         for (at, &Argument { value, kind, access }) in arguments.iter().enumerate().filter(|&(at, _)| needed[at]) {
             let declarator = text::device_declarator(kind);
             let (param, copy, letter) = match (kind, access) {
@@ -176,7 +183,13 @@ impl DeviceBuilder for CBuilder {
                     (format!("uint64_t a{at}"), scalar::reinterpret_on_device(&format!("a{at}"), Scalar::U64, ty), 's')
                 }
                 (_, access) => {
-                    let letter = if access == Access::Read { 'r' } else if access == Access::Write { 'w' } else { 'u' };
+                    let letter = if access == Access::Read {
+                        'r'
+                    } else if access == Access::Write {
+                        'w'
+                    } else {
+                        'u'
+                    };
                     (format!("FUT_ADDRESS(a{at})"), format!("({declarator})FUT_AT(a{at})"), letter)
                 }
             };
@@ -186,7 +199,10 @@ impl DeviceBuilder for CBuilder {
             letters.push(letter);
         }
         let body = kernel.on_device(&needed);
-        let text = format!("(FUT_FIXED_PARAMETERS{params}) {{ // {letters}\n{}  FUT_BEGIN;\n{copies}{body}fail:;\n}}\n", kernel.shared);
+        let text = format!(
+            "(FUT_FIXED_PARAMETERS{params}) {{ // {letters}\n{}  FUT_BEGIN;\n{copies}{body}fail:;\n}}\n",
+            kernel.shared
+        );
         let device = self.device_mut();
         let number = *device.known_kernels.entry(text).or_insert_with_key(|text| {
             _ = write!(device.definitions, "\nFUT_KERNEL fut_kernel{}{text}", device.kernels.len());
@@ -249,12 +265,16 @@ impl DeviceBuilder for CBuilder {
             Atomic::Swap(old, new) => {
                 let (old, new, mask) = (self.read(old), self.read(new), u64::MAX >> (64 - width));
                 match width {
-                    32.. => (truth, format!("FUT_SWAP{width}(({word}){element}, {old}, (uint{width}_t){new}) == {old}")),
+                    32.. => {
+                        (truth, format!("FUT_SWAP{width}(({word}){element}, {old}, (uint{width}_t){new}) == {old}"))
+                    }
                     _ => (truth, format!("fut_swap_part((FUT_GLOBAL char *){element}, {mask}, {old}, {new})")),
                 }
             }
             Atomic::Add(value) if ty.is_float() => (None, format!("fut_add_{ty}({element}, {})", self.read(value))),
-            Atomic::Add(value) => (None, format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value))),
+            Atomic::Add(value) => {
+                (None, format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
+            }
             Atomic::TryLock => (truth, format!("fut_try_lock(ctx, {offset})")),
             Atomic::Unlock => (None, format!("fut_unlock(ctx, {offset})")),
         };

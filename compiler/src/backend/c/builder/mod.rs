@@ -148,7 +148,13 @@ impl CodeBuilder for CBuilder {
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine {
         let hint = name.chars().take(MAX_NAME_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         let name = format!("fut{}_{}", self.routines.len(), hint.collect::<String>());
-        self.routines.push(Signature { name, params: params.to_vec(), results: results.to_vec(), target: 0, is_on_device: false });
+        self.routines.push(Signature {
+            name,
+            params: params.to_vec(),
+            results: results.to_vec(),
+            target: 0,
+            is_on_device: false,
+        });
         Routine(self.routines.len() - 1)
     }
 
@@ -260,7 +266,8 @@ impl CodeBuilder for CBuilder {
 
     fn begin_if(&mut self, condition: Value) {
         let condition = self.read(condition);
-        let label = (self.function.depth >= MAX_DEPTH && !self.function.is_on_device).then_some(self.function.lines.len());
+        let label =
+            (self.function.depth >= MAX_DEPTH && !self.function.is_on_device).then_some(self.function.lines.len());
         self.function.branches.push(label);
         match label {
             Some(label) => self.line(format!("if (!{condition}) goto past{label};")),
@@ -367,7 +374,9 @@ impl CodeBuilder for CBuilder {
         let (kind, ty) = (Kind::Address(elements[0].ty), text::element_type(elements[0].ty));
         match self.device.as_mut().map(|device| device.table(elements)) {
             Some(offset) if self.is_on_host() => return self.define(kind, &format!("fut_table(ctx, {offset})")),
-            Some(at) => return self.define(kind, &format!("(FUT_GLOBAL {ty} *)(ctx->control + FUT_TABLES_OFFSET + {at})")),
+            Some(at) => {
+                return self.define(kind, &format!("(FUT_GLOBAL {ty} *)(ctx->control + FUT_TABLES_OFFSET + {at})"));
+            }
             None => {}
         }
         let local = self.local(kind);
@@ -404,7 +413,11 @@ impl CodeBuilder for CBuilder {
     fn advance(&mut self, address: Value, offset: Value) -> Value {
         let size = self.element(address).size();
         let (base, offset) = (self.read(address), self.read(offset));
-        let sum = if self.function.is_on_device { format!("{base} + {offset}") } else { format!("fut_advance({base}, {offset}, {size})") };
+        let sum = if self.function.is_on_device {
+            format!("{base} + {offset}")
+        } else {
+            format!("fut_advance({base}, {offset}, {size})")
+        };
         self.define(self.kind(address), &sum)
     }
 

@@ -42,7 +42,9 @@ impl Lowering<'_, '_> {
         match bins.operations.as_ref().map(|operations| operations[component]) {
             Some(ScalarOp::Add) if ty.size() >= 4 => _ = self.atomic(Atomic::Add(value), &bin),
             Some(op) => self.swap_until_done(&bin, |this, old| this.code.scalar(op, &[old, value], ty)),
-            None if !bins.needs_lock() => self.swap_until_done(&bin, |this, old| this.combined(bins, &[old], &[value])[0]),
+            None if !bins.needs_lock() => {
+                self.swap_until_done(&bin, |this, old| this.combined(bins, &[old], &[value])[0])
+            }
             None => {
                 let pending = &mut self.bins[at].pending;
                 pending[component] = Some((bin, value));

@@ -128,8 +128,13 @@ impl<'p> Lowering<'_, 'p> {
             self.code.end_if();
         }
         let mut results = finals.clone();
-        for ((_, columns), partials) in main.parts.iter().zip(&mut results).zip(&partials).filter(|it| it.0.0.role != Role::Scan) {
-            columns.iter_mut().zip(partials).for_each(|(column, partial)| *column = self.either(is_cut, partial, column));
+        for ((_, columns), partials) in
+            main.parts.iter().zip(&mut results).zip(&partials).filter(|it| it.0.0.role != Role::Scan)
+        {
+            columns
+                .iter_mut()
+                .zip(partials)
+                .for_each(|(column, partial)| *column = self.either(is_cut, partial, column));
         }
         self.through_chunks(nest, &main, cut, &results, &totals);
         let reductions: Vec<Part<'_>> = main.parts.iter().filter(|part| part.role != Role::Scan).cloned().collect();
@@ -184,7 +189,8 @@ impl<'p> Lowering<'_, 'p> {
         self.launch_nest(nest, more, (items, Worker::Group(width)), |this, item, Given { outputs, more }| {
             let [segments, chunks, chunk_length] = [0, 1, 2].map(|at| more[at].value());
             let mut addresses = more[3..].iter().map(|it| this.address(it)).collect::<Vec<_>>().into_iter();
-            let regroup = |columns: &Columns| columns.iter().map(|it| addresses.by_ref().take(it.len()).collect()).collect();
+            let regroup =
+                |columns: &Columns| columns.iter().map(|it| addresses.by_ref().take(it.len()).collect()).collect();
             let addresses = [written, read].map(regroup);
             emit(this, item, Cut { segments, chunks, chunk_length }, &outputs, addresses);
         });
@@ -195,34 +201,41 @@ impl<'p> Lowering<'_, 'p> {
         let is_strided = pass.parts.iter().all(|part| part.role == Role::Unordered);
         let width = self.divide_up(cut.chunk_length, Value::size(if is_strided { 2 } else { RUN }));
         let (width, items) = (self.add(width, Value::ONE), self.multiply(cut.segments, cut.chunks));
-        self.launch_groups(nest, (cut, items, width), [results, totals], |this, item, cut, outputs, [results, totals]| {
-            let (segment, chunk) = this.divide(item, cut.chunks);
-            this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
-                let state = this.begin_pass(pass, &outputs[..pass.it.sweep.outputs.len()], around);
-                let mut totals = totals.iter();
-                let begin = |part: &Part<'_>| (part.role == Role::Scan).then(|| totals.next()).flatten();
-                let earlier: Vec<_> = pass.parts.iter().map(begin).collect();
-                let parts = pass.parts.iter().zip(earlier);
-                let parts: Vec<_> = parts.map(|(it, totals)| this.begin_part(it, &state, totals, (item, chunk))).collect();
+        self.launch_groups(
+            nest,
+            (cut, items, width),
+            [results, totals],
+            |this, item, cut, outputs, [results, totals]| {
+                let (segment, chunk) = this.divide(item, cut.chunks);
+                this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
+                    let state = this.begin_pass(pass, &outputs[..pass.it.sweep.outputs.len()], around);
+                    let mut totals = totals.iter();
+                    let begin = |part: &Part<'_>| (part.role == Role::Scan).then(|| totals.next()).flatten();
+                    let earlier: Vec<_> = pass.parts.iter().map(begin).collect();
+                    let parts = pass.parts.iter().zip(earlier);
+                    let parts: Vec<_> =
+                        parts.map(|(it, totals)| this.begin_part(it, &state, totals, (item, chunk))).collect();
 
-                let (start, end) = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
-                let (thread, threads) = (this.coordinate(Coordinate::Thread), this.coordinate(Coordinate::Threads));
-                if is_strided {
-                    let first = this.add(start, thread);
-                    let step = |this: &mut Lowering<'_, 'p>, index| this.step(pass.it, pass.guard, &state, index);
-                    this.attempt(|this| this.stride(first, end, threads, step));
-                } else {
-                    let tile = this.multiply(threads, Value::size(RUN));
-                    this.stride(start, end, tile, |this, first| {
-                        let run = this.share_of(first, end, Value::size(RUN), thread);
-                        this.one_run_each(pass, &state, &parts, run);
-                    });
-                }
-                for (part, results) in parts.iter().zip(&results) {
-                    this.end_part(part, results, cut, [item, segment, chunk]);
-                }
-            });
-        });
+                    let (start, end) =
+                        this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
+                    let (thread, threads) = (this.coordinate(Coordinate::Thread), this.coordinate(Coordinate::Threads));
+                    if is_strided {
+                        let first = this.add(start, thread);
+                        let step = |this: &mut Lowering<'_, 'p>, index| this.step(pass.it, pass.guard, &state, index);
+                        this.attempt(|this| this.stride(first, end, threads, step));
+                    } else {
+                        let tile = this.multiply(threads, Value::size(RUN));
+                        this.stride(start, end, tile, |this, first| {
+                            let run = this.share_of(first, end, Value::size(RUN), thread);
+                            this.one_run_each(pass, &state, &parts, run);
+                        });
+                    }
+                    for (part, results) in parts.iter().zip(&results) {
+                        this.end_part(part, results, cut, [item, segment, chunk]);
+                    }
+                });
+            },
+        );
     }
 
     fn begin_pass(&mut self, pass: &Pass<'_>, outputs: &[View], around: &[Value]) -> State {
@@ -258,7 +271,8 @@ impl<'p> Lowering<'_, 'p> {
         let of_role = |role| parts.iter().filter(move |part| part.role == role);
         if let Some(preview) = pass.preview {
             let added = self.begin_pass(preview, &[], &[]);
-            let scans: Vec<_> = of_role(Role::Scan).zip(preview.parts.iter().map(|it| variables_of(&added, it))).collect();
+            let scans: Vec<_> =
+                of_role(Role::Scan).zip(preview.parts.iter().map(|it| variables_of(&added, it))).collect();
             scans.iter().for_each(|(part, added)| self.assign_all(added, &part.monoid.neutral));
             self.run(preview, &added, run);
             for (part, added) in scans {

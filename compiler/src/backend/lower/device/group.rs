@@ -59,14 +59,21 @@ impl Lowering<'_, '_> {
     }
 
     /// Shares each thread's values, and then lowers a round for each distance 1, 2, 4 and so on. That gets the thread's
-    /// number, the distance, and the thread's variables.
-    fn in_rounds(&mut self, monoid: &Monoid<'_>, values: &[Value], round: impl FnOnce(&mut Self, Value, Value, &[Value])) {
+    /// number, the distance, and variables with what the thread has shared.
+    fn in_rounds(
+        &mut self,
+        monoid: &Monoid<'_>,
+        values: &[Value],
+        round: impl FnOnce(&mut Self, Value, Value, &[Value]),
+    ) {
         let (thread, threads) = (self.coordinate(Coordinate::Thread), self.coordinate(Coordinate::Threads));
-        let own = self.variables(monoid, values);
-        self.store_all(&monoid.shared, thread, &own);
+        self.store_all(&monoid.shared, thread, values);
         self.code.device().barrier();
         let distance = self.code.variable(Kind::I64, Value::ONE);
         self.begin_while_below(distance, threads);
+        // PoCL may take what a loop made of uniform values for uniform itself, and keep one thread's across a barrier.
+        let own = self.load_all(&monoid.shared, thread);
+        let own = self.variables(monoid, &own);
         round(self, thread, distance, &own);
         self.code.device().barrier();
         self.increase(distance, distance);
@@ -109,8 +116,10 @@ impl Lowering<'_, '_> {
         let before = self.variables(monoid, running);
         for (variables, threads) in [(&before[..], Coordinate::Thread), (running, Coordinate::Threads)] {
             let threads = self.coordinate(threads);
-            let (has_any, last) =
-                (self.test(ScalarOp::Less, Value::ZERO, threads), self.arithmetic(ScalarOp::Subtract, threads, Value::ONE));
+            let (has_any, last) = (
+                self.test(ScalarOp::Less, Value::ZERO, threads),
+                self.arithmetic(ScalarOp::Subtract, threads, Value::ONE),
+            );
             self.code.begin_if(has_any);
             let total = self.load_all(&monoid.shared, last);
             self.absorb(monoid, variables, &total);
@@ -121,7 +130,13 @@ impl Lowering<'_, '_> {
     }
 
     /// Gives every thread the total of `count` elements of some arrays, from `first` on.
-    pub(super) fn reduce_range(&mut self, monoid: &Monoid<'_>, arrays: &[Value], first: Value, count: Value) -> Vec<Value> {
+    pub(super) fn reduce_range(
+        &mut self,
+        monoid: &Monoid<'_>,
+        arrays: &[Value],
+        first: Value,
+        count: Value,
+    ) -> Vec<Value> {
         let threads = self.coordinate(Coordinate::Threads);
         let (each, end) = (self.divide_up(count, threads), self.add(first, count));
         let thread = self.coordinate(Coordinate::Thread);

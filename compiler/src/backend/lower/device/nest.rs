@@ -43,7 +43,8 @@ impl<'s> Nest<'s, '_> {
 
     /// Whether a level gets a thread even if it has no iterations, since the levels around it have checks.
     fn is_padded(&self, depth: usize) -> bool {
-        let before_inner = self.levels[..depth].iter().flat_map(|it| it.sweep.body.body.statements.iter().rev().skip(1));
+        let before_inner =
+            self.levels[..depth].iter().flat_map(|it| it.sweep.body.body.statements.iter().rev().skip(1));
         before_inner.into_iter().any(|it| it.op.contains(&|op| matches!(op, Op::Check { .. })))
     }
 }
@@ -56,7 +57,13 @@ pub(super) struct Given {
 }
 
 impl<'p> Lowering<'_, 'p> {
-    pub(in crate::backend::lower) fn on_device(&mut self, it: Loop<'_>, results: &[Var], state: &State, grid: &'p Grid) {
+    pub(in crate::backend::lower) fn on_device(
+        &mut self,
+        it: Loop<'_>,
+        results: &[Var],
+        state: &State,
+        grid: &'p Grid,
+    ) {
         self.bind_junctions(it.sweep.carried(), &state.junctions);
         let carried = it.sweep.carried().iter().map(|&var| self.view(var.into()));
         let accumulators = carried.filter(|view| view.rank() > 0).collect();
@@ -161,6 +168,10 @@ impl<'p> Lowering<'_, 'p> {
     /// That of a thread as it begins the innermost level, at the indices of those around it.
     pub(super) fn state_of(&mut self, it: Loop<'_>, outputs: &[View], around: &[Value]) -> State {
         let outputs = outputs.iter().map(|output| Destination::Ready(self.rows_at(output, around))).collect();
-        State { junctions: self.carry_borrowed(it.sweep.carried(), &self.views(&it.sweep.initial)), outputs, position: None }
+        State {
+            junctions: self.carry_borrowed(it.sweep.carried(), &self.views(&it.sweep.initial)),
+            outputs,
+            position: None,
+        }
     }
 }

@@ -70,7 +70,8 @@ impl<'p> Lowering<'_, 'p> {
         let [rows, columns] = [2, 1].map(|back| nest.levels[nest.levels.len() - back]);
         let (before, rest) = columns.sweep.body.body.statements.split_at(tiling.steps_at);
         let (count, initial, steps) = counted_loop(&rest[0].op).expect("the tiling found it");
-        let last = [rows, columns].map(|it| self.arithmetic(ScalarOp::Subtract, self.value(it.sweep.count), Value::ONE));
+        let last =
+            [rows, columns].map(|it| self.arithmetic(ScalarOp::Subtract, self.value(it.sweep.count), Value::ONE));
         let tile = Tile { indices: [rows, columns].map(|it| it.sweep.index()), corner, last, steps };
 
         let thread = self.coordinate(Coordinate::Thread);
@@ -90,7 +91,8 @@ impl<'p> Lowering<'_, 'p> {
         }
 
         let element = |&(at, _): &(usize, usize)| self.types[steps.body.statements[at].results[0].0 as usize].element;
-        let shared: Vec<Value> = tiling.loads.iter().map(|it| self.code.device().shared(element(it), STEPS * PITCH)).collect();
+        let shared: Vec<Value> =
+            tiling.loads.iter().map(|it| self.code.device().shared(element(it), STEPS * PITCH)).collect();
         let count = self.value(count);
         self.stride(Value::ZERO, count, Value::size(STEPS), |this, first| {
             let left = this.arithmetic(ScalarOp::Subtract, count, first);
@@ -124,7 +126,8 @@ impl<'p> Lowering<'_, 'p> {
     /// Copies what one load reads in some steps. Neighbouring threads go along the array's last axis.
     fn fill(&mut self, tile: &Tile<'_>, (at, side): (usize, usize), shared: Value, (first, length): (Value, Value)) {
         let (load, step) = (&tile.steps.body.statements[at], tile.steps.params[0]);
-        let ends_in_step = matches!(&load.op, Op::Index { indices, .. } if indices.last() == Some(&Index::At(step.into())));
+        let ends_in_step =
+            matches!(&load.op, Op::Index { indices, .. } if indices.last() == Some(&Index::At(step.into())));
         let thread = self.coordinate(Coordinate::Thread);
         self.stride(thread, Value::size(STEPS * SIDE), Value::size(MOST_THREADS), |this, element| {
             let (outer, inner) = this.divide(element, Value::size(if ends_in_step { STEPS } else { SIDE }));
@@ -143,7 +146,14 @@ impl<'p> Lowering<'_, 'p> {
         });
     }
 
-    fn one_step(&mut self, tile: &Tile<'_>, cell: &Cell, (tiling, shared): (&Tiling, &[Value]), index: Value, offset: Value) {
+    fn one_step(
+        &mut self,
+        tile: &Tile<'_>,
+        cell: &Cell,
+        (tiling, shared): (&Tiling, &[Value]),
+        index: Value,
+        offset: Value,
+    ) {
         let Lambda { params, body } = tile.steps;
         self.views.clone_from(&cell.views);
         self.bind_scalar(params[0], index);

@@ -9,8 +9,8 @@ const MOST_SHARED_LOADS: usize = 3;
 const MOST_STATEMENTS: usize = 24;
 const MOST_CARRIED: usize = 2;
 
-/// The last two levels of a nest are its rows and columns. It has no check, so a thread beyond an edge can repeat the
-/// work of one that is on it.
+/// The last two levels of a nest are its rows and columns. A thread beyond an edge repeats the work of one that is on it.
+/// Its only checks come first, and pass or fail in all threads alike.
 #[derive(Debug)]
 pub struct Tiling {
     /// The position of the innermost loop in the body of the columns.
@@ -25,10 +25,12 @@ impl Tiling {
         let is_plain = |Statement { results, op, .. }: &Statement| {
             matches!(op, Op::Scalar(..) | Op::Index { .. }) && setting.types[results[0].0 as usize].rank == 0
         };
+        let may_lead =
+            |it: &Statement| is_plain(it) || matches!(it.op, Op::Check { condition, .. } if outside.has(condition));
         let body = &columns.body.body.statements;
-        let steps_at = body.iter().position(|it| !is_plain(it))?;
+        let steps_at = body.iter().position(|it| !may_lead(it))?;
         let (count, initial, steps) = counted_loop(&body[steps_at].op)?;
-        let before_inner = |level: &&Sweep| level.body.body.statements.iter().rev().skip(1).all(is_plain);
+        let before_inner = |level: &&Sweep| level.body.body.statements.iter().rev().skip(1).all(may_lead);
         let fits = levels.iter().all(|level| level.folds.is_empty())
             && columns.outputs.iter().all(|output| output.row_shape.is_empty())
             && batches.iter().chain([&rows]).all(before_inner)
@@ -48,7 +50,8 @@ impl Tiling {
             let Op::Index { array, indices } = &statement.op else { return None };
             let side = [rows, columns].into_iter().position(|level| {
                 let moving = [at(level), step];
-                moving.iter().all(|it| indices.contains(it)) && indices.iter().all(|it| moving.contains(it) || is_fixed(it))
+                moving.iter().all(|it| indices.contains(it))
+                    && indices.iter().all(|it| moving.contains(it) || is_fixed(it))
             })?;
             outside.has(*array).then_some((position, side))
         };

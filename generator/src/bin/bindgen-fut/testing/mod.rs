@@ -41,6 +41,9 @@ pub struct Test {
     /// Upstream's compiler, such as `futhark`, to compute `auto output` with
     #[arg(long, value_name = "PATH")]
     reference: Option<PathBuf>,
+    /// Set a tuning parameter of every program
+    #[arg(long, value_name = "NAME=NUMBER")]
+    param: Vec<String>,
     /// How many programs to test at once [default: one for each processor]
     #[arg(long, value_name = "NUMBER")]
     concurrency: Option<NonZero<usize>>,

@@ -126,6 +126,9 @@ impl Runner<'_> {
         if Path::new(&tuning).is_file() {
             command.arg("--tuning").arg(tuning);
         }
+        if target == self.options.target() {
+            command.args(self.options.param.iter().map(|assignment| format!("--param={assignment}")));
+        }
         Ok((Client::new(command, self.scratch.path(), self.patience()), warnings))
     }
 

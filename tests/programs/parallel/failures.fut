@@ -1,0 +1,35 @@
+-- A check that fails in one thread fails the call with its own message, and the next call works.
+
+-- ==
+-- entry: in_map
+-- input { 5000i64 4999i64 } error: failures.fut:[0-9]+:[0-9]+: .*5000.*out of bounds.*5000
+-- input { 5000i64 -1i64 } output { 12497500i64 }
+entry in_map (n: i64) (wrong: i64) =
+  let xs = opaque (iota n)
+  in i64.sum (opaque (tabulate n (\i -> xs[i + i64.bool (i == wrong)])))
+
+-- The filter's other threads go on to their barriers, and nothing trusts its count.
+-- ==
+-- entry: in_filter
+-- input { 70000i64 60000i64 } error: division by zero
+-- input { 70000i64 -1i64 } output { 100i64 }
+entry in_filter (n: i64) (wrong: i64) = length (filter (\i -> 100 / (i - wrong) > 0) (iota n))
+
+-- Only the failure can end this loop.
+-- ==
+-- entry: in_loop
+-- input { 100i64 } error: division by zero
+entry in_loop (n: i64) = loop xs = iota n while i64.sum xs != 1 do map (\x -> 2 * (100 / x)) xs
+
+-- The inner map has no iterations, and the outer one still has its checks.
+-- ==
+-- entry: around_nothing
+-- input { [1i64, 0i64] 0i64 } error: failures.fut
+-- input { [1i64, 2i64] 0i64 } output { empty([2][0]i64) }
+entry around_nothing (xs: []i64) (m: i64) = map (\x -> assert (x != 0) (tabulate m (+ x))) xs
+
+-- ==
+-- entry: too_large_in_thread
+-- input { [4611686018427387904i64] } error: out of memory
+-- input { [3i64, 4i64] } output { [3i64, 6i64] }
+entry too_large_in_thread (ns: []i64) = map (\n -> last (scan (+) 0 (iota n))) ns

@@ -1,0 +1,108 @@
+//! Choosing a device, the cache file, profiles, and what the C API has only on a GPU.
+
+use std::fs;
+use std::process::Command;
+
+use bindgen_fut_tests::{Folder, assert_says, fails, repository, succeeds, warns};
+
+use crate::run;
+
+const TOTAL: &str = "entry main (n: i64) = i64.sum (map (\\i -> i * i) (iota n))";
+
+fn total() -> Folder {
+    let folder = Folder::with(&[("total.fut", TOTAL)]);
+    succeeds(&mut folder.tool("opencl total.fut"));
+    folder
+}
+
+fn call(folder: &Folder, arguments: &str) -> Command {
+    let mut command = folder.executable("total", arguments);
+    command.stdin(Folder::input("1000"));
+    command
+}
+
+#[test]
+fn a_device_is_chosen_by_name_and_number_or_there_is_an_error() {
+    let folder = total();
+    assert_eq!(succeeds(&mut call(&folder, "--platform Portable --device #0")), "332833500i64\n");
+    for arguments in ["--device abacus", "--device #99", "--platform abacus"] {
+        assert_says(
+            &fails(&mut call(&folder, arguments)),
+            &["no OpenCL device fits", "of Portable Computing Language"],
+        );
+    }
+    let no_drivers = tempfile::tempdir().unwrap();
+    assert_says(&fails(call(&folder, "").env("OCL_ICD_VENDORS", no_drivers.path())), &["there is no OpenCL platform"]);
+}
+
+#[test]
+fn the_cache_file_is_used_unless_it_is_damaged_or_for_other_kernels() {
+    let folder = total();
+    let start = |expected: &str| assert_says(&warns(&mut call(&folder, "--log --cache-file kernels")), &[expected]);
+    start("compiled kernels");
+    start("found the kernels in the cache");
+    let mut bytes = folder.read("kernels");
+    bytes[100] ^= 1;
+    fs::write(folder.path("kernels"), bytes).unwrap();
+    start("compiled kernels");
+    fs::write(folder.path("total.fut"), TOTAL.replace("i * i", "i")).unwrap();
+    succeeds(&mut folder.tool("opencl total.fut"));
+    start("compiled kernels");
+    assert_eq!(succeeds(&mut call(&folder, "--cache-file kernels")), "499500i64\n");
+}
+
+#[test]
+fn a_profile_has_each_loop_and_the_memory_of_the_device() {
+    let folder = Folder::with(&[("total.fut", TOTAL), ("n", "1000i64")]);
+    succeeds(&mut folder.tool("opencl total.fut --server"));
+    let commands = Folder::input("restore n n i64\ncall main out n\nreport\n");
+    let report = succeeds(folder.executable("total", "--profile").stdin(commands));
+    assert_says(&report, &["space 'device'", "\"name\":\"total.fut:1:", "\"name\":\"main\""]);
+}
+
+#[test]
+fn what_a_thread_cannot_do_runs_on_the_host() {
+    let program = "entry main (xs: []i32) = map (\\x -> trace x + 1) xs";
+    let folder = Folder::with(&[("main.fut", program)]);
+    let said = warns(&mut run(&folder, "main.fut --backend opencl --explain", "[4, 5]"));
+    assert_says(&said, &["on the host: it may print a trace", " 4\n", " 5\n"]);
+}
+
+#[test]
+fn every_kind_of_kernel_is_among_the_test_programs() {
+    let (folder, program) = (Folder::with(&[]), repository("tests/programs/parallel/nests.fut"));
+    let explanation = warns(folder.tool("opencl --library -o nests --explain").arg(program));
+    let kinds = [
+        "a thread for each iteration of 2 nested loops, with atomic updates",
+        "groups of threads for chunks of it, after a pass",
+        "groups of threads for the segments of 2 nested loops, after a pass",
+        "under locks",
+        "in tiles of shared memory",
+        "flat if it has fewer iterations",
+        "on the host if it has fewer iterations",
+    ];
+    assert_says(&explanation, &kinds);
+}
+
+#[test]
+fn a_client_shares_raw_buffers_and_agrees_with_the_headers() {
+    let program = "entry next (xs: *[]i32) (at: i64) = (xs with [at] = xs[at] + 1)[1:]\nentry same (xs: []i32) = xs";
+    let folder = Folder::with(&[("library.fut", program), ("client.c", include_str!("opencl_client.c"))]);
+    succeeds(&mut folder.tool("opencl library.fut --library"));
+    let mut cc = Command::new("cc");
+    cc.args(["-std=c11", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined", "client.c", "-o", "client"]);
+    succeeds(cc.args(["-lOpenCL", "-lm", "-pthread"]).current_dir(folder.path("")));
+    // PoCL never frees its own state.
+    succeeds(folder.executable("client", "").env("ASAN_OPTIONS", "detect_leaks=0"));
+}
+
+#[test]
+fn the_c_is_strict_and_needs_no_toolkit() {
+    let (folder, program) = (Folder::with(&[]), repository("tests/programs/parallel/nests.fut"));
+    for backend in ["opencl", "cuda --vendor cublas"] {
+        succeeds(folder.tool(&format!("{backend} --library -o nests")).arg(&program));
+        let mut cc = Command::new("cc");
+        cc.args(["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-Wl,--no-undefined"]);
+        succeeds(cc.args(["nests.c", "-lm", "-ldl", "-pthread"]).current_dir(folder.path("")));
+    }
+}
