@@ -121,7 +121,7 @@ static FUT_PLAIN void fut_trim_spares(struct futhark_context *ctx, size_t most_b
   while (ctx->spare_bytes > most_bytes) fut_free_block(fut_take_spare(ctx, 0));
 }
 
-static FUT_COLD void fut_free_spares(struct futhark_context *ctx) {
+static FUT_COLD FUT_CPU_ONLY void fut_free_spares(struct futhark_context *ctx) {
   fut_trim_spares(ctx, 0);
   for (int at = 0; at < FUT_SMALL_SPARES; at++) fut_free_block(ctx->small_spares[at]);
   memset(ctx->small_spares, 0, sizeof ctx->small_spares);

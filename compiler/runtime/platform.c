@@ -50,6 +50,7 @@
 #else
 #define FUT_ON_GPU(code, otherwise) otherwise
 #endif
+#define FUT_CPU_ONLY __attribute__((unused))
 
 static FUT_PLAIN int64_t fut_nanoseconds(void) {
   struct timespec now;

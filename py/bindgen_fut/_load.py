@@ -40,7 +40,7 @@ def load(
         source: A program's text, instead of `path`. Its imports are found from the current folder.
         name: What to call `source`, as if it were the file `NAME.fut`. The default is `program`.
         backend: `jit`, the default for a program, needs no other tool. The others go through the C compiler.
-        compiler: Upstream's compiler, such as `futhark`, instead of the bundled one. A GPU back end needs it.
+        compiler: Upstream's compiler, such as `futhark`, instead of the bundled one. `hip` needs it.
         library: A manifest's shared library, if that is not beside it.
         optimise: Whether to fuse and vectorise loops.
         safe: Whether to check even the code that is marked `#[unsafe]`.

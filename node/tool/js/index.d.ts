@@ -14,7 +14,7 @@ export declare class ConsumedError extends FutharkError {}
 /** A context could not be made, is closed, or is not the one that a value belongs to. */
 export declare class ContextError extends FutharkError {}
 
-/** A back end whose C is compiled and cached. Those after `multicore` need a `compiler`. */
+/** A back end whose C is compiled and cached. `hip` needs a `compiler`. */
 export type Backend = "c" | "multicore" | "opencl" | "cuda" | "hip";
 
 /** How to load a program. */

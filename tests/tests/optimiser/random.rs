@@ -1,5 +1,7 @@
 //! Seeded random loops. `RANDOM_LOOPS=10..50` tries those seeds instead.
 
+use std::ops::Range;
+
 use bindgen_fut_tests::{assert_says, scratch, write};
 use fastrand::Rng;
 
@@ -36,27 +38,51 @@ fn arguments(random: &mut Rng, (n, m, k): (usize, usize, i64)) -> Vec<Value> {
     PARAMETERS.iter().map(argument).collect()
 }
 
-/// Gives what `--explain` said, and how many calls failed.
-fn try_seed(seed: usize) -> (String, usize) {
+/// A program, less the entries that are not wanted, and its calls.
+fn program_of(seed: usize, is_wanted: impl Fn(&str) -> bool) -> (String, [Calls; SIZES.len()]) {
     let (numbers, mut generator) = (seed * ENTRIES..(seed + 1) * ENTRIES, Generator::new(seed as u64));
-    let program = PRELUDE.to_owned() + &numbers.clone().map(|number| generator.entry(number)).collect::<String>();
-    let copy = scratch("random-loops").join(format!("{seed}.fut"));
+    let entries = numbers.map(|number| (format!("e{number}"), generator.entry(number)));
+    let (entries, texts): (Vec<_>, String) = entries.filter(|(_, text)| is_wanted(text)).unzip();
+    let (program, mut random) = (PRELUDE.to_owned() + &texts, Rng::with_seed(seed as u64));
+    let copy = scratch("random-loops").join(format!("{seed}-{}.fut", entries.len()));
     write(&copy, &program);
     println!("trying {}", copy.display());
-    let (entries, mut random) = (numbers.map(|it| format!("e{it}")).collect::<Vec<_>>(), Rng::with_seed(seed as u64));
-    let calls = SIZES.map(|sizes| Calls { entries: entries.clone(), arguments: arguments(&mut random, sizes) });
+    (program, SIZES.map(|sizes| Calls { entries: entries.clone(), arguments: arguments(&mut random, sizes) }))
+}
+
+/// Gives what `--explain` said, and how many calls failed.
+fn try_seed(seed: usize) -> (String, usize) {
+    let (program, calls) = program_of(seed, |_| true);
     let server = Server::optimised(&program);
     let failures = server.assert_unchanged(&calls, &[1, 3]).iter().filter(|it| it.is_err()).count();
     (server.explanation, failures)
 }
 
+fn chosen_seeds() -> Option<Range<usize>> {
+    let seeds = std::env::var("RANDOM_LOOPS").ok()?;
+    let (first, end) = seeds.split_once("..").expect("RANDOM_LOOPS is FIRST..END");
+    Some(first.parse().unwrap()..end.parse().unwrap())
+}
+
+fn assert_all_pass<T>(seeds: Range<usize>, attempt: fn(usize) -> T) {
+    let failed: Vec<usize> = seeds.filter(|&seed| std::panic::catch_unwind(|| attempt(seed)).is_err()).collect();
+    assert_eq!(failed, [0; 0]);
+}
+
+#[cfg(feature = "upstream")]
+#[test]
+fn kernels_give_the_unoptimised_results() {
+    assert_all_pass(chosen_seeds().unwrap_or(0..1), |seed| {
+        // The scatters here write to one place twice, and on a GPU either may win.
+        let (program, calls) = program_of(seed, |entry| !entry.contains("scatter"));
+        Server::assert_unchanged_on_opencl(&program, &calls);
+    });
+}
+
 #[test]
 fn results_and_failures_equal_the_unoptimised_ones() {
-    if let Ok(seeds) = std::env::var("RANDOM_LOOPS") {
-        let (first, end) = seeds.split_once("..").expect("RANDOM_LOOPS is FIRST..END");
-        let seeds = first.parse().unwrap()..end.parse().unwrap();
-        let failed: Vec<usize> = seeds.filter(|&seed| std::panic::catch_unwind(|| try_seed(seed)).is_err()).collect();
-        return assert_eq!(failed, [0; 0]);
+    if let Some(seeds) = chosen_seeds() {
+        return assert_all_pass(seeds, try_seed);
     }
     let (explanation, failures): (String, Vec<usize>) = (0..3).map(try_seed).unzip();
     assert!(failures.iter().sum::<usize>() > 0);

@@ -134,6 +134,25 @@ impl Server {
         places.into_iter().enumerate().map(outcome).collect()
     }
 
+    /// Fails unless each version of a program's kernels gives what the unoptimised program does. Any check may be the
+    /// one that fails.
+    #[cfg(feature = "upstream")]
+    pub fn assert_unchanged_on_opencl(program: &str, calls: &[Calls]) {
+        let expected = Self::compile(program, "jit --no-optimise", "").run(calls, "baseline", 1);
+        let server = Self::compile(program, "opencl", "-O0 -std=c99");
+        for tuning in ["default_thread_block_size=2", "default_threshold=0"] {
+            write(&server.folder.path("tuning"), tuning);
+            let entries =
+                calls.iter().flat_map(|it| it.entries.iter().map(move |entry| (entry, &it.arguments[0].shape)));
+            for ((entry, shape), (found, expected)) in
+                entries.zip(server.run(calls, "baseline", 1).iter().zip(&expected))
+            {
+                let is_same = found.as_ref().ok() == expected.as_ref().ok();
+                assert!(is_same, "{entry} on {shape:?}, with {tuning}: {}", difference(found, expected));
+            }
+        }
+    }
+
     /// Fails unless every way to run it gives what the unoptimised program does, and gives that.
     pub fn assert_unchanged(&self, calls: &[Calls], thread_counts: &[usize]) -> Vec<Outcome> {
         let expected = Self::compile(&self.program(), "c --no-optimise", "-O0 -std=c99").run(calls, "baseline", 1);

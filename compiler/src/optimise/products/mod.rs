@@ -6,7 +6,7 @@
 mod find;
 
 use self::find::{Axis, Factor, Found, Nest};
-use crate::dispatch::{Dispatcher, Product};
+use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Callee, Constant, Foreign, Index, Op, Renaming, ScalarOp, Statement, Var};
