@@ -10,6 +10,9 @@ struct fut_buffer {
   uint32_t slot;
   // Whether it is the caller's, and so never written or freed.
   bool is_foreign;
+  // Whether the caller has its handle, and may write it between calls.
+  bool is_exposed, is_glimpsed;
+  struct fut_buffer *next_glimpsed;
   // Whether the device has yet to write it, so that there is nothing to fetch.
   bool is_blank;
   // The host's copy, and the state of each of its pages. Only those from `first_page` to below `end_page` are there.
@@ -148,6 +151,12 @@ static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t co
 static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *count) {
   struct fut_device *device = ctx->device;
   struct fut_buffer *buffer = (void *)count;
+  if (buffer->is_glimpsed) {
+    struct fut_buffer **place = &device->glimpsed;
+    while (*place != buffer) place = &(*place)->next_glimpsed;
+    *place = buffer->next_glimpsed;
+  }
+  buffer->is_exposed = buffer->is_glimpsed = false;
   if (buffer->is_foreign) {
     fut_free_buffer(ctx, buffer);
     return;
@@ -172,7 +181,7 @@ static FUT_PLAIN int fut_borrow(struct futhark_context *ctx, int **block, void *
   if (!buffer) return fut_fail_on_host(ctx);
   buffer->block.count = 1;
   buffer->handle = (void *)memory;
-  buffer->is_foreign = true;
+  buffer->is_foreign = buffer->is_exposed = true;
   *elements = fut_elements(*block = &buffer->block.count);
   return 0;
 }

@@ -8,6 +8,7 @@ typedef unsigned int uint32_t;
 typedef unsigned long long uint64_t;
 
 #define FUT_KERNEL extern "C" __global__ void __launch_bounds__(256)
+#define FUT_FULL_KERNEL FUT_KERNEL
 #define FUT_GLOBAL
 #define FUT_SHARED __shared__
 #define FUT_ADDRESS(name) char *name##_address

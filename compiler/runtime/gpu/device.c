@@ -42,6 +42,8 @@ struct fut_device {
   // Buffers that are kept for reuse, oldest first.
   struct fut_buffer *spares[FUT_MOST_SPARE_BUFFERS];
   int spare_count;
+  // The exposed buffers that the host has mirrored in this call.
+  struct fut_buffer *glimpsed;
   // The control buffer, and its address as compiled code has it.
   void *control;
   char *tables;

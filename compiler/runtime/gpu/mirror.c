@@ -50,6 +50,11 @@ static void *fut_fetch(struct futhark_context *ctx, struct fut_buffer *buffer, s
     }
     buffer->pages = buffer->mirror + buffer->block.bytes;
   }
+  if (buffer->is_exposed && !buffer->is_glimpsed) {
+    buffer->is_glimpsed = true;
+    buffer->next_glimpsed = ctx->device->glimpsed;
+    ctx->device->glimpsed = buffer;
+  }
   for (size_t page = offset / FUT_PAGE_BYTES; page * FUT_PAGE_BYTES < offset + bytes; page++) {
     size_t start = page * FUT_PAGE_BYTES, length = fut_end_of_pages(buffer, page + 1) - start;
     if (buffer->pages[page] == FUT_ABSENT && !buffer->is_blank &&
@@ -153,7 +158,17 @@ static int *fut_shrink(struct futhark_context *ctx, int *block, int64_t bytes) {
 static FUT_PLAIN void *fut_expose(struct futhark_context *ctx, const void *elements) {
   pthread_mutex_lock(&ctx->mutex);
   struct fut_buffer *buffer = ctx->device ? fut_buffer_at(ctx, elements) : NULL;
+  if (buffer) buffer->is_exposed = true;
   void *handle = buffer && !fut_hand_to_device(ctx, buffer, true) && !fut_wait(ctx) ? buffer->handle : NULL;
   pthread_mutex_unlock(&ctx->mutex);
   return handle;
+}
+
+// As a call ends, the host gives up its mirrors of what the caller may write.
+static int fut_end_glimpses(struct futhark_context *ctx, int status) {
+  for (struct fut_buffer *buffer; ctx->device && (buffer = ctx->device->glimpsed); buffer->is_glimpsed = false) {
+    ctx->device->glimpsed = buffer->next_glimpsed;
+    if (fut_hand_to_device(ctx, buffer, true)) status = ctx->status;
+  }
+  return status;
 }

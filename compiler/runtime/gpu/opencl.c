@@ -58,6 +58,7 @@ enum {
   FUT_CL_DEVICE_GLOBAL_MEM_SIZE = 0x101f,
   FUT_CL_DEVICE_NAME = 0x102b,
   FUT_CL_DRIVER_VERSION = 0x102d,
+  FUT_CL_DEVICE_EXTENSIONS = 0x1030,
   FUT_CL_PROGRAM_BINARY_SIZES = 0x1165,
   FUT_CL_PROGRAM_BINARIES = 0x1166,
   FUT_CL_PROGRAM_BUILD_LOG = 0x1183,
@@ -98,7 +99,18 @@ static int fut_check_driver(struct futhark_context *ctx, int code, const char *d
   return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "OpenCL failed to %s, with error %d", doing, code);
 }
 
-// With no choice of device, that is the first GPU, or else the first of any kind.
+// Whether a device has what kernels are written for.
+static FUT_COLD bool fut_is_capable(struct fut_driver *driver, struct _cl_device_id *device) {
+  size_t length = 0;
+  driver->cl.clGetDeviceInfo(device, FUT_CL_DEVICE_EXTENSIONS, 0, NULL, &length);
+  char *names = calloc(1, length + 1);
+  if (names) driver->cl.clGetDeviceInfo(device, FUT_CL_DEVICE_EXTENSIONS, length, names, NULL);
+  bool is_capable = names && strstr(names, "cl_khr_fp64") && strstr(names, "cl_khr_int64_base_atomics");
+  free(names);
+  return is_capable;
+}
+
+// With no choice of device, that is the first capable GPU, or else the first capable device of any kind.
 static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
   enum { MOST = 64 };
   struct fut_driver *driver = fut_driver(ctx);
@@ -123,8 +135,10 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
       uint64_t kind = 0;
       driver->cl.clGetDeviceInfo(devices[at], FUT_CL_DEVICE_NAME, 255, name, NULL);
       driver->cl.clGetDeviceInfo(devices[at], FUT_CL_DEVICE_TYPE, sizeof kind, &kind, NULL);
-      if (strlen(all) + 520 < sizeof all) sprintf(all + strlen(all), "\n  %s, of %s", name, platform_name);
-      if (!is_wanted || !fut_is_chosen(options->device, name, &devices_seen)) continue;
+      bool is_capable = fut_is_capable(driver, devices[at]);
+      const char *lack = is_capable ? "" : ", which lacks doubles or 64-bit atomics";
+      if (strlen(all) + 570 < sizeof all) sprintf(all + strlen(all), "\n  %s, of %s%s", name, platform_name, lack);
+      if (!is_wanted || !fut_is_chosen(options->device, name, &devices_seen) || !is_capable) continue;
       bool is_best = options->device || kind & FUT_CL_DEVICE_TYPE_GPU;
       if (!is_best && driver->device) continue;
       char version[256] = "";

@@ -12,6 +12,7 @@ typedef uint uint32_t;
 typedef ulong uint64_t;
 
 #define FUT_KERNEL __kernel void
+#define FUT_FULL_KERNEL __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void
 #define FUT_GLOBAL __global
 #define FUT_SHARED __local
 #define FUT_ADDRESS(name) __global char *name##_buffer, ulong name##_offset
@@ -21,7 +22,12 @@ typedef ulong uint64_t;
 #define FUT_GROUP get_group_id(0)
 #define FUT_GROUPS get_num_groups(0)
 #define FUT_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+// On NVIDIA's driver, `mem_fence` reaches only as far as the group.
+#ifdef cl_nv_pragma_unroll
+#define FUT_FENCE asm volatile("membar.gl;" ::: "memory")
+#else
 #define FUT_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
 #define FUT_SWAP32(address, expected, value) atomic_cmpxchg(address, expected, value)
 #define FUT_SWAP64(address, expected, value) atom_cmpxchg(address, expected, value)
 #define FUT_ADD32(address, value) atomic_add(address, value)

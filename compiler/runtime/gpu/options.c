@@ -67,4 +67,5 @@ static void fut_close_device(struct futhark_context *ctx);
 static void fut_free_spare_buffers(struct futhark_context *ctx);
 static int fut_wait(struct futhark_context *ctx);
 static int fut_collect_failure(struct futhark_context *ctx);
+static int fut_end_glimpses(struct futhark_context *ctx, int status);
 static void fut_drain(struct futhark_context *ctx);

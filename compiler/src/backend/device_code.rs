@@ -73,6 +73,8 @@ pub trait DeviceBuilder {
     fn coordinate(&mut self, coordinate: Coordinate) -> Value;
     /// An array that a group shares. It is only for loads and stores.
     fn shared(&mut self, ty: Scalar, count: usize) -> Value;
+    /// A variable that is true at first, about which the device's compiler may assume nothing.
+    fn volatile_flag(&mut self) -> Value;
     /// Every thread of a group must reach the same barriers, or all stop before them.
     fn barrier(&mut self);
     /// A thread that fails from here on, or has failed, goes on from the end of the attempt, towards the next barrier.

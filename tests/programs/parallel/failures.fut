@@ -33,3 +33,10 @@ entry around_nothing (xs: []i64) (m: i64) = map (\x -> assert (x != 0) (tabulate
 -- input { [4611686018427387904i64] } error: out of memory
 -- input { [3i64, 4i64] } output { [3i64, 6i64] }
 entry too_large_in_thread (ns: []i64) = map (\n -> last (scan (+) 0 (iota n))) ns
+
+-- The size is the same in every iteration, but is checked only inside them.
+-- ==
+-- entry: negative_between negative_segments
+-- input { [1i64, 2i64] -1i64 } error: negative size -1
+entry negative_between (xs: []i64) (m: i64) = map (\x -> let ys = scan (+) x (iota m) in i64.sum (map2 (*) ys (reverse ys))) xs
+entry negative_segments (xs: []i64) (m: i64) = map (\x -> i64.maximum (map (^ x) (iota m))) xs

@@ -82,6 +82,8 @@ fn every_kind_of_kernel_is_among_the_test_programs() {
         "on the host if it has fewer iterations",
     ];
     assert_says(&explanation, &kinds);
+    // A lock's loop needs this to end where threads move in step, which PoCL's don't.
+    assert_says(str::from_utf8(&folder.read("nests.c")).unwrap(), &["volatile int "]);
 }
 
 #[test]

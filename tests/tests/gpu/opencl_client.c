@@ -21,6 +21,7 @@ IS_SAME(CL_DEVICE_SINGLE_FP_CONFIG);
 IS_SAME(CL_DEVICE_GLOBAL_MEM_SIZE);
 IS_SAME(CL_DEVICE_NAME);
 IS_SAME(CL_DRIVER_VERSION);
+IS_SAME(CL_DEVICE_EXTENSIONS);
 IS_SAME(CL_PROGRAM_BINARY_SIZES);
 IS_SAME(CL_PROGRAM_BINARIES);
 IS_SAME(CL_PROGRAM_BUILD_LOG);
@@ -50,6 +51,15 @@ int main(void) {
   assert(futhark_entry_next(ctx, &result, raw, 2) == 0);
   assert(holds(futhark_values_raw_i32_1d(ctx, result), 2, (int32_t[]){2, 4}) && holds(buffer, 3, (int32_t[]){1, 2, 3}));
   futhark_free_i32_1d(ctx, result);
+  futhark_free_i32_1d(ctx, raw);
+
+  // The caller may write a buffer between calls, however the library came by it.
+  raw = futhark_new_raw_i32_1d(ctx, buffer, 3);
+  for (int32_t value = 7, found; value < 9; value++) {
+    assert(clEnqueueWriteBuffer(futhark_context_get_command_queue(ctx), buffer, CL_TRUE, 0, 4, &value, 0, 0, 0) == 0);
+    assert(futhark_index_i32_1d(ctx, &found, raw, 0) == 0 && found == value);
+    assert(futhark_index_i32_1d(ctx, &found, own, 0) == 0 && found == value);
+  }
   futhark_free_i32_1d(ctx, raw);
   futhark_free_i32_1d(ctx, own);
   futhark_context_free(ctx);

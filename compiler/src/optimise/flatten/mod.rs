@@ -89,6 +89,16 @@ fn combined(code: &mut Code, op: ScalarOp, sizes: impl IntoIterator<Item = Atom>
     })
 }
 
+/// Whether arrays of these shapes are small enough. Their sizes have not been checked yet, and may be negative.
+fn can_allocate(code: &mut Code, shapes: Vec<Vec<Atom>>) -> Atom {
+    let least = combined(code, ScalarOp::Min, shapes.concat());
+    let sizes: Vec<Atom> = shapes.into_iter().map(|shape| combined(code, ScalarOp::Multiply, shape)).collect();
+    let elements = combined(code, ScalarOp::Add, sizes);
+    let tests =
+        [[number(0.0), least], [elements, number(MOST_BETWEEN)]].map(|it| code.scalar(ScalarOp::LessEqual, &it));
+    code.scalar(ScalarOp::And, &tests)
+}
+
 impl Flattener<'_> {
     fn body(&mut self, code: &mut Code, body: &mut Body) {
         let (statements, results) = (std::mem::take(&mut body.statements), std::mem::take(&mut body.results));
@@ -150,9 +160,7 @@ impl Flattener<'_> {
             let widest = combined(code, ScalarOp::Max, walked);
             let is_wide = code.scalar(ScalarOp::LessEqual, &[number(WIDE_ROW), widest]);
             threads = code.scalar(ScalarOp::Select, &[is_wide, number(0.0), threads]);
-            let sizes: Vec<Atom> = between.into_iter().map(|it| combined(code, ScalarOp::Multiply, it)).collect();
-            let elements = combined(code, ScalarOp::Add, sizes);
-            (body, code.scalar(ScalarOp::LessEqual, &[elements, number(MOST_BETWEEN)]))
+            (body, can_allocate(code, between))
         } else {
             self.notes.add(span, format!("on the host if it has fewer iterations than `{name}`, each with much to do"));
             let widest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));

@@ -203,9 +203,10 @@ impl DeviceBuilder for CBuilder {
             "(FUT_FIXED_PARAMETERS{params}) {{ // {letters}\n{}  FUT_BEGIN;\n{copies}{body}fail:;\n}}\n",
             kernel.shared
         );
+        let kind = if let Worker::FullGroup = worker { "FUT_FULL_KERNEL" } else { "FUT_KERNEL" };
         let device = self.device_mut();
         let number = *device.known_kernels.entry(text).or_insert_with_key(|text| {
-            _ = write!(device.definitions, "\nFUT_KERNEL fut_kernel{}{text}", device.kernels.len());
+            _ = write!(device.definitions, "\n{kind} fut_kernel{}{text}", device.kernels.len());
             let (may_fail, effects) = (kernel.failures > 0, (kernel.allocates, kernel.callees));
             device.kernels.push(Kernel { parameters: letters, may_fail, effects });
             device.kernels.len() - 1
@@ -236,6 +237,12 @@ impl DeviceBuilder for CBuilder {
     fn shared(&mut self, ty: Scalar, count: usize) -> Value {
         let local = self.local(Kind::Address(ty));
         _ = writeln!(self.function.shared, "  FUT_SHARED {} v{local}[{count}];", text::element_type(ty));
+        Value::Local(local)
+    }
+
+    fn volatile_flag(&mut self) -> Value {
+        let local = self.local(Kind::Scalar(Scalar::Bool));
+        self.line(format!("volatile int v{local} = 1;"));
         Value::Local(local)
     }
 

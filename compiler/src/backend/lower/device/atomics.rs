@@ -1,6 +1,6 @@
 //! Updates of bins that other threads may be updating.
 
-use crate::backend::code::{Kind, Value};
+use crate::backend::code::Value;
 use crate::backend::device_code::Atomic;
 use crate::backend::lower::Lowering;
 use crate::backend::lower::view::View;
@@ -85,8 +85,9 @@ impl Lowering<'_, '_> {
     }
 
     /// The threads of a warp may move in step, so the one with the lock must not wait for the others to leave the loop.
+    /// With an ordinary flag, a compiler would move the update out of it.
     fn update_under_lock(&mut self, bins: &Bins, places: &[View], values: &[Value]) {
-        let is_waiting = self.code.variable(Kind::Scalar(Scalar::Bool), Value::TRUE);
+        let is_waiting = self.code.device().volatile_flag();
         self.code.begin_while();
         self.code.break_unless(is_waiting);
         let has_lock = self.atomic(Atomic::TryLock, &places[0]);

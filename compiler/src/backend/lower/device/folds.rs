@@ -100,6 +100,8 @@ impl<'p> Lowering<'_, 'p> {
         let main = Pass { preview: preview.as_ref(), ..self.pass(it, it.guard(), Role::Scan) };
 
         let (segments, length) = (self.iterations(nest, nest.levels.len() - 1), self.value(it.sweep.count));
+        // Only a check inside the kernel may show that the count is a size.
+        let length = self.arithmetic(ScalarOp::Max, length, Value::ZERO);
         let chunks = self.code.device().chunks(segments, length);
         let least = self.divide_up(length, chunks);
         let grains = self.divide_up(least, Value::size(GRAIN));
