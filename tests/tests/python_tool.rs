@@ -83,7 +83,9 @@ fn run_as_shared_library(library: Library) {
     let (manifest, folder) = (library.manifest(), tempfile::tempdir().unwrap());
     let (mut cc, object) = (Command::new("cc"), folder.path().join("any name.so"));
     cc.args(["-shared", "-fPIC", "-pthread"]).arg(manifest.with_extension("c")).arg("-o").arg(&object).arg("-lm");
-    succeeds(cc.args((library.backend == Backend::OpenCl).then_some("-lOpenCL")));
+    succeeds(
+        cc.args((library.backend == Backend::OpenCl && library.compiler != Compiler::Bundled).then_some("-lOpenCL")),
+    );
     // Only its public API is used.
     let form = if library.form == Form::Unchanged { Form::UnknownVersion } else { library.form };
     run_driver(library.as_form(form), &json!({"path": manifest, "library": object}), "shared");
@@ -107,6 +109,7 @@ fn the_drivers_pass_on_upstreams_libraries() {
     run_through_c(Library::upstream("sim", Backend::OpenCl));
     run_as_shared_library(Library::upstream("sim", Backend::Multicore));
     run_as_shared_library(Library::upstream("sim", Backend::OpenCl));
+    run_as_shared_library(Library::upstream("sim", Backend::OpenCl).by(Compiler::Bundled));
     run_as_shared_library(Library::upstream("awkward", Backend::C));
     let mut pytest = pytest(&[&SITE]);
     pytest.arg(repository("tests/python/tool/upstream_cases.py"));

@@ -10,6 +10,7 @@ use super::shared_library::SharedLibrary;
 use crate::Backend;
 
 /// Upstream's GPU back ends exit the process if they find no device, so this asks the library's own driver first.
+/// One from our compiler links to none, and reports a missing device itself.
 pub(super) fn missing_device(code: &SharedLibrary, backend: Backend) -> Option<&'static CStr> {
     type Count = unsafe extern "C" fn(*mut c_int) -> c_int;
     type Platforms = unsafe extern "C" fn(c_uint, Pointer, *mut c_int) -> c_int;
@@ -23,9 +24,10 @@ pub(super) fn missing_device(code: &SharedLibrary, backend: Backend) -> Option<&
                 c"there is no OpenCL platform; install your GPU's OpenCL driver, or PoCL to run on the CPU",
             ),
             Backend::Cuda => (
-                (code.get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit").filter(|start| start(0) == 0))
-                    .and_then(|_| code.get::<Count>("cuDeviceGetCount"))
-                    .map(|devices| devices(&mut count)),
+                (code
+                    .get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit")
+                    .zip(code.get::<Count>("cuDeviceGetCount")))
+                .map(|(start, devices)| if start(0) == 0 { devices(&mut count) } else { 1 }),
                 c"there is no CUDA device; install NVIDIA's driver and check that nvidia-smi lists a GPU",
             ),
             Backend::Hip => (
@@ -34,7 +36,7 @@ pub(super) fn missing_device(code: &SharedLibrary, backend: Backend) -> Option<&
             ),
         }
     };
-    (status != Some(0) || count == 0).then_some(advice)
+    (status? != 0 || count == 0).then_some(advice)
 }
 
 type Pop = unsafe extern "C" fn(*mut Pointer) -> c_int;
