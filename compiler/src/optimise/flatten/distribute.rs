@@ -46,8 +46,8 @@ impl Distributor {
 
     /// A map of what each iteration adds to the neutral elements, and then a plain reduction of that.
     fn reduction(&mut self, code: &mut Code, sweep: &Sweep) -> Option<Flat> {
-        let operator = |fold| if let &Fold::Reduce(ref operator) = fold { Some(operator) } else { None };
-        let operators: Vec<_> = sweep.folds.iter().map(operator).collect::<Option<_>>()?;
+        let operators = sweep.folds.iter().map(|fold| fold.operator().filter(|_| matches!(fold, Fold::Reduce(_))));
+        let operators: Vec<_> = operators.collect::<Option<_>>()?;
         let neutral: Vec<Atom> = operators.iter().flat_map(|it| &it.neutral).copied().collect();
         let span = code.span;
         let body = code.closure(&[Type::I64], |code, index| code.apply(&sweep.body, &[index, &neutral].concat()));
