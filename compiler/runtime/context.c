@@ -150,7 +150,7 @@ static FUT_COLD void fut_fail_foreign(struct futhark_context *ctx, const char *o
 }
 
 // Unlocks the context, and passes a status on.
-static int fut_leave(struct futhark_context *ctx, int status) {
+static inline int fut_leave(struct futhark_context *ctx, int status) {
   FUT_ON_GPU(status = fut_end_glimpses(ctx, status);, )
   pthread_mutex_unlock(&ctx->mutex);
   return status;

@@ -38,8 +38,11 @@ fn from_git() {
     let checkout = Checkout::new("install-git");
     let mut install = cargo(&checkout.parent);
     install.args(["install", "--debug", "--locked", "--root", ".", "--git", &checkout.url(), "bindgen-fut"]);
-    // Otherwise Cargo takes what it built from another commit for fresh.
-    install.args(["--rev", &checkout.revision]);
+    // Cargo takes what it built from another commit for fresh, unless a setting differs too.
+    let units = 256 + u32::from_str_radix(&checkout.revision[..5], 16).unwrap();
+    for package in ["bindgen-fut", "bindgen-fut-compiler", "bindgen-fut-manifest", "bindgen-fut-runtime"] {
+        install.args(["--config", &format!("profile.dev.package.{package}.codegen-units = {units}")]);
+    }
     for package in ["bindgen-fut-compiler", "miniz_oxide", "sha2"] {
         install.args(["--config", &format!("profile.dev.package.{package}.opt-level = 0")]);
     }

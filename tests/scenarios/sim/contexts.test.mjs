@@ -37,7 +37,7 @@ test("the log, and on a GPU the kernel cache and tuning parameters", async (t) =
   t.after(() => rm(folder, { recursive: true }));
   const [logFile, cacheFile] = [join(folder, "log"), join(folder, "cache")];
   assert.deepEqual(Object.keys(sim.futhark.tuningParams), Object.keys(sim.promises));
-  const [tuned] = sim.futhark.tuningParams.scale;
+  const [tuned = "default_thread_block_size"] = sim.futhark.tuningParams.scale;
   const gpuOptions = onGpu && { tuningParams: { [tuned]: 32 }, buildOptions: ["-DUNUSED=1"] };
   const context = new sim.Context({ logFile, cacheFile, debugging: true, ...gpuOptions });
   assert.deepEqual(context.extent([1, 2]), [1, 2]);

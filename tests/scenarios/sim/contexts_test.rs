@@ -46,8 +46,9 @@ fn settings_take_effect() -> Outcome {
         config = config.tuning_param(*name, 2);
     }
     let mut of_dot = futhark::TUNING_PARAMS.iter().filter(|(entry, _)| *entry == "dot").flat_map(|(_, names)| *names);
-    assert_eq!(of_dot.any(|name| !name.starts_with("dot.chunk_work_")), ON_GPU);
-    let ctx = Context::with_config(&if ON_GPU { config.device("#0") } else { config })?;
+    assert!(of_dot.all(|name| name.starts_with("dot.chunk_work_") != ON_GPU));
+    let on_gpu = config.clone().device("#0").tuning_param("default_thread_block_size", 32);
+    let ctx = Context::with_config(&if ON_GPU { on_gpu } else { config })?;
     ctx.pause_profiling()?;
     ctx.resume_profiling()?;
     assert_eq!(ctx.scale(2.0, &[1.0; 100])?.to_vec()?, [2.0; 100]);

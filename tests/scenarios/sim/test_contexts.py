@@ -60,8 +60,11 @@ def test_profiling_and_logging(tmp_path):
 def test_tuning_parameters_are_listed_by_entry():
     listed = sim.futhark.tuning_params
     assert listed["step_prime"] == ()
-    assert any(not name.startswith("dot.chunk_work_") for name in listed["dot"]) == ON_GPU
+    # Upstream's kernels each have a size of their own, and ours share the default.
+    assert ON_GPU or all(name.startswith("dot.chunk_work_") for name in listed["dot"])
+    assert not ON_GPU or listed["dot"] == () or any("tblock_size" in name for name in listed["dot"])
     tuning = {name: 8 for name in listed["dot"] if "tblock_size" in name}
+    tuning |= {"default_thread_block_size": 8} if ON_GPU else {}
     assert sim.Context(tuning_params=tuning).dot([1, 2], [3, 4]) == 11
 
 
