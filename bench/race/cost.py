@@ -9,21 +9,15 @@ during any of a few calls of `main`, as Linux reports it. That includes the argu
 and what is kept from an earlier call.
 """
 
-import json
-import os
 import re
-import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from tools import DEFAULT_FLAGS, ROUNDS, Failure, run
+import signature
+from tools import CC, DEFAULT_FLAGS, ROUNDS, Failure, run
 
 DRIVER = Path(__file__).with_name("driver.c")
-SCALARS = {"bool": "bool", "f16": "uint16_t", "f32": "float", "f64": "double"} | {
-    f"{letter}{bits}": f"{word}{bits}_t" for letter, word in (("i", "int"), ("u", "uint")) for bits in (8, 16, 32, 64)
-}
 
 
 @dataclass(frozen=True)
@@ -45,12 +39,12 @@ def arguments(upstream: Path, program: Path) -> bytes:
 
 
 def measure(compiler: Path, backend: str, program: Path, data: Path, scratch: Path) -> Cost:
-    cc = [*shlex.split(os.environ.get("CC", "cc")), *DEFAULT_FLAGS, "-pthread"]
+    cc = [*CC, *DEFAULT_FLAGS, "-pthread"]
     library = scratch / "library"
     to_c = min(seconds(compiler, backend, "-w", "--library", program, "-o", library) for _ in range(ROUNDS))
     to_object = to_c + seconds(*cc, "-c", f"{library}.c", "-o", f"{library}.o")
 
-    (scratch / "call.h").write_text(call(program, json.loads(library.with_suffix(".json").read_text())))
+    (scratch / "call.h").write_text(call(signature.read(program, library)))
     run(*cc, "-I", scratch, DRIVER, f"{library}.o", "-lm", "-o", scratch / "driver")
     return Cost(to_c, to_object, int(run(scratch / "driver", data)) / 1024)
 
@@ -61,26 +55,15 @@ def seconds(*command: str | Path) -> float:
     return time.perf_counter() - start
 
 
-def call(program: Path, manifest: dict[str, Any]) -> str:
+def call(main: signature.Signature) -> str:
     """The statements of `driver.c` that depend on the type of `main`."""
-    entry = manifest["entry_points"]["main"]
-    outputs = {f"out{index}": value["type"] for index, value in enumerate(entry["outputs"])}
-    inputs = {f"in{index}": value["type"] for index, value in enumerate(entry["inputs"])}
-    before, after = [], []
-    for name, type_ in (inputs | outputs).items():
-        if type_ in SCALARS:
-            before.append(f"{SCALARS[type_]} {name};")
-            if name in inputs:
-                before.append(f"memcpy(&{name}, next_value(&input, shape, sizeof {name}), sizeof {name});")
-            continue
-        array = manifest["types"][type_]
-        if array["kind"] != "array":
-            raise Failure(f"{program}: `main` must take and return only scalars and arrays of them, not {type_}")
-        before.append(f"{array['ctype']} {name};")
-        after.append(f"{array['ops']['free']}(context, {name});")
-        if name in inputs:
-            sizes = ", ".join(f"shape[{axis}]" for axis in range(array["rank"]))
-            before.append(f"elements = next_value(&input, shape, sizeof({SCALARS[array['elemtype']]}));")
-            before.append(f"{name} = {array['ops']['new']}(context, elements, {sizes});")
-    operands = ", ".join(["context", *(f"&{name}" for name in outputs), *inputs])
-    return "\n".join([*before, f"MEASURE({entry['cfun']}({operands}));", *after, ""])
+    values = [*main.inputs, *main.outputs]
+    lines = [f"{it.c_type} {it.name};" for it in values]
+    for it in main.inputs:
+        lines.append(f"elements = next_value(&input, shape, sizeof({it.c_element}));")
+        if it.rank:
+            lines.append(f"{it.name} = {it.operations['new']}(context, elements, {it.sizes});")
+        else:
+            lines.append(f"memcpy(&{it.name}, elements, sizeof {it.name});")
+    frees = [f"{it.operations['free']}(context, {it.name});" for it in values if it.rank]
+    return "\n".join([*lines, f"MEASURE({main.call});", *frees, ""])

@@ -7,15 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "library.h"
+#include "check.h"
+#include "require.h"
 
 enum { CALLS = 3 };
-
-static void require(bool condition, const char *what) {
-  if (condition) return;
-  perror(what);
-  exit(1);
-}
 
 // Steps over one value, and returns its elements.
 static const void *next_value(const unsigned char **input, int64_t *shape, size_t bytes) {
@@ -42,13 +37,6 @@ static long peak_kib(void) {
   fclose(file);
   require(kib > 0, "VmHWM");
   return kib;
-}
-
-static void check(struct futhark_context *context, int status) {
-  if (status == 0 && futhark_context_sync(context) == 0) return;
-  const char *error = futhark_context_get_error(context);
-  fprintf(stderr, "%s\n", error ? error : "the call failed");
-  exit(1);
 }
 
 // The file is unmapped first, so that only the library's copy of the arguments counts.

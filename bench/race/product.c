@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "timing.h"
 #ifdef DIRECT
 #include <cblas.h>
 #else
@@ -13,12 +13,6 @@
 #endif
 
 enum { LEAST_ROUNDS = 5 };
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec + time.tv_nsec * 1e-9;
-}
 
 // Small whole numbers, so that every order of adding gives the same sums.
 static float *matrix(long count) {

@@ -1,6 +1,7 @@
 """Turns measurements into Markdown tables, and into a list of the targets that they miss."""
 
 import statistics
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -59,6 +60,14 @@ def tables(results: Sequence[Result]) -> str:
 def markdown(rows: list[list[str]]) -> str:
     rule = ["---", *["--:"] * (len(rows[0]) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:]))
+
+
+def verdict(missed: Sequence[str]) -> int:
+    """Says what was missed, below the tables, and gives the exit status."""
+    sys.stdout.flush()
+    for miss in missed:
+        print(f"missed: {miss}", file=sys.stderr)
+    return 1 if missed else 0
 
 
 def misses(results: Sequence[Result], need: float, floor: float) -> Iterator[str]:

@@ -47,10 +47,7 @@ def main() -> int:
         ratios = report.speed_ups(results)
         order = sorted(ratios, key=lambda name: (name == report.MEAN, -ratios[name]["c"]))
         args.chart.write_text(chart.draw({name: ratios[name] for name in order}, bold=report.MEAN))
-    misses = list(report.misses(results, args.need, args.floor))
-    for miss in misses:
-        print(f"missed: {miss}", file=sys.stderr)
-    return 1 if misses else 0
+    return report.verdict(list(report.misses(results, args.need, args.floor)))
 
 
 if __name__ == "__main__":

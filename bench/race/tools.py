@@ -1,10 +1,13 @@
 """The compilers in the race, and how to run them."""
 
+import os
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 BACKENDS = ("c", "multicore")
+CC = shlex.split(os.environ.get("CC", "cc"))
 # What both compilers give the C compiler unless told otherwise.
 DEFAULT_FLAGS = ("-O3", "-std=c99")
 ROUNDS = 3
@@ -20,10 +23,15 @@ class Failure(Exception):
     """Something that stops a measurement, in words for the user."""
 
 
-def run(*command: str | Path, given: bytes = b"") -> bytes:
+def run(*command: str | Path, given: bytes = b"", most_seconds: float | None = None) -> bytes:
     """Returns what a command prints."""
-    done = subprocess.run(command, input=given, capture_output=True, check=False)
+    words = " ".join(map(str, command))
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=most_seconds, check=False)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"`{words}` took more than {most_seconds} seconds") from None
+    except OSError as error:
+        raise Failure(f"can't run {command[0]}: {error.strerror}") from None
     if done.returncode:
-        words = " ".join(map(str, command))
         raise Failure(f"`{words}` ended with status {done.returncode}:\n{done.stderr.decode(errors='replace')}")
     return done.stdout

@@ -1,0 +1,3 @@
+-- At best, reads each element once and writes one for it.
+
+entry main [n] (xs: [n]f32) : [n]f32 = scan (+) 0 xs
