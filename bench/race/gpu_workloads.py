@@ -58,7 +58,8 @@ PROGRAMS = [
     program("dot", "[n] [n]", 2**27),
     # One chain of steps, each of which may wait for the device, so no size fills one.
     program("edit", "[n] [n]", 128, degree=2, is_parallel=False),
-    program("gradient", "[n][100] [n] [100]", 2**20),
+    # Futhark 0.25.32 gives a wrong result if a row has both whole tiles and a part of one.
+    program("gradient", "[n][128] [n] [128]", 2**20),
     program("heat", "[n][n]", 8192, degree=2),
     program("kmeans", "[n][16]", 2**21),
     program("life", "[n][n]", 16384, degree=2),
