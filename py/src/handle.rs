@@ -81,6 +81,11 @@ impl Handle {
         self.shared.get().map_err(|error| self.binding.get().exception(py, error))
     }
 
+    /// Consumes it.
+    pub(crate) fn take(&self, py: Python<'_>) -> PyResult<runtime::Handle> {
+        self.shared.take().map_err(|error| self.binding.get().exception(py, error))
+    }
+
     /// Its value, which must be an array of scalars.
     #[inline]
     pub(crate) fn array(&self, py: Python<'_>) -> PyResult<runtime::Array> {
@@ -203,6 +208,12 @@ fn share<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Object<'py>> {
     write_handle(handle.binding.bind(py), handle.open(py)?)
 }
 
+/// Consumes a handle, and gives another with its value.
+#[pyfunction(name = "move")]
+fn move_value<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Object<'py>> {
+    write_handle(handle.binding.bind(py), handle.take(py)?)
+}
+
 /// A copy of a value in another context of its library.
 #[pyfunction]
 fn adopt<'py>(py: Python<'py>, handle: &Handle, context: &Object<'py>) -> PyResult<Object<'py>> {
@@ -251,6 +262,7 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(element_of, module),
         wrap_pyfunction!(with_element, module),
         wrap_pyfunction!(share, module),
+        wrap_pyfunction!(move_value, module),
         wrap_pyfunction!(adopt, module),
         wrap_pyfunction!(to_bytes, module),
         wrap_pyfunction!(from_bytes, module),

@@ -7,6 +7,7 @@ mod array;
 mod binding;
 mod callback;
 mod context;
+mod dlpack;
 mod entry;
 mod export;
 mod function;
@@ -17,6 +18,7 @@ mod ndarray;
 mod number;
 mod read;
 mod refusal;
+mod tensor;
 mod write;
 
 use std::sync::Arc;
@@ -35,7 +37,8 @@ pub fn add_support(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(entry::make_function, module)?)?;
     context::register(module)?;
     handle::register(module)?;
-    memory::register(module)
+    memory::register(module)?;
+    tensor::register(module)
 }
 
 /// Fills the extension module of a generated package.

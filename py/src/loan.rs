@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::CStr;
 
-use bindgen_fut_runtime::{self as runtime, HostArray, ScalarType};
+use bindgen_fut_runtime::{self as runtime, CudaArray, HostArray, ScalarType, Value};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView};
@@ -11,11 +11,13 @@ use smallvec::SmallVec;
 
 use crate::binding::Binding;
 use crate::ndarray::{Elements, NumPy};
+use crate::tensor::cuda_tensor_of;
 
 /// Keeps memory where it is.
 #[expect(dead_code, reason = "the fields are only kept alive")]
 enum Lender<'py> {
     Array(Bound<'py, PyAny>),
+    Tensor(Bound<'py, PyAny>),
     Buffer(PyUntypedBuffer),
 }
 
@@ -71,6 +73,25 @@ impl<'py> Loans<'py> {
         self.0.borrow_mut().push(lender);
         let array = array.map_err(|error| binding.exception(py, error))?;
         if array.element() == wanted { Ok(Some(array)) } else { binding.detach(py, || array.convert(wanted)).map(Some) }
+    }
+
+    /// The elements of a tensor on a CUDA device, if the library can read them as they are.
+    pub(crate) fn borrow_on_cuda(
+        &self,
+        binding: &Binding,
+        ty: ScalarType,
+        rank: usize,
+        object: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Value<'_>>> {
+        let tensor = cuda_tensor_of(binding, object)?.filter(|(it, _)| (it.element, it.shape.len()) == (ty, rank));
+        let Some((tensor, capsule)) = tensor else { return Ok(None) };
+        if tensor.shape.contains(&0) {
+            return Ok(HostArray::from_bytes(ty, &tensor.shape, &[]).ok().map(Value::Host));
+        }
+        self.0.borrow_mut().push(Lender::Tensor(capsule));
+        // SAFETY: the capsule keeps the elements for as long as `self` lives, and their producer has made the legacy
+        // default stream wait for them. That no other thread writes to them meanwhile is the user's duty.
+        Ok(unsafe { CudaArray::new(ty, &tensor.shape, tensor.device, tensor.address) }.map(Value::Cuda))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::export::{FORMATS, Memory};
 use crate::handle::Handle;
 use crate::ndarray::NumPy;
 
-fn dtype(py: Python<'_>, element: ScalarType) -> PyResult<&Bound<'_, PyAny>> {
+pub(crate) fn dtype(py: Python<'_>, element: ScalarType) -> PyResult<&Bound<'_, PyAny>> {
     static DTYPES: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
     let make = |format| py.import("numpy")?.call_method1("dtype", (format,)).map(Bound::unbind);
     Ok(DTYPES.get_or_try_init(py, || FORMATS.into_iter().map(make).collect())?[element as usize].bind(py))
@@ -59,7 +59,7 @@ fn view<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, PyAny>> {
 fn take<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Bound<'py, PyAny>> {
     let (binding, array) = (handle.binding.get(), handle.array(py)?);
     let (element, shape) = (array.element(), Shape::from_slice(array.shape()));
-    drop(handle.shared.take().map_err(|error| binding.exception(py, error))?);
+    drop(handle.take(py)?);
     into_ndarray(py, Memory::writable(binding.detach(py, || array.into_unique())?, element, shape))
 }
 

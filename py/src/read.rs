@@ -24,12 +24,15 @@ pub(crate) struct Reader<'a, 'py> {
     handles: Arguments<'a>,
     /// Whether the argument being read is consumed.
     consuming: bool,
+    /// Those of its tensors that are borrowed.
+    cuda_devices: Vec<i32>,
 }
 
 impl<'a, 'py> Reader<'a, 'py> {
     #[inline]
     pub(crate) fn new(py: Python<'py>, binding: &'a Binding, loans: &'a Loans<'py>, context: Option<Context>) -> Self {
-        Self { py, binding, loans, handles: Arguments::new(&binding.library, context), consuming: false }
+        let handles = Arguments::new(&binding.library, context);
+        Self { py, binding, loans, handles, consuming: false, cuda_devices: Vec::new() }
     }
 
     #[inline]
@@ -41,7 +44,11 @@ impl<'a, 'py> Reader<'a, 'py> {
         object: &Bound<'py, PyAny>,
     ) -> PyResult<Value<'a>> {
         self.consuming = consumed;
-        self.value(ty, object).map_err(|refusal| refusal.in_argument(self.py, self.binding, name))
+        let value = self.value(ty, object);
+        while let Some(device) = self.cuda_devices.pop() {
+            self.handles.require_cuda_device(name, device);
+        }
+        value.map_err(|refusal| refusal.in_argument(self.py, self.binding, name))
     }
 
     /// Consumes the handles that were read as consumed, and gives the context.
@@ -94,7 +101,13 @@ impl<'a, 'py> Reader<'a, 'py> {
         }
     }
 
-    fn scalars(&self, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
+    fn scalars(&mut self, element: ScalarType, rank: usize, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {
+        if let Some(value) = self.loans.borrow_on_cuda(self.binding, element, rank, object)? {
+            if let Value::Cuda(array) = &value {
+                self.cuda_devices.push(array.device());
+            }
+            return Ok(value);
+        }
         Ok(Value::Host(match Source::of(self.binding, self.loans, element, rank, object)? {
             Source::Memory(array) => array,
             Source::Items(items) => read_items(self.binding, element, rank, &items)?,

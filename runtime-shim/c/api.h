@@ -26,6 +26,16 @@ typedef struct futhark_context_config bf_config;
 typedef int (*bf_thunk)(bf_context *, bf_slot *, void *);
 #define BF_THUNK(name) static int name(bf_context *ctx, bf_slot *s, __attribute__((unused)) void *data)
 
+// What it takes to exchange arrays with other libraries on a CUDA device. Only our own compiler's libraries have it.
+struct bf_cuda {
+  int (*ordinal)(bf_context *);
+  // Moves an array to a copy, unless nothing else uses its memory.
+  int (*unshare)(bf_context *, void *array);
+  // The address of an array that is not empty, once it is ready; or 0 after a failure. Memory that `is_lent` is never
+  // updated in place, and is reused only after a wait for the whole device.
+  uint64_t (*locate)(bf_context *, void *array, bool is_lent);
+};
+
 // A function that the library lacks is NULL.
 struct bf_api {
   void *program;
@@ -68,6 +78,7 @@ struct bf_api {
   void (*trim_cache)(bf_context *);
   // Lets the next entry empty an object that a consumed argument was built from, if it accepts its arguments.
   void (*forfeit)(bf_context *, void *object);
+  const struct bf_cuda *cuda;
 
   // Whether a forked child can free a context, though it has none of its threads.
   int survives_fork;

@@ -105,4 +105,7 @@ static inline int bf_mend(bf_context *context, struct BF_BLOCK *block, const int
 #define bf_lend fut_lend
 #define bf_recover fut_recover
 #define bf_forfeit fut_forfeit
+#ifdef FUTHARK_BACKEND_cuda
+static const struct bf_cuda bf_cuda[] = {{fut_ordinal, fut_unshare, fut_locate}};
+#endif
 #endif

@@ -72,13 +72,20 @@ pub struct Arguments<'l> {
     library: &'l Arc<Library>,
     context: Option<Context>,
     consumed: Vec<SharedHandle>,
+    /// The parameter and the device of each array that is borrowed on one.
+    cuda_devices: Vec<(String, i32)>,
 }
 
 impl<'l> Arguments<'l> {
     /// Starts on a call in `context`, or else in whichever its handles belong to.
     #[inline]
     pub fn new(library: &'l Arc<Library>, context: Option<Context>) -> Self {
-        Self { library, context, consumed: Vec::new() }
+        Self { library, context, consumed: Vec::new(), cuda_devices: Vec::new() }
+    }
+
+    /// Notes that the argument of this parameter holds a [`Value::Cuda`] on this device.
+    pub fn require_cuda_device(&mut self, parameter: &str, device: i32) {
+        self.cuda_devices.push((parameter.to_owned(), device));
     }
 
     /// The value of a handle that stands where a `ty` is expected, or nothing if it has another type.
@@ -101,7 +108,7 @@ impl<'l> Arguments<'l> {
     }
 
     /// Settles on an open context, with `default` for a call that names none, and consumes the handles. It consumes
-    /// nothing if the call would refuse these `values` for ragged rows or unequal columns.
+    /// nothing if the call would refuse these `values` for ragged rows, unequal columns or the wrong device.
     #[inline(always)]
     pub fn finish_call(
         self,
@@ -111,6 +118,9 @@ impl<'l> Arguments<'l> {
     ) -> Result<Context> {
         let context = self.context.map_or_else(default, Ok)?;
         context.check_open()?;
+        for (parameter, device) in &self.cuda_devices {
+            context.check_cuda_device(*device).map_err(|error| error.in_parameter(parameter))?;
+        }
         if !self.consumed.is_empty() {
             for (param, value) in params.iter().zip(values) {
                 check_regular(&context, param.ty, value).map_err(|error| error.in_parameter(&param.name))?;

@@ -21,6 +21,8 @@ pub struct Context(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) library: Arc<Library>,
     pub(crate) config: Config,
+    /// See [`Context::cuda_device`].
+    pub(crate) cuda_device: Option<i32>,
     pub(crate) closed: AtomicBool,
     /// Held across each call, its sync and the fetch of its error.
     pub(crate) engines: Lock<Engines>,
@@ -52,11 +54,14 @@ pub(crate) struct Dropped {
 impl Context {
     /// Starts a context.
     pub fn new(library: &Arc<Library>, config: &Config) -> Result<Self> {
-        let engines =
-            Engines { current: Some(Engine::start(library, config)?), retired: Vec::new(), is_rationed: false };
+        let engine = Engine::start(library, config)?;
+        // SAFETY: the C context has started, and no other thread has it yet.
+        let cuda_device = library.api.cuda.map(|cuda| unsafe { (cuda.ordinal)(engine.context) });
+        let engines = Engines { current: Some(engine), retired: Vec::new(), is_rationed: false };
         Ok(Self(Arc::new(Shared {
             library: Arc::clone(library),
             config: config.clone(),
+            cuda_device,
             closed: AtomicBool::new(false),
             engines: Lock::new(engines),
             dropped: Lock::new(Vec::new()),

@@ -214,6 +214,9 @@ pub struct ArrayOps {
     pub values: FunctionId,
     pub index: Option<FunctionId>,
     pub new_raw: Option<FunctionId>,
+    /// `new_raw`, where it takes an address on a CUDA device.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_on_cuda: Option<FunctionId>,
     pub values_raw: Option<FunctionId>,
 }
 

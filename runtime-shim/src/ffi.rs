@@ -33,6 +33,16 @@ type IntSetter = Option<unsafe extern "C" fn(config: Pointer, value: c_int)>;
 type TextSetter = Option<unsafe extern "C" fn(config: Pointer, value: *const c_char)>;
 type Action = unsafe extern "C" fn(subject: Pointer);
 
+/// What it takes to exchange arrays with other libraries on a CUDA device. `c/api.h` says what each does.
+#[repr(C)]
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct CudaApi {
+    pub ordinal: unsafe extern "C" fn(context: Pointer) -> c_int,
+    pub unshare: unsafe extern "C" fn(context: Pointer, array: Pointer) -> c_int,
+    pub locate: unsafe extern "C" fn(context: Pointer, array: Pointer, is_lent: bool) -> u64,
+}
+
 /// The functions of one library. `c/api.h` says what each does.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +77,8 @@ pub struct Api {
     pub recover: Option<Action>,
     pub trim_cache: Option<Action>,
     pub forfeit: Option<unsafe extern "C" fn(context: Pointer, object: Pointer)>,
+    /// A GPU library's code is never closed.
+    pub cuda: Option<&'static CudaApi>,
     pub survives_fork: c_int,
     pub functions: *const Thunk,
     pub function_count: usize,

@@ -256,6 +256,7 @@ impl Context {
                 each(&kind.parts(), columns).map(Value::Parts)
             }
             (Kind::Array { .. }, Value::Host(array)) => self.upload(ty, &array),
+            (Kind::Array { .. }, Value::Cuda(array)) => self.copy_from_cuda(ty, &array).map(Value::Array),
             (Kind::Array { rank, .. }, Value::Units(shape)) if shape.len() == *rank => Ok(Value::Units(shape)),
             (_, Value::Array(array)) if array.ty() == ty => Ok(Value::Array(array)),
             (_, Value::Object(object)) if object.ty() == ty => Ok(Value::Object(object)),

@@ -44,6 +44,9 @@ impl Session<'_> {
             (Ops::Array(_), Value::Array(array)) => return self.lower_array(c_type, array, usage),
             // SAFETY: as the caller promises.
             (Ops::Array(_), Value::Host(array)) => return unsafe { self.lower_host(c_type, array, usage) },
+            (Ops::Array(_), Value::Cuda(array)) if usage == Use::Consume => return self.copy_on_cuda(c_type, array),
+            // SAFETY: the array outlives the temporaries, as the caller promises.
+            (Ops::Array(_), Value::Cuda(array)) => return unsafe { self.borrow_on_cuda(c_type, array) },
             (Ops::Array(_), _) => return Err(mismatch()),
             (Ops::Opaque { .. }, Value::Object(object)) => return self.lower_opaque(c_type, object, usage),
             (Ops::Opaque { structure, .. }, _) => structure,
@@ -102,6 +105,9 @@ impl Session<'_> {
         self.check_owner(c_type, &array.object)?;
         if self.can_pass(c_type, &array.object, usage) {
             return Ok(array.object.address());
+        }
+        if self.context.cuda_device().is_some() {
+            return array.copy_on_cuda(self, c_type);
         }
         let elements = array.to_host_in(self)?;
         self.upload(c_type, &elements)

@@ -61,6 +61,7 @@ impl Context {
         };
         let elements = match (value, &library.ty(element).kind) {
             (Value::Host(array), _) => scalars(array)?,
+            (Value::Cuda(array), _) => scalars(&self.copy_from_cuda(ty, array)?.to_host()?)?,
             (Value::Array(array), _) if array.context() != self => return Err(wrong_context()),
             (Value::Array(array), _) => scalars(&array.to_host()?)?,
             (Value::Units(_), kind) if kind.is_unit() => Packed::Fields(Vec::new()),

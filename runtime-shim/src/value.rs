@@ -2,15 +2,15 @@
 
 use smallvec::SmallVec;
 
-use crate::{Array, Error, HostArray, Object, Result, Scalar};
+use crate::{Array, CudaArray, Error, HostArray, Object, Result, Scalar};
 
 /// The sizes of an array's dimensions, outermost first.
 pub type Shape = SmallVec<[usize; 4]>;
 
 /// A value, whose type is known to whoever holds it.
 ///
-/// Results and handles hold neither [`Host`](Self::Host) nor [`Rows`](Self::Rows), which are ways to give an argument.
-/// Cloning copies no array.
+/// Results and handles hold no [`Host`](Self::Host), [`Cuda`](Self::Cuda) or [`Rows`](Self::Rows), which are ways to give
+/// an argument. Cloning copies no array.
 #[derive(Clone, Debug)]
 pub enum Value<'a> {
     /// A scalar.
@@ -27,6 +27,8 @@ pub enum Value<'a> {
     Object(Object),
     /// An array of scalars in the caller's memory.
     Host(HostArray<'a>),
+    /// An array of scalars in another library's memory on a CUDA device.
+    Cuda(CudaArray<'a>),
     /// An array of anything else, element by element in row-major order.
     Rows(Shape, Vec<Value<'a>>),
 }
@@ -43,6 +45,7 @@ impl Value<'_> {
             Self::Units(shape) => Value::Units(shape),
             Self::Object(object) => Value::Object(object),
             Self::Host(array) => Value::Host(array.into_owned()?),
+            Self::Cuda(_) => return Err(Error::Unsupported("only a context can copy an array on a device".into())),
             Self::Rows(shape, rows) => Value::Rows(shape, all(rows)?),
         })
     }
@@ -55,7 +58,7 @@ impl Value<'_> {
             Self::Parts(values) | Self::Variant(_, values) | Self::Rows(_, values) => {
                 values.iter().map(Self::byte_len).fold(0, usize::saturating_add)
             }
-            Self::Scalar(_) | Self::Units(_) | Self::Host(_) => 0,
+            Self::Scalar(_) | Self::Units(_) | Self::Host(_) | Self::Cuda(_) => 0,
         }
     }
 
@@ -64,6 +67,7 @@ impl Value<'_> {
         match self {
             Self::Array(array) => array.shape(),
             Self::Host(array) => array.shape(),
+            Self::Cuda(array) => array.shape(),
             Self::Object(object) => object.shape(),
             Self::Units(shape) | Self::Rows(shape, _) => shape,
             Self::Parts(columns) => columns.first().map_or(&[], Self::shape),
@@ -78,7 +82,7 @@ impl Value<'_> {
             Self::Parts(values) | Self::Variant(_, values) | Self::Rows(_, values) => {
                 values.iter().find_map(|value| value.find_object(test))
             }
-            Self::Scalar(_) | Self::Units(_) | Self::Host(_) => None,
+            Self::Scalar(_) | Self::Units(_) | Self::Host(_) | Self::Cuda(_) => None,
         }
     }
 }

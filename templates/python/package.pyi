@@ -21,6 +21,8 @@ _Context: {{ names.module("typing") }}.TypeAlias = Context
 class Array(futhark.BaseArray[_Scalar_co]):
     """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
 
+{% if backend == "cuda" %}    def into_dlpack(self) -> {{ names.module("typing") }}.Any: ...
+{% endif -%}
 {% call print::context("    ") %}{% endcall -%}
 {% for class in classes %}
 {% match class.body -%}

@@ -3,6 +3,8 @@
 //! A scenario is a folder in `scenarios/` with a Futhark program `NAME.fut`, beside a driver for each language.
 
 mod checkout;
+#[cfg(feature = "toolkits")]
+pub mod cuda;
 mod folder;
 mod library;
 mod load;

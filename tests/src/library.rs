@@ -73,6 +73,9 @@ impl Library {
     /// One that has no threads.
     pub const SEQUENTIAL: Self = Self { backend: Backend::C, ..Self::bundled("sim").by(Compiler::BundledSingleOutput) };
 
+    /// The one that shares a device's memory with other libraries.
+    pub const CUDA: Self = Self { backend: Backend::Cuda, ..Self::bundled("sim") };
+
     /// The scenario as our compiler writes it by default.
     pub const fn bundled(scenario: &'static str) -> Self {
         Self { scenario, backend: Backend::Multicore, compiler: Compiler::Bundled, form: Form::Unchanged }

@@ -68,6 +68,22 @@ fn arrays_go_to_and_from_jax() {
     succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_jax.py")));
 }
 
+#[cfg(feature = "toolkits")]
+#[test]
+fn tensors_stay_on_a_stand_in_for_cuda() {
+    let site = install(Library::CUDA, "sim");
+    let mut pytest = pytest(&[&site]);
+    pytest.arg(repository("tests/python/stand_in")).arg(scenario("sim"));
+    succeeds(bindgen_fut_tests::cuda::with_kernels_on_the_cpu(leave_out_drivers(&mut pytest, Library::CUDA)));
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+fn tensors_go_to_and_from_pytorch_jax_and_cupy_on_a_gpu() {
+    let mut pytest = bindgen_fut_tests::python::pytest_with_gpu_libraries(&[&install(Library::CUDA, "sim")]);
+    succeeds(pytest.arg(repository("tests/python/test_gpu_libraries.py")));
+}
+
 #[test]
 fn a_forked_child_uses_and_frees_a_context_with_threads() {
     succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_fork.py")));

@@ -96,6 +96,16 @@ fn the_driver_passes_through_the_c_compiler() {
     run_through_c(Library::bundled("sim"));
 }
 
+#[cfg(feature = "toolkits")]
+#[test]
+fn tensors_stay_on_a_stand_in_for_cuda() {
+    let module = reexport("sim", &json!({"path": source_of("sim"), "backend": "cuda"}), "sim-cuda");
+    let mut pytest = pytest(&[&SITE, &module]);
+    pytest.arg(repository("tests/python/stand_in")).env("CFLAGS", "-O0");
+    pytest.env("BINDGEN_FUT_CACHE", scratch("cache").join("loaded"));
+    succeeds(bindgen_fut_tests::cuda::with_kernels_on_the_cpu(&mut pytest));
+}
+
 #[test]
 fn the_drivers_pass_on_shared_libraries() {
     run_as_shared_library(Library::bundled("sim"));

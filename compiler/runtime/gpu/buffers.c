@@ -13,6 +13,8 @@ struct fut_buffer {
   // Whether the caller has its handle, and may write it between calls.
   bool is_exposed, is_glimpsed;
   struct fut_buffer *next_glimpsed;
+  // Set once another library has had it, whose queued work may outlast every reference. It waits for that work.
+  bool (*await_borrowers)(struct futhark_context *);
   // Whether the device has yet to write it, so that there is nothing to fetch.
   bool is_blank;
   // The host's copy, and the state of each of its pages. Only those from `first_page` to below `end_page` are there.
@@ -42,7 +44,8 @@ static inline void *fut_elements(int *block) {
 }
 
 static inline bool fut_is_sole(const int *block) {
-  return block && *block == 1 && !((const struct fut_buffer *)block)->is_foreign;
+  const struct fut_buffer *buffer = (const void *)block;
+  return block && *block == 1 && !buffer->is_foreign && !buffer->await_borrowers;
 }
 
 // Whether an entry may give an array as it is. A raw buffer has no offset.
@@ -76,8 +79,17 @@ static FUT_PLAIN struct fut_buffer *fut_new_buffer(struct fut_device *device, si
   return device->buffers[buffer->slot] = buffer;
 }
 
+// Says whether a spare buffer is out of other libraries' use. One wait serves them all.
+static bool fut_reclaim(struct futhark_context *ctx, struct fut_buffer *buffer) {
+  if (!buffer->await_borrowers) return true;
+  if (!buffer->await_borrowers(ctx)) return false;
+  for (int at = 0; at < ctx->device->spare_count; at++) ctx->device->spares[at]->await_borrowers = NULL;
+  return true;
+}
+
 static FUT_PLAIN void fut_free_buffer(struct futhark_context *ctx, struct fut_buffer *buffer) {
   struct fut_device *device = ctx->device;
+  if (buffer->await_borrowers) buffer->await_borrowers(ctx);
   if (buffer->handle && !buffer->is_foreign) fut_driver_free(ctx, buffer->handle);
   device->buffers[device->vacant[device->vacant_count++] = buffer->slot] = NULL;
   free(buffer->mirror);
@@ -108,7 +120,8 @@ static struct fut_buffer *fut_find_buffer(struct futhark_context *ctx, size_t by
   bytes = bytes == 0 ? grain : (bytes + grain - 1) / grain * grain;
   for (int at = device->spare_count; at-- > 0;) {
     size_t room = device->spares[at]->block.bytes;
-    if (room >= bytes && room - bytes <= bytes / 8) return fut_take_spare_buffer(ctx, at);
+    bool fits = room >= bytes && room - bytes <= bytes / 8;
+    if (fits && fut_reclaim(ctx, device->spares[at])) return fut_take_spare_buffer(ctx, at);
   }
   size_t needed = ctx->bytes + bytes, allowed = 2 * (needed > ctx->peak_bytes ? needed : ctx->peak_bytes);
   // Some drivers allocate only on first use, when it would be too late to make room.
@@ -147,7 +160,7 @@ static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t co
   return &buffer->block.count;
 }
 
-// One queue runs everything in order, so a buffer can be used again at once.
+// One queue runs all of our work in order, so that never keeps a buffer from being used again at once.
 static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *count) {
   struct fut_device *device = ctx->device;
   struct fut_buffer *buffer = (void *)count;

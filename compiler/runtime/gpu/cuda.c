@@ -18,6 +18,7 @@ struct _nvrtcProgram;
   X(unsigned, cuDevicePrimaryCtxRelease_v2, (int)) \
   X(unsigned, cuCtxPushCurrent_v2, (struct CUctx_st *)) \
   X(unsigned, cuCtxPopCurrent_v2, (struct CUctx_st **)) \
+  X(unsigned, cuCtxSynchronize, (void)) \
   X(unsigned, cuStreamCreate, (struct CUstream_st **, unsigned)) \
   X(unsigned, cuStreamSynchronize, (struct CUstream_st *)) \
   X(unsigned, cuStreamDestroy_v2, (struct CUstream_st *)) \
@@ -69,7 +70,7 @@ struct fut_driver {
   struct {
     FUT_CUDA_FUNCTIONS(FUT_MEMBER)
   } cu;
-  int device, version;
+  int device, ordinal, version;
   // Such as 90, for compute capability 9.0.
   int architecture;
   bool is_managed;
@@ -121,7 +122,7 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx, struct fut_de
   long seen = 0;
   char all[2048] = "";
   for (int at = 0; at < count; at++) {
-    if (driver->cu.cuDeviceGet(&driver->device, at)) continue;
+    if (driver->cu.cuDeviceGet(&driver->device, driver->ordinal = at)) continue;
     driver->cu.cuDeviceGetName(facts->name, sizeof facts->name - 1, driver->device);
     if (fut_is_chosen(ctx->cfg->device.device, facts->name, &seen)) return 0;
     if (strlen(all) + 260 < sizeof all) sprintf(all + strlen(all), "\n  %s", facts->name);
@@ -153,6 +154,7 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
   facts->processors = fut_attribute(driver, FUT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   snprintf(facts->identity, sizeof facts->identity, "%d %d", driver->version, driver->architecture);
   unsigned code = driver->cu.cuDevicePrimaryCtxRetain(&driver->context, driver->device);
+  // The stream must wait for the legacy default one, which is where the bindings have other libraries' tensors ready.
   if (code) driver->context = NULL;
   else code = FUT_CUDA(driver, cuStreamCreate(&driver->stream, FUT_CU_STREAM_DEFAULT));
   return fut_check_driver(ctx, code, "start on the device");
@@ -286,6 +288,11 @@ static int fut_driver_finish(struct futhark_context *ctx) {
   struct fut_driver *driver = fut_driver(ctx);
   if (!driver->stream) return 0;
   return fut_check_driver(ctx, FUT_CUDA(driver, cuStreamSynchronize(driver->stream)), "finish its work");
+}
+
+// Another library may have put its work on any stream, even one that it has destroyed since.
+static inline bool fut_driver_finish_all_streams(struct futhark_context *ctx) {
+  return FUT_CUDA(fut_driver(ctx), cuCtxSynchronize()) == 0;
 }
 
 // The driver doesn't promise to wait for the work that still uses it.

@@ -155,7 +155,7 @@ static int *fut_shrink(struct futhark_context *ctx, int *block, int64_t bytes) {
 }
 
 // The driver's own handle of an array, which the caller may also write through.
-static FUT_PLAIN void *fut_expose(struct futhark_context *ctx, const void *elements) {
+static inline void *fut_expose(struct futhark_context *ctx, const void *elements) {
   pthread_mutex_lock(&ctx->mutex);
   struct fut_buffer *buffer = ctx->device ? fut_buffer_at(ctx, elements) : NULL;
   if (buffer) buffer->is_exposed = true;

@@ -139,6 +139,7 @@ impl<'s> Shim<'s> {
             (&["trim_cache"], shim.has_known_cache),
             (&["lend"], (shim.private || shim.bundled) && !backend.is_gpu()),
             (&["recover", "forfeit"], shim.bundled),
+            (&["cuda"], backend == Backend::Cuda && shim.bundled),
         ];
         let ours = ours.into_iter().filter(|&(_, wanted)| wanted).flat_map(|(members, _)| members);
         shim.members.extend(ours.map(|&member| (member, format!("bf_{member}"))));

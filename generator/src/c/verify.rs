@@ -114,6 +114,10 @@ fn expected<'t>(function: &CFunction<'t>, actual: &Signature<'t>) -> Signature<'
             c_type.pointers += usize::from(param.indirections);
             c_type
         }
+        // Each compiler has its own name for an address on a device.
+        None if param.scalar.is_some() => {
+            actual.filter(|it| it.pointers == 0).copied().unwrap_or_else(|| CType::parse("CUdeviceptr"))
+        }
         None => actual.filter(|it| it.pointers > 0).copied().unwrap_or_else(|| CType::parse("unsigned char *")),
     };
     let returns = match &function.returns {

@@ -79,6 +79,7 @@ fn api(program: &Program) -> Api {
         recover: Some(own.recover),
         trim_cache: None,
         forfeit: Some(own.forfeit),
+        cuda: None,
         survives_fork: 1,
         functions: null(),
         function_count: 0,

@@ -171,6 +171,7 @@ fn api(code: SharedLibrary, thunks: Thunks, backend: Backend) -> Result<(Api, Ar
         recover: None,
         trim_cache: None,
         forfeit: None,
+        cuda: None,
         survives_fork: 0,
         functions: null(),
         function_count: 0,

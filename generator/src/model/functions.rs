@@ -56,6 +56,7 @@ pub(crate) struct CParam<'m> {
 
 impl<'m> CParam<'m> {
     pub(super) const RAW_MEMORY: Self = Self { c_type: None, indirections: 0, scalar: None, is_output: false };
+    pub(super) const CUDA_ADDRESS: Self = Self { scalar: Some(ScalarType::U64), ..Self::RAW_MEMORY };
     pub(super) const INT: Self = Self { c_type: Some("int"), scalar: Some(ScalarType::I32), ..Self::RAW_MEMORY };
 
     pub(super) fn pointer(c_type: &'m str) -> Self {

@@ -196,6 +196,8 @@ impl<'m> Resolver<'m> {
             index: ops.index.as_ref().map(|name| self.index_function(name, this, scalar, rank)),
             new_raw: (ops.new_raw.as_ref().filter(|_| on_host))
                 .map(|name| self.function(name, made(), CParam::with_indices([CParam::RAW_MEMORY], rank))),
+            new_on_cuda: (ops.new_raw.as_ref().filter(|_| self.backend == Backend::Cuda))
+                .map(|name| self.function(name, made(), CParam::with_indices([CParam::CUDA_ADDRESS], rank))),
             values_raw: (ops.values_raw.as_ref().filter(|_| on_host))
                 .map(|name| self.function(name, Returns::Value(CParam::RAW_MEMORY), [this])),
         };

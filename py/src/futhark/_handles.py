@@ -2,15 +2,15 @@
 
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
+from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _arrow, _native, _reprs
+from . import _arrow, _dlpack, _native, _reprs
 from ._context import BaseContext
 from ._errors import ConsumedError
-from ._inputs import DLPACK_CPU, ArrayLike, as_ndarray
+from ._inputs import ArrayLike, as_ndarray
 from ._tables import Table
 
 _Scalar_co = TypeVar("_Scalar_co", bound=np.generic, covariant=True)
@@ -93,6 +93,16 @@ def _element_index(index: SupportsIndex | tuple[SupportsIndex, ...], shape: tupl
     return _within_bounds(index, shape)
 
 
+def _read_on_host(elements: ArrayLike) -> tuple[object, np.dtype[Any], int]:
+    """What to build an array from, with its type and rank."""
+    array = as_ndarray(elements)
+    # NumPy may round a list's numbers to give them one type. Anything else may be a stream, which reads only once.
+    exact = elements if isinstance(elements, Sequence) else array
+    if array.dtype == object and array.size:
+        array = np.asarray(array.tolist())
+    return exact, array.dtype, array.ndim
+
+
 class _Shaped(Handle):
     __slots__ = ()
 
@@ -114,15 +124,12 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
         cls, elements: ArrayLike, dtype: npt.DTypeLike | None = None, *, context: BaseContext | None = None
     ) -> Self:
         """Copy an array into a context, so that later calls need not."""
-        array = as_ndarray(elements)
-        # NumPy may round a list's numbers to give them one type. Anything else may be a stream, which reads only once.
-        exact = elements if isinstance(elements, Sequence) else array
-        if array.dtype == object and array.size:
-            array = np.asarray(array.tolist())
-        if array.ndim == 0:
+        form = _native.form_of_cuda_tensor(cls.__binding__, elements)
+        exact, own_type, rank = (elements, *form) if form else _read_on_host(elements)
+        if rank == 0:
             raise TypeError(f"argument `elements`: expected an array, not {type(elements).__name__}")
-        numpy_type = array.dtype if dtype is None else np.dtype(dtype)
-        ty = _native.array_type(cls.__binding__, numpy_type.newbyteorder("="), array.ndim)
+        numpy_type = own_type if dtype is None else np.dtype(dtype)
+        ty = _native.array_type(cls.__binding__, numpy_type.newbyteorder("="), rank)
         built: Self = _native.build_array(cls.__binding__, ty, exact, context)
         return built
 
@@ -165,26 +172,25 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
         return view if dtype is None and not copy else np.array(view, dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_CPU, 0
+        return _dlpack.device_of(self)
 
     def __dlpack__(
         self,
         *,
-        stream: None = None,
+        stream: int | None = None,
         max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
         """Export a read-only tensor, or a copy to a reader from before DLPack 1.0, which has no such thing."""
-        can_share = max_version is not None and max_version[0] >= 1
-        if copy is False and not (can_share and _native.is_on_host(self)):
-            raise BufferError("the array can't be shared with this reader; allow a copy, or use `into_dlpack`")
-        array = _native.view(self) if can_share and not copy else _native.view(self).copy()
-        return array.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
+        return _dlpack.Request(stream, max_version, dl_device, copy).lend(self)
 
     def into_dlpack(self) -> npt.NDArray[_Scalar_co]:
         """Consume the handle, and give a writable array for any `from_dlpack`. Unshared memory is not copied."""
-        return _native.take(self)
+        if _native.cuda_device_of(self) is None:
+            return _native.take(self)
+        # The stub of a package for CUDA overrides this type.
+        return cast("npt.NDArray[_Scalar_co]", _dlpack.CudaTensor(_native.move(self)))
 
     def __show__(self) -> str:
         view = _native.view(self)

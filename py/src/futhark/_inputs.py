@@ -12,7 +12,8 @@ import numpy.typing as npt
 
 from ._arrow import Column, is_arrow
 
-DLPACK_CPU = 1
+DLPACK_CPU, DLPACK_CUDA = 1, 2
+LEGACY_DEFAULT_STREAM = 1
 
 
 class SupportsDLPack(Protocol):
@@ -79,6 +80,21 @@ def _from_tensor(value: Any) -> npt.NDArray[Any]:
         return np.from_dlpack(value, device="cpu")
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise BufferError(f"the tensor is on a device and gave no copy ({error}); move it to the CPU") from error
+
+
+def as_cuda_capsule(value: Any) -> object:
+    """The capsule of a tensor on a CUDA device, ready on the legacy default stream, which every context's waits for."""
+    try:
+        if value.__dlpack_device__()[0] != DLPACK_CUDA:
+            return None
+        try:
+            return value.__dlpack__(stream=LEGACY_DEFAULT_STREAM, max_version=(1, 0))
+        except TypeError:
+            # It is from before DLPack 1.0.
+            return value.__dlpack__(stream=LEGACY_DEFAULT_STREAM)
+    except BufferError:
+        # It may still have a way to the host, as an array that JAX has spread over several devices does.
+        return None
 
 
 def as_ndarray(value: Any) -> npt.NDArray[Any]:

@@ -1,37 +1,12 @@
-//! CUDA with no GPU. The real NVRTC compiles the kernels, and `driver.c` checks how it is called and runs none of them.
+//! CUDA with no GPU. `driver.c` checks how it is called, on kernels from the real NVRTC or from `nvrtc.c`.
 
-use std::env;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
+use std::path::Path;
 
-use bindgen_fut_tests::{Folder, assert_says, fails, repository, succeeds, warns};
+use bindgen_fut_tests::cuda::{cc, on_stand_in, with_kernels_on_the_cpu};
+use bindgen_fut_tests::{Folder, assert_says, fails, repository, succeeds, tool, warns};
 
 use crate::run;
-
-fn toolkit() -> PathBuf {
-    env::var_os("CUDA_HOME").expect("CUDA_HOME is not set; run this under scripts/toolkits").into()
-}
-
-fn cc(folder: &Folder) -> Command {
-    let mut cc = Command::new("cc");
-    cc.args(["-std=c11", "-Wall", "-Werror", "-shared", "-fPIC", "-isystem"]).arg(toolkit().join("include"));
-    cc.current_dir(folder.path(""));
-    cc
-}
-
-static DRIVER: LazyLock<Folder> = LazyLock::new(|| {
-    let folder = Folder::with(&[("driver.c", include_str!("driver.c"))]);
-    succeeds(cc(&folder).args(["driver.c", "-o", "libcuda.so.1"]));
-    folder
-});
-
-/// The stand-in is cuBLAS too.
-fn on_stand_in(command: &mut Command) -> &mut Command {
-    let path = env::join_paths([DRIVER.path(""), toolkit().join("lib")]).unwrap();
-    command.env("LD_LIBRARY_PATH", path).env("BINDGEN_FUT_CUBLAS", DRIVER.path("libcuda.so.1"))
-}
 
 fn assert_compiles(program: &Path) {
     let folder = Folder::with(&[]);
@@ -50,10 +25,18 @@ fn nvrtc_compiles_the_kernels_of_every_test_program() {
 }
 
 #[test]
+fn parallel_programs_pass_with_their_kernels_on_the_cpu() {
+    let mut test = tool();
+    test.arg("test").arg(repository("tests/programs/parallel"));
+    test.args(["--backend", "cuda", "--param", "default_grid_size=3"]);
+    assert_says(&succeeds(with_kernels_on_the_cpu(&mut test)), &[" 0 failed, 0 unsupported, 0 skipped"]);
+}
+
+#[test]
 fn our_declarations_agree_with_nvidias_headers() {
     let folder = Folder::with(&[("library.fut", "entry main = 1i32"), ("agree.c", include_str!("cuda_headers.c"))]);
     succeeds(&mut folder.tool("cuda library.fut --library"));
-    succeeds(cc(&folder).args(["-fsyntax-only", "agree.c"]));
+    succeeds(cc().arg("-fsyntax-only").arg(folder.path("agree.c")));
 }
 
 const STEPS: &str = "entry main (steps: i64) = loop xs = iota 100000 for i < steps do
