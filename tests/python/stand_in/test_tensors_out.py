@@ -147,7 +147,7 @@ def test_memory_is_not_reused_or_freed_under_a_readers_queued_work(context, expo
     assert counts["device_waits"] == counts["waits"] == 0
     with counting() as counts:
         go_on(context)
-    assert counts["device_waits"] == 1 and np.array_equal(wait(), 2 * XS)
+    assert np.array_equal(wait(), 2 * XS) and counts["device_waits"] == 1
 
 
 @pytest.mark.parametrize("consume", [lambda xs: sim.poke(xs, 0, 9), overwrite_elsewhere])
