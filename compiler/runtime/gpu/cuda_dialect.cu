@@ -10,14 +10,17 @@ typedef unsigned long long uint64_t;
 #define FUT_KERNEL extern "C" __global__ void __launch_bounds__(256)
 #define FUT_FULL_KERNEL FUT_KERNEL
 #define FUT_GLOBAL
+#define FUT_LOCAL
 #define FUT_SHARED __shared__
 #define FUT_ADDRESS(name) char *name##_address
+#define FUT_INPUT(name) char *__restrict__ name##_address
 #define FUT_AT(name) name##_address
 #define FUT_THREAD threadIdx.x
 #define FUT_THREADS blockDim.x
 #define FUT_GROUP blockIdx.x
 #define FUT_GROUPS gridDim.x
 #define FUT_BARRIER __syncthreads()
+#define FUT_UNROLL _Pragma("unroll 4")
 #define FUT_FENCE __threadfence()
 #define FUT_SWAP32(address, expected, value) atomicCAS(address, expected, value)
 #define FUT_SWAP64(address, expected, value) atomicCAS(address, expected, value)

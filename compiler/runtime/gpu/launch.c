@@ -93,10 +93,27 @@ static FUT_OUT_OF_LINE int fut_run_with_arenas(struct futhark_context *ctx, stru
   return status;
 }
 
-// With a `width` of 0, there is a thread for each item. Otherwise there is a group, which has work for that many
-// threads; or exactly minus that many. A kernel goes on to the items that are left over.
-static FUT_OUT_OF_LINE int fut_launch(struct futhark_context *ctx, int number, int64_t items, int64_t width,
-                                      const union fut_cell *cells) {
+// What works on an item, and what a launch's `amount` then is: how many items a thread takes if there are plenty, how
+// many threads a group has work for, or how many it must have.
+enum fut_worker { FUT_BY_THREAD, FUT_BY_GROUP, FUT_BY_FULL_GROUP };
+
+// A kernel goes on to the items that are left over, so any number of groups will do.
+static void fut_choose_grid(struct futhark_context *ctx, struct fut_launch *it, int64_t items, enum fut_worker worker,
+                            int64_t amount) {
+  struct fut_device *device = ctx->device;
+  it->threads = worker == FUT_BY_FULL_GROUP ? amount : device->group_size;
+  while (worker != FUT_BY_FULL_GROUP && it->threads > it->state->most_threads) it->threads /= 2;
+  while (worker == FUT_BY_GROUP && it->threads / 2 >= fut_max(amount, FUT_LEAST_THREADS)) it->threads /= 2;
+  it->groups = items;
+  if (worker == FUT_BY_THREAD) {
+    int64_t most = (items - 1) / it->threads + 1;
+    it->groups = fut_max((most - 1) / amount + 1, fut_min(most, device->groups));
+  }
+  it->groups = fut_min(it->groups, ctx->cfg->device.groups > 0 ? device->groups : FUT_MOST_GROUPS);
+}
+
+static FUT_OUT_OF_LINE int fut_launch(struct futhark_context *ctx, int number, int64_t items, enum fut_worker worker,
+                                      int64_t amount, const union fut_cell *cells) {
   struct fut_device *device = ctx->device;
   const struct fut_kernel *kernel = &device->program->kernels[number];
   struct fut_kernel_state *state = &device->kernels[number];
@@ -117,13 +134,8 @@ static FUT_OUT_OF_LINE int fut_launch(struct futhark_context *ctx, int number, i
     argument->buffer = buffer->handle;
     argument->cell = fut_offset(cells[at].address);
   }
-  int64_t threads = width < 0 ? -width : device->group_size;
-  while (width >= 0 && (threads > state->most_threads || (width > 0 && threads / 2 >= fut_max(width, FUT_LEAST_THREADS)))) {
-    threads /= 2;
-  }
-  int64_t groups = width == 0 ? (items - 1) / threads + 1 : items;
-  groups = fut_min(groups, ctx->cfg->device.groups > 0 ? device->groups : FUT_MOST_GROUPS);
-  struct fut_launch launch = {kernel, state, arguments, FUT_FIXED_ARGUMENTS + count, groups, threads};
+  struct fut_launch launch = {kernel, state, arguments, FUT_FIXED_ARGUMENTS + count, 0, 0};
+  fut_choose_grid(ctx, &launch, items, worker, amount);
   if (kernel->allocates) return fut_run_with_arenas(ctx, launch, cells);
   if (fut_enqueue(ctx, &launch)) return ctx->status;
   return ctx->cfg->debugging || device->launches % FUT_MOST_QUEUED == 0 ? fut_wait(ctx) : 0;

@@ -14,14 +14,22 @@ typedef ulong uint64_t;
 #define FUT_KERNEL __kernel void
 #define FUT_FULL_KERNEL __kernel __attribute__((reqd_work_group_size(256, 1, 1))) void
 #define FUT_GLOBAL __global
+#define FUT_LOCAL __local
 #define FUT_SHARED __local
 #define FUT_ADDRESS(name) __global char *name##_buffer, ulong name##_offset
+#define FUT_INPUT(name) __global char *restrict name##_buffer, ulong name##_offset
 #define FUT_AT(name) (name##_buffer + name##_offset)
 #define FUT_THREAD get_local_id(0)
 #define FUT_THREADS get_local_size(0)
 #define FUT_GROUP get_group_id(0)
 #define FUT_GROUPS get_num_groups(0)
 #define FUT_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+// PoCL's compiler crashes on an unrolled loop ahead of a barrier.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define FUT_UNROLL
+#else
+#define FUT_UNROLL _Pragma("unroll 4")
+#endif
 // On NVIDIA's driver, `mem_fence` reaches only as far as the group.
 #ifdef cl_nv_pragma_unroll
 #define FUT_FENCE asm volatile("membar.gl;" ::: "memory")

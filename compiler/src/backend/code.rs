@@ -51,6 +51,8 @@ pub enum LoopHint {
     None,
     /// It is as wide as it should be, or runs too few times to be worth widening.
     AsWritten,
+    /// On a device, a thread should have the loads of several iterations under way at once.
+    Unrolled,
 }
 
 /// A part of a message.

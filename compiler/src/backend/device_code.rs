@@ -28,7 +28,8 @@ pub struct Argument {
 /// What works on each of a launch's items. There may be fewer of those than items, and a kernel loops over the rest.
 #[derive(Clone, Copy, Debug)]
 pub enum Worker {
-    Thread,
+    /// A thread, which takes this many if there are more than enough to fill the device.
+    Thread(Value),
     /// A group, with work for this many threads.
     Group(Value),
     /// A group of [`MOST_THREADS`].
@@ -52,7 +53,7 @@ pub enum Atomic {
     Store(Value),
     /// Writes the second bits if it has the first, and says whether it did.
     Swap(Value, Value),
-    /// Adds a number of 4 or 8 bytes.
+    /// Adds a number of 4 or 8 bytes, and for an integer gives the bits that were there. In a shared array it is no float.
     Add(Value),
     /// Says whether this thread now has the lock for the offset, which many offsets share.
     TryLock,
@@ -67,11 +68,13 @@ pub trait DeviceBuilder {
     fn launch(&mut self, arguments: &[Argument], items: Value, worker: Worker);
     /// On the host, into how many chunks to cut each of some segments so that their groups fill the device.
     fn chunks(&mut self, segments: Value, length: Value) -> Value;
+    /// On the host, the most threads that a group will have.
+    fn group_size(&mut self) -> Value;
     /// On the host, the value of a threshold that is not tuned by its name.
     fn threshold(&mut self, default: Value) -> Value;
 
     fn coordinate(&mut self, coordinate: Coordinate) -> Value;
-    /// An array that a group shares. It is only for loads and stores.
+    /// An array that a group shares. It is only for loads, stores and atomics of 4 or 8 bytes.
     fn shared(&mut self, ty: Scalar, count: usize) -> Value;
     /// A variable that is true at first, about which the device's compiler may assume nothing.
     fn volatile_flag(&mut self) -> Value;

@@ -112,6 +112,11 @@ impl Sweep {
         })
     }
 
+    /// Whether the place of a row depends on how many iterations have passed a guard.
+    pub fn is_filter(&self) -> bool {
+        self.guard.is_some() && !self.outputs.is_empty()
+    }
+
     /// Whether it does nothing but make outputs of a known shape.
     pub fn is_plain_map(&self) -> bool {
         self.guard.is_none() && self.folds.is_empty() && self.outputs.iter().all(|output| output.is_exact)

@@ -93,7 +93,9 @@ entry imperfect (n: i64) (m: i64) =
 -- input { 5i64 0i64 } output { 0u32 }
 -- input { 3i64 20011i64 } output { 161269389u32 }
 -- input { 700i64 33i64 } output { 1078450362u32 }
-entry looping_rows (n: i64) (m: i64) = hash2 (map (iterate 3 (scan (^) 0 >-> map (* 3))) (matrix n m))
+entry looping_rows (n: i64) (m: i64) =
+  let row xs = (loop (xs, left) = (xs, 3) while left > 0 do (map (* 3) (scan (^) 0 xs), left - 1)).0
+  in hash2 (map row (matrix n m))
 
 -- ==
 -- entry: irregular

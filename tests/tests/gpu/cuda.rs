@@ -39,8 +39,11 @@ fn our_declarations_agree_with_nvidias_headers() {
     succeeds(cc().arg("-fsyntax-only").arg(folder.path("agree.c")));
 }
 
+/// Only kernels use the total and the element.
 const STEPS: &str = "entry main (steps: i64) = loop xs = iota 100000 for i < steps do
-  let ys = opaque (map (\\x -> x / (x + i)) xs) in scan (+) 0 (copy ys with [0] = i)";
+  let ys = opaque (map (\\x -> x / (x + i)) xs)
+  let shift = i64.sum ys * 2 + last ys
+  in scan (+) 0 (map (+ shift) (opaque (copy ys with [0] = i)))";
 
 #[test]
 fn a_host_loop_neither_waits_nor_allocates_as_it_goes() {
@@ -49,7 +52,7 @@ fn a_host_loop_neither_waits_nor_allocates_as_it_goes() {
     let counts = |steps| warns(on_stand_in(&mut folder.executable("main", "-n")).stdin(Folder::input(steps)));
     let (few, many) = (counts("5"), counts("500"));
     assert_eq!(few.lines().last(), many.lines().last());
-    assert_says(&many, &["1501 launches\n", " waits, ", " allocations"]);
+    assert_says(&many, &["2501 launches\n", " waits, ", " allocations"]);
 }
 
 #[test]

@@ -70,12 +70,20 @@ fn what_a_thread_cannot_do_runs_on_the_host() {
 
 #[test]
 fn every_kind_of_kernel_is_among_the_test_programs() {
-    let (folder, program) = (Folder::with(&[]), repository("tests/programs/parallel/nests.fut"));
-    let explanation = warns(folder.tool("opencl --library -o nests --explain").arg(program));
+    let folder = Folder::with(&[]);
+    let explain = |name: &str| {
+        let program = repository(&format!("tests/programs/parallel/{name}.fut"));
+        warns(folder.tool(&format!("opencl --library -o {name} --explain")).arg(program))
+    };
+    let explanation = explain("nests") + &explain("staging");
     let kinds = [
         "a thread for each iteration of 2 nested loops, with atomic updates",
-        "groups of threads for chunks of it, after a pass",
-        "groups of threads for the segments of 2 nested loops, after a pass",
+        "groups of threads for chunks of it, each passing its totals on",
+        "groups of threads for the segments of 2 nested loops, each passing its totals on",
+        "in shared memory if the bins fit",
+        "in square patches",
+        "its result stays on the device",
+        "fewer iterations than `interchanged.enough_threads_0`, or walks along long rows",
         "under locks",
         "in tiles of shared memory",
         "flat if it has fewer iterations",

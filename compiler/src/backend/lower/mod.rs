@@ -68,6 +68,8 @@ struct Lowering<'a, 'p> {
     /// In a thread, the results of the program's globals that it was given, and the bins that it shares with others.
     globals: FxHashMap<(FunctionId, usize), View>,
     bins: Vec<SharedBins<'p>>,
+    /// The results of a group's scans, which are known before the iteration that binds them.
+    foreseen: FxHashMap<Var, View>,
     /// On a GPU's host, the variables that anything reads.
     used: FxHashSet<Var>,
     /// Where each placed row goes.
@@ -82,11 +84,12 @@ struct Lowering<'a, 'p> {
 
 impl<'a, 'p> Lowering<'a, 'p> {
     fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, destinations, references, sharers, tables, globals, bins, used) = Default::default();
+        let (views, destinations, references, sharers, tables, globals, bins, foreseen, used) = Default::default();
         Self {
             side: shared.side(),
             globals,
             bins,
+            foreseen,
             used,
             code,
             shared,
@@ -140,7 +143,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
     }
 
     fn bind(&mut self, var: Var, view: View) {
-        self.views.insert(var, view);
+        self.views.insert(var, self.foreseen.get(&var).cloned().unwrap_or(view));
     }
 
     fn bind_scalar(&mut self, var: Var, value: Value) {

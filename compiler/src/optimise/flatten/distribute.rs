@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::shapes::Shapes;
 use super::{is_worth_threads, lift};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Output, Outside, Renaming, Statement, Sweep, Type, Var};
@@ -14,16 +15,12 @@ pub struct Flat {
 }
 
 pub struct Distributor {
-    /// What is the same in every iteration of the outermost sweep.
-    outside: Outside,
-    /// These measure arrays from outside, and so come before it.
-    sizes: Vec<Statement>,
-    /// The arrays whose shapes are the same in every iteration.
-    shapes: FxHashMap<Atom, Vec<Atom>>,
+    pub(super) shapes: Shapes,
 }
 
 /// The maps that one is being cut into.
-struct Pieces {
+#[derive(Clone)]
+pub(super) struct Pieces {
     count: Atom,
     index: Var,
     /// What each repeats: the cheap statements so far, and reads of what earlier ones gave.
@@ -32,16 +29,18 @@ struct Pieces {
     expanded: FxHashMap<Atom, (Atom, Vec<Atom>)>,
     /// The same for accumulators.
     lifted: FxHashMap<Atom, Atom>,
+    /// Each array that has been made for a variable, with its shape.
+    pub between: Vec<(Atom, Vec<Atom>)>,
 }
 
 impl Distributor {
-    /// What it emits itself only measures arrays.
-    pub fn flatten(code: &mut Code, sweep: &Sweep, outside: Outside) -> Option<Flat> {
-        let mut this = Self { outside, sizes: Vec::new(), shapes: FxHashMap::default() };
-        let mut flat = if sweep.folds.is_empty() { this.map(code, sweep) } else { this.reduction(code, sweep) }?;
-        this.sizes.into_iter().for_each(|statement| code.push(statement));
+    /// Also gives whether the flat version fits the present sizes. What it emits itself is only for that.
+    pub fn flatten(code: &mut Code, sweep: &Sweep, outside: Outside) -> Option<(Flat, Atom)> {
+        let (mut this, mut sweep) = (Self { shapes: Shapes::new(outside) }, sweep.clone());
+        this.shapes.settle(code, &mut sweep.body.body, &mut Renaming::default());
+        let mut flat = if sweep.folds.is_empty() { this.map(code, &sweep) } else { this.reduction(code, &sweep) }?;
         flat.body.remove_dead_code();
-        Some(flat)
+        Some((flat, this.shapes.finish(code)))
     }
 
     /// A map of what each iteration adds to the neutral elements, and then a plain reduction of that.
@@ -76,31 +75,36 @@ impl Distributor {
 
     /// None if it is as flat as it can be.
     fn map(&mut self, code: &mut Code, sweep: &Sweep) -> Option<Flat> {
-        let is_fixed = sweep.outputs.iter().flat_map(|it| &it.row_shape).all(|&size| self.outside.has(size));
-        if !(sweep.is_plain_map() && is_fixed && self.outside.has(sweep.count)) {
+        let is_fixed = sweep.outputs.iter().flat_map(|it| &it.row_shape).all(|&size| self.shapes.outside.has(size));
+        if !(sweep.is_plain_map() && is_fixed && self.shapes.outside.has(sweep.count)) {
             return None;
         }
         let span = code.span;
         let (body, has_changed) = self.inner_maps(code, sweep.body.body.clone());
-        let is_wanted =
-            |it: &Statement| matches!(&it.op, Op::Sweep(it) if is_worth_threads(it, code.types(), &self.outside));
-        let is_perfect = sweep.levels(code.types(), &self.outside).len() > 1;
-        if !has_changed && (is_perfect || !body.statements.iter().any(is_wanted)) {
+        let is_perfect = sweep.levels(code.types(), &self.shapes.outside).len() > 1;
+        if !has_changed && (is_perfect || !body.statements.iter().any(|it| self.is_wanted(code, it))) {
             return None;
         }
-        let (prefix, expanded, lifted) = Default::default();
-        let mut pieces = Pieces { count: sweep.count, index: sweep.index(), prefix, expanded, lifted };
+        let (prefix, expanded, lifted, between) = Default::default();
+        let mut pieces = Pieces { count: sweep.count, index: sweep.index(), prefix, expanded, lifted, between };
         code.open();
         let is_cut = body.statements.into_iter().all(|statement| self.cut(code, &mut pieces, statement).is_some());
         code.span = span;
         let results = if is_cut { pieces.finish(code, &body.results, &sweep.outputs) } else { Vec::new() };
-        let between = pieces.expanded.into_values().filter(|(array, _)| !results.contains(array));
-        let between = between.map(|(_, row)| [&[sweep.count], &row[..]].concat()).collect();
+        let between = pieces.between.into_iter().filter(|(array, _)| !results.contains(array)).map(|it| it.1).collect();
         Some(Flat { body: code.close(results), between }).filter(|_| is_cut)
     }
 
+    /// Whether a statement has work for more threads.
+    pub(super) fn is_wanted(&self, code: &Code, statement: &Statement) -> bool {
+        match &statement.op {
+            Op::Sweep(sweep) => is_worth_threads(sweep, code.types(), &self.shapes.outside),
+            _ => self.may_interchange(code, statement),
+        }
+    }
+
     /// Also says whether any was cut.
-    fn inner_maps(&mut self, code: &mut Code, body: Body) -> (Body, bool) {
+    pub(super) fn inner_maps(&mut self, code: &mut Code, body: Body) -> (Body, bool) {
         let (mut renaming, mut has_changed) = (Renaming::default(), false);
         let body = code.body(|code| {
             for mut statement in body.statements {
@@ -119,15 +123,15 @@ impl Distributor {
         (body, has_changed)
     }
 
-    fn cut(&mut self, code: &mut Code, pieces: &mut Pieces, mut statement: Statement) -> Option<()> {
+    pub(super) fn cut(&mut self, code: &mut Code, pieces: &mut Pieces, mut statement: Statement) -> Option<()> {
         code.span = statement.span;
-        self.note_shapes(code, &statement);
+        self.shapes.note(code, &statement);
         let results = statement.results.clone();
         let is_lifted = |var: &Var| pieces.lifted.contains_key(&(*var).into());
         match statement.op {
             Op::Copy(array) if !code.ty(array).is_accumulator => statement.op = Op::Opaque(array),
             Op::ToAccumulator(array) => {
-                let row_shape = self.shape(code, array)?;
+                let row_shape = self.shapes.of(code, array)?;
                 let copy = code.body(|code| vec![lift::copy_by_maps(code, array, &row_shape)]);
                 let whole = pieces.emit(code, copy, vec![Output { row_shape, is_exact: true }])[0];
                 pieces.lifted.insert(results[0].into(), code.accumulator(whole));
@@ -135,7 +139,8 @@ impl Distributor {
             }
             Op::FromAccumulator(accumulator) => {
                 let (lifted, ty) = (*pieces.lifted.get(&accumulator)?, code.ty(results[0]).stacked());
-                let (whole, shape) = (code.emit_one(Op::FromAccumulator(lifted), ty), self.shape(code, accumulator)?);
+                let (whole, shape) =
+                    (code.emit_one(Op::FromAccumulator(lifted), ty), self.shapes.of(code, accumulator)?);
                 pieces.expand(code, results[0], whole, shape);
                 return Some(());
             }
@@ -151,61 +156,19 @@ impl Distributor {
             ref op if op.free_variables().iter().any(is_lifted) => return None,
             _ => {}
         }
+        if self.may_interchange(code, &statement) && self.interchange(code, pieces, &statement).is_some() {
+            return Some(());
+        }
         if statement.is_cheap(code.types()) {
             pieces.prefix.push(statement);
             return Some(());
         }
-        let shape = |&result: &Var| self.shape(code, result.into()).filter(|_| !code.ty(result).is_accumulator);
+        let shape = |&result: &Var| self.shapes.of(code, result.into()).filter(|_| !code.ty(result).is_accumulator);
         let shapes: Vec<Vec<Atom>> = results.iter().map(shape).collect::<Option<_>>()?;
         let outputs = shapes.iter().map(|shape| Output { row_shape: shape.clone(), is_exact: true }).collect();
         let arrays = pieces.emit(code, Body { statements: vec![statement], results: atoms(&results) }, outputs);
         results.into_iter().zip(arrays).zip(shapes).for_each(|((var, array), it)| pieces.expand(code, var, array, it));
         Some(())
-    }
-
-    /// None if it may differ between iterations.
-    fn shape(&mut self, code: &mut Code, atom: Atom) -> Option<Vec<Atom>> {
-        let rank = code.ty(atom).rank;
-        if !self.shapes.contains_key(&atom) && (rank == 0 || self.outside.has(atom)) {
-            let measure = |code: &mut Code, axis| code.emit_one(Op::Size { array: atom, axis }, Type::I64);
-            let shape: Vec<Atom> = code.aside(&mut self.sizes, |code| (0..rank).map(|it| measure(code, it)).collect());
-            shape.iter().for_each(|&size| self.outside.add(size));
-            self.shapes.insert(atom, shape);
-        }
-        self.shapes.get(&atom).cloned()
-    }
-
-    fn note_shapes(&mut self, code: &mut Code, Statement { results, op, .. }: &Statement) {
-        for (at, &result) in results.iter().enumerate() {
-            let shape = (code.ty(result).rank > 0).then(|| self.shape_of_result(code, op, at)).flatten();
-            let shape = shape.filter(|shape| shape.iter().all(|&size| self.outside.has(size)));
-            self.shapes.extend(shape.map(|shape| (result.into(), shape)));
-        }
-    }
-
-    fn shape_of_result(&mut self, code: &mut Code, op: &Op, at: usize) -> Option<Vec<Atom>> {
-        let stacked = |count: Atom, row: &[Atom]| [&[count], row].concat();
-        Some(match *op {
-            Op::Copy(array) | Op::Opaque(array) | Op::Update { array, .. } => self.shape(code, array)?,
-            Op::ToAccumulator(array) | Op::FromAccumulator(array) => self.shape(code, array)?,
-            Op::Iota(count) => vec![count],
-            Op::Reshape { ref shape, .. } => shape.clone(),
-            Op::Replicate { count, value } => stacked(count, &self.shape(code, value)?),
-            Op::Stack(ref rows) => stacked(Atom::size(rows.len() as i64), &self.shape(code, rows[0])?),
-            Op::Transpose(array) => self.shape(code, array).map(|it| [&[it[1], it[0]], &it[2..]].concat())?,
-            Op::Index { array, ref indices } => {
-                let count = |index: &Index| if let Index::Range { count, .. } = *index { Some(count) } else { None };
-                indices.iter().filter_map(count).chain(self.shape(code, array)?.split_off(indices.len())).collect()
-            }
-            Op::Sweep(ref sweep) => match sweep.initial.get(at) {
-                Some(&initial) => self.shape(code, initial).filter(|_| code.ty(initial).is_accumulator)?,
-                None => {
-                    let output = sweep.outputs.get(at - sweep.initial.len())?;
-                    (output.is_exact && sweep.guard.is_none()).then(|| stacked(sweep.count, &output.row_shape))?
-                }
-            },
-            _ => return None,
-        })
     }
 }
 
@@ -218,14 +181,15 @@ impl Pieces {
         code.emit_sweep(Sweep { count: self.count, guard: None, initial: Vec::new(), folds: Vec::new(), body, outputs })
     }
 
-    fn expand(&mut self, code: &Code, var: Var, array: Atom, row_shape: Vec<Atom>) {
+    pub(super) fn expand(&mut self, code: &Code, var: Var, array: Atom, row_shape: Vec<Atom>) {
         let op = Op::Index { array, indices: vec![Index::At(self.index.into())] };
         self.prefix.push(Statement { results: vec![var], op, span: code.span });
+        self.between.push((array, [&[self.count], &row_shape[..]].concat()));
         self.expanded.insert(var.into(), (array, row_shape));
     }
 
     /// Gives the map's own results. The last piece also has every check, in case an earlier one is not needed.
-    fn finish(&self, code: &mut Code, rows: &[Atom], outputs: &[Output]) -> Vec<Atom> {
+    pub(super) fn finish(&self, code: &mut Code, rows: &[Atom], outputs: &[Output]) -> Vec<Atom> {
         let ready = |(row, output): (&Atom, &Output)| {
             self.expanded.get(row).filter(|(_, shape)| *shape == output.row_shape).map(|&(array, _)| array)
         };

@@ -4,12 +4,16 @@
 //! versions: one with a thread for each iteration, and a *flat* one that is a row of perfect nests.
 
 mod distribute;
+mod interchange;
 mod lift;
 mod probe;
+mod resident;
+mod shapes;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::distribute::{Distributor, Flat};
+use self::resident::Keeper;
 use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{
@@ -47,7 +51,14 @@ pub fn flatten(program: &mut Program, is_optimised: bool, notes: &mut Notes) {
         let name = function.name.strip_prefix("entry ").unwrap_or(&function.name).to_owned();
         let has_versions = is_optimised && !in_sweeps.contains(&FunctionId(id));
         let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions };
-        Code::edit(function, |code, lambda| flattener.body(code, &mut lambda.body));
+        Code::edit(function, |code, lambda| {
+            flattener.body(code, &mut lambda.body);
+            if has_versions {
+                let is_exact = |sweep: &Sweep| sweep.outputs.iter().all(|output| output.is_exact);
+                let is_kernel = &|code: &Code, sweep: &Sweep| is_exact(sweep) && may_be_kernel(code, sweep, has_traces);
+                Keeper { is_kernel, notes: flattener.notes }.keep(code, &[], &mut lambda.body);
+            }
+        });
     }
 }
 
@@ -69,6 +80,15 @@ fn called_in_sweeps(program: &Program) -> FxHashSet<FunctionId> {
         }
     }
     reached
+}
+
+/// Whether nothing keeps a sweep on the host, unless the shapes of its rows do.
+fn may_be_kernel(code: &Code, sweep: &Sweep, has_traces: bool) -> bool {
+    let needs_host = |op: &Op| match op {
+        Op::Call(..) => has_traces,
+        _ => matches!(op, Op::Trace(_) | Op::Foreign(_) | Op::Tunable { .. }),
+    };
+    sweep.may_be_parallel(code.types()) && !sweep.body.body.contains(&needs_host)
 }
 
 /// Whether a sweep inside another is worth threads of its own.
@@ -106,7 +126,8 @@ impl Flattener<'_> {
             for mut statement in statements {
                 code.span = statement.span;
                 if let Op::Sweep(sweep) = &mut statement.op
-                    && self.is_for_device(code, sweep)
+                    && may_be_kernel(code, sweep, self.has_traces)
+                    && probe::make_exact(code, sweep)
                 {
                     let versions = self.has_versions.then(|| self.versions(code, sweep)).flatten();
                     statement.op = versions.unwrap_or(statement.op);
@@ -117,15 +138,6 @@ impl Flattener<'_> {
             }
             results
         });
-    }
-
-    /// If only the shapes of its rows keep a sweep on the host, they are found first.
-    fn is_for_device(&self, code: &mut Code, sweep: &mut Sweep) -> bool {
-        let needs_host = |op: &Op| match op {
-            Op::Call(..) => self.has_traces,
-            _ => matches!(op, Op::Trace(_) | Op::Foreign(_)),
-        };
-        sweep.may_be_parallel(code.types()) && !sweep.body.body.contains(&needs_host) && probe::make_exact(code, sweep)
     }
 
     fn versions(&mut self, code: &mut Code, sweep: &Sweep) -> Option<Op> {
@@ -151,16 +163,19 @@ impl Flattener<'_> {
         let threshold = code.convert(threshold, Scalar::F64);
         let mut threads = combined(code, ScalarOp::Multiply, levels.iter().map(|it| it.count));
         let flat = match is_segmented {
-            true => Some(Flat { body: code.body(|code| code.emit_sweep(sweep.clone())), between: Vec::new() }),
+            true => {
+                Some((Flat { body: code.body(|code| code.emit_sweep(sweep.clone())), between: Vec::new() }, Atom::TRUE))
+            }
             false => Distributor::flatten(code, sweep, outside),
         };
-        let (mut then, may_be_flat) = if let Some(Flat { body, between }) = flat {
+        let (mut then, may_be_flat) = if let Some((Flat { body, between }, fits)) = flat {
             self.notes.add(span, format!("flat if it has fewer iterations than `{name}`, or walks along long rows"));
             let walked = inner.iter().filter(|it| walks_own_row(it, &levels)).map(|it| it.count);
             let widest = combined(code, ScalarOp::Max, walked);
             let is_wide = code.scalar(ScalarOp::LessEqual, &[number(WIDE_ROW), widest]);
             threads = code.scalar(ScalarOp::Select, &[is_wide, number(0.0), threads]);
-            (body, can_allocate(code, between))
+            let has_room = can_allocate(code, between);
+            (body, code.scalar(ScalarOp::And, &[fits, has_room]))
         } else {
             self.notes.add(span, format!("on the host if it has fewer iterations than `{name}`, each with much to do"));
             let widest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));

@@ -1,10 +1,11 @@
 //! Finding the shapes of a sweep's rows before it runs, since all threads write to one array.
 
+use super::shapes::Shapes;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Index, Op, Output, ScalarOp, Sweep, Type};
+use crate::ir::{Atom, Index, Op, Output, Outside, Renaming, ScalarOp, Sweep, Type};
 
-/// Emits a run of the first iteration for its shapes, and has the sweep check the others. Says whether every output is
-/// then exact.
+/// Emits a run of the first iteration for its shapes, unless those can be worked out, and has the sweep check the others.
+/// Says whether every output is then exact.
 pub fn make_exact(code: &mut Code, sweep: &mut Sweep) -> bool {
     let unknown: Vec<usize> = (0..sweep.outputs.len()).filter(|&at| !sweep.outputs[at].is_exact).collect();
     // An accumulator can't be used twice.
@@ -29,9 +30,12 @@ pub fn make_exact(code: &mut Code, sweep: &mut Sweep) -> bool {
         };
         code.append(probe).into_iter().map(|array| first(code, array)).collect()
     };
-    let of_none =
-        |code: &mut Code| given.iter().map(|&size| code.scalar(ScalarOp::Max, &[size, Atom::size(0)])).collect();
-    let mut sizes = code.branch(has_rows, of_first, of_none).into_iter();
+    let of_any = |code: &mut Code| match work_out(code, sweep, &unknown) {
+        Some((sizes, Atom::TRUE)) => sizes,
+        Some((sizes, are_right)) => code.branch(are_right, |_| sizes, of_first),
+        None => of_first(code),
+    };
+    let mut sizes = code.branch(has_rows, of_any, |code| not_negative(code, &given)).into_iter();
     for at in unknown {
         let row_shape: Vec<Atom> = sizes.by_ref().take(sweep.outputs[at].row_shape.len()).collect();
         let row = sweep.rows()[at];
@@ -39,6 +43,20 @@ pub fn make_exact(code: &mut Code, sweep: &mut Sweep) -> bool {
         sweep.outputs[at] = Output { row_shape, is_exact: true };
     }
     true
+}
+
+/// The sizes of some outputs' rows, and whether they are right.
+fn work_out(code: &mut Code, sweep: &Sweep, outputs: &[usize]) -> Option<(Vec<Atom>, Atom)> {
+    let (mut shapes, mut body) = (Shapes::new(Outside::of(sweep)), code.copy(&sweep.body).body);
+    shapes.settle(code, &mut body, &mut Renaming::default());
+    let rows: Vec<Atom> = outputs.iter().map(|&at| body.results[sweep.initial.len() + at]).collect();
+    let sizes = shapes.of_all(code, &rows)?.concat();
+    let are_right = shapes.finish(code);
+    Some((not_negative(code, &sizes), are_right))
+}
+
+fn not_negative(code: &mut Code, sizes: &[Atom]) -> Vec<Atom> {
+    sizes.iter().map(|&size| code.scalar(ScalarOp::Max, &[size, Atom::size(0)])).collect()
 }
 
 fn require_shape(code: &mut Code, row: Atom, expected: &[Atom]) {

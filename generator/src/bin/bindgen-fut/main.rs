@@ -87,9 +87,9 @@ enum Command {
     C(Compile),
     /// Compile a program for several threads
     Multicore(Compile),
-    /// Compile a program for OpenCL (needs --compiler)
+    /// Compile a program for OpenCL
     Opencl(Compile),
-    /// Compile a program for CUDA (needs --compiler)
+    /// Compile a program for CUDA
     Cuda(Compile),
     /// Type-check a .fut file, or report every fault in a manifest
     Check {

@@ -190,7 +190,8 @@ impl DeviceBuilder for CBuilder {
                     } else {
                         'u'
                     };
-                    (format!("FUT_ADDRESS(a{at})"), format!("({declarator})FUT_AT(a{at})"), letter)
+                    let form = if access == Access::Read { "FUT_INPUT" } else { "FUT_ADDRESS" };
+                    (format!("{form}(a{at})"), format!("({declarator})FUT_AT(a{at})"), letter)
                 }
             };
             _ = write!(params, ", {param}");
@@ -211,18 +212,24 @@ impl DeviceBuilder for CBuilder {
             device.kernels.push(Kernel { parameters: letters, may_fail, effects });
             device.kernels.len() - 1
         });
-        let width = match worker {
-            Worker::Thread => "0".to_owned(),
-            Worker::Group(width) => self.read(width),
-            Worker::FullGroup => format!("-{MOST_THREADS}"),
+        let (share, amount) = match worker {
+            Worker::Thread(each) => ("FUT_BY_THREAD", each),
+            Worker::Group(width) => ("FUT_BY_GROUP", width),
+            Worker::FullGroup => ("FUT_BY_FULL_GROUP", Value::size(MOST_THREADS)),
         };
-        let items = self.read(items);
-        self.fail_if(&format!("fut_launch(ctx, {number}, {items}, {width}, (union fut_cell[]){{{cells}{{0}}}})"));
+        let (items, amount) = (self.read(items), self.read(amount));
+        self.fail_if(&format!(
+            "fut_launch(ctx, {number}, {items}, {share}, {amount}, (union fut_cell[]){{{cells}{{0}}}})"
+        ));
     }
 
     fn chunks(&mut self, segments: Value, length: Value) -> Value {
         let call = format!("fut_split_segments(ctx, {}, {})", self.read(segments), self.read(length));
         self.define(Kind::I64, &call)
+    }
+
+    fn group_size(&mut self) -> Value {
+        self.define(Kind::I64, "ctx->device->group_size")
     }
 
     fn threshold(&mut self, default: Value) -> Value {
@@ -237,6 +244,7 @@ impl DeviceBuilder for CBuilder {
     fn shared(&mut self, ty: Scalar, count: usize) -> Value {
         let local = self.local(Kind::Address(ty));
         _ = writeln!(self.function.shared, "  FUT_SHARED {} v{local}[{count}];", text::element_type(ty));
+        self.function.shared_arrays.push(Value::Local(local));
         Value::Local(local)
     }
 
@@ -265,7 +273,8 @@ impl DeviceBuilder for CBuilder {
         let ty = self.element(address);
         let (width, bits) = (8 * ty.size(), Scalar::signed_of(ty.size()).unsigned());
         let (element, offset) = (format!("({} + {})", self.read(address), self.read(offset)), self.read(offset));
-        let (word, truth) = (format!("FUT_GLOBAL uint{width}_t *"), Some(Scalar::Bool));
+        let space = if self.function.shared_arrays.contains(&address) { "FUT_LOCAL" } else { "FUT_GLOBAL" };
+        let (word, truth) = (format!("{space} uint{width}_t *"), Some(Scalar::Bool));
         let (result, expression) = match atomic {
             Atomic::Load => (Some(bits), format!("*(volatile {word}){element}")),
             Atomic::Store(value) => (None, format!("*(volatile {word}){element} = {}", self.read(value))),
@@ -280,7 +289,7 @@ impl DeviceBuilder for CBuilder {
             }
             Atomic::Add(value) if ty.is_float() => (None, format!("fut_add_{ty}({element}, {})", self.read(value))),
             Atomic::Add(value) => {
-                (None, format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
+                (Some(bits), format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
             }
             Atomic::TryLock => (truth, format!("fut_try_lock(ctx, {offset})")),
             Atomic::Unlock => (None, format!("fut_unlock(ctx, {offset})")),

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::vectors::ATTRIBUTES;
 use crate::backend::c::text;
-use crate::backend::code::Kind;
+use crate::backend::code::{Kind, Value};
 
 /// Deeper code is not indented further, and branches with `goto`, since C compilers limit the nesting of braces.
 pub const MAX_DEPTH: usize = 48;
@@ -37,6 +37,8 @@ pub struct Function {
     pub attempts: Vec<usize>,
     /// The declarations of a kernel's shared arrays.
     pub shared: String,
+    /// The locals that are those arrays.
+    pub shared_arrays: Vec<Value>,
     pub allocates: bool,
     pub callees: Vec<usize>,
 }

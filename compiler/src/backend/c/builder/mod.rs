@@ -299,6 +299,9 @@ impl CodeBuilder for CBuilder {
         let end = if end == kind.zero() { self.variable(kind, end) } else { end };
         let (index, start, end) = (self.local(kind), self.read(start), self.read(end));
         let next = if step == 1 { format!("v{index}++") } else { format!("v{index} += {step}") };
+        if hint == LoopHint::Unrolled {
+            self.line("FUT_UNROLL".to_owned());
+        }
         self.open(format!("for ({}v{index} = {start}; v{index} < {end}; {next}) {{", text::declarator(kind)));
         if hint == LoopHint::AsWritten {
             self.line("FUT_AS_WRITTEN;".to_owned());

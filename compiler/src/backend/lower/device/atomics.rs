@@ -1,5 +1,6 @@
 //! Updates of bins that other threads may be updating.
 
+use super::local_bins::LocalBins;
 use crate::backend::code::Value;
 use crate::backend::device_code::Atomic;
 use crate::backend::lower::Lowering;
@@ -10,18 +11,19 @@ use crate::ir::{Atom, Constant, ScalarOp};
 use crate::scalar::Scalar;
 
 pub(in crate::backend::lower) struct SharedBins<'p> {
-    bins: &'p Bins,
+    pub(super) bins: &'p Bins,
+    pub(super) local: Option<LocalBins>,
     /// The place and the value of each component of an update under a lock, until all are known.
     pending: Vec<Option<(View, Value)>>,
 }
 
 impl<'p> SharedBins<'p> {
     pub fn new(bins: &'p Bins) -> Self {
-        Self { bins, pending: vec![None; bins.operator.neutral.len()] }
+        Self { bins, local: None, pending: vec![None; bins.operator.neutral.len()] }
     }
 }
 
-fn bits_of(ty: Scalar) -> Scalar {
+pub(super) fn bits_of(ty: Scalar) -> Scalar {
     Scalar::signed_of(ty.size()).unsigned()
 }
 
@@ -38,6 +40,17 @@ impl Lowering<'_, '_> {
     }
 
     pub(in crate::backend::lower) fn add_to_bin(&mut self, (at, component): (usize, usize), bin: View, value: Value) {
+        let Some(local) = self.bins[at].local.clone() else {
+            return self.add_to_global_bin((at, component), bin, value);
+        };
+        self.code.begin_if(local.fits);
+        self.add_to_local_bin(&local, component, bin.offset, value);
+        self.code.begin_else();
+        self.add_to_global_bin((at, component), bin, value);
+        self.code.end_if();
+    }
+
+    pub(super) fn add_to_global_bin(&mut self, (at, component): (usize, usize), bin: View, value: Value) {
         let (bins, ty) = (self.bins[at].bins, bin.element);
         match bins.operations.as_ref().map(|operations| operations[component]) {
             Some(ScalarOp::Add) if ty.size() >= 4 => _ = self.atomic(Atomic::Add(value), &bin),
@@ -56,12 +69,12 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn atomic(&mut self, atomic: Atomic, bin: &View) -> Value {
+    pub(super) fn atomic(&mut self, atomic: Atomic, bin: &View) -> Value {
         self.code.device().atomic(atomic, bin.base(), bin.offset)
     }
 
     /// The same bits as another type, where any byte but 0 is true.
-    fn recast(&mut self, value: Value, element: Scalar, to: Scalar) -> Value {
+    pub(super) fn recast(&mut self, value: Value, element: Scalar, to: Scalar) -> Value {
         let op = if element.is_float() { ScalarOp::Reinterpret } else { ScalarOp::Convert };
         self.code.scalar(op, &[value], to)
     }
@@ -70,7 +83,7 @@ impl Lowering<'_, '_> {
         self.apply(&bins.operator, &Plan::without_owners(&bins.operator.combine.body), old, values)
     }
 
-    fn swap_until_done(&mut self, bin: &View, next: impl FnOnce(&mut Self, Value) -> Value) {
+    pub(super) fn swap_until_done(&mut self, bin: &View, next: impl FnOnce(&mut Self, Value) -> Value) {
         self.code.begin_while();
         let (ty, seen) = (bin.element, self.atomic(Atomic::Load, bin));
         let old = self.recast(seen, ty, ty);

@@ -1,50 +1,48 @@
 //! Reductions, scans and filters, and their segmented forms.
 //!
 //! Each iteration of the levels around the innermost is a *segment*. That is cut into *chunks*, and a group takes each.
-//! With several chunks, a kernel before the main one totals them for the scans, and one after it for the reductions.
+//! With several chunks, a kernel after the main one joins their reductions.
 
-use std::ops::Range;
-
-use super::group::Monoid;
+use super::group::{Factor, Monoid};
 use super::nest::{Given, Nest};
 use super::number;
-use crate::backend::code::{Holder, Kind, LoopHint, Value};
+use super::relay::Relay;
+use crate::backend::code::{Holder, Kind, Value};
 use crate::backend::device_code::{Access, Coordinate, Worker};
 use crate::backend::lower::Lowering;
 use crate::backend::lower::sweep::{Guard, Loop, State};
 use crate::backend::lower::view::{Source, View};
-use crate::backend::ownership::{Plan, Step};
-use crate::ir::{Fold, Op, Operator, ScalarOp};
+use crate::backend::ownership::Step;
+use crate::ir::{Fold, Op, ScalarOp};
 use crate::scalar::Scalar;
 
-/// Where order matters, a thread takes so many iterations in a row.
-const RUN: usize = 8;
+/// A thread takes so many light iterations, or so many others, before a group gets more threads.
+const SHARES: [usize; 2] = [8, 2];
 /// Chunks start at multiples of this, so that a warp's loads are aligned.
 const GRAIN: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+pub(super) enum Role {
     Unordered,
     Ordered,
     Scan,
 }
 
-/// A fold of scalars, or with no operator the count of the iterations that pass a guard.
+/// The folds of scalars that have one role, and perhaps the count of the iterations that pass a guard.
 #[derive(Clone)]
 struct Part<'s> {
     role: Role,
-    operator: Option<(&'s Operator, &'s Plan)>,
-    positions: Range<usize>,
-    types: Vec<Scalar>,
+    factors: Vec<Factor<'s>>,
+    /// Each has its type, and unless it is the count, its position among the carried values.
+    components: Vec<(Scalar, Option<usize>)>,
 }
 
 /// What a kernel goes through the chunks for.
-struct Pass<'s> {
-    it: Loop<'s>,
-    guard: Option<Guard<'s>>,
+pub(super) struct Pass<'s> {
+    pub it: Loop<'s>,
+    /// With scans, the sweep that finds what an iteration adds to them.
+    pub preview: Option<Loop<'s>>,
     parts: Vec<Part<'s>>,
-    /// With scans, the pass that totals them. Its parts are in their order.
-    preview: Option<&'s Pass<'s>>,
 }
 
 /// An array for each component of each part.
@@ -59,90 +57,81 @@ struct Cut {
 }
 
 /// A part, as one group has it.
-struct Running<'s> {
-    role: Role,
-    monoid: Monoid<'s>,
+pub(super) struct Running<'s> {
+    pub role: Role,
+    /// Those of its components among the carried values.
+    pub positions: Vec<usize>,
+    pub monoid: Monoid<'s>,
     /// The thread's variables, which its iterations change.
-    own: Vec<Value>,
-    /// Variables with the total so far.
-    total: Vec<Value>,
+    pub own: Vec<Value>,
+    /// Variables with the group's total, which is at first what the chunk starts from.
+    pub total: Vec<Value>,
 }
 
 fn variables_of(state: &State, part: &Part<'_>) -> Vec<Value> {
-    match part.operator {
-        Some(_) => state.junctions[part.positions.clone()].iter().map(|it| it.fields[0]).collect(),
-        None => state.position.into_iter().collect(),
-    }
+    let variable =
+        |&(_, position): &(_, Option<usize>)| position.map(|at| state.junctions[at].fields[0]).or(state.position);
+    part.components.iter().filter_map(variable).collect()
 }
 
 impl<'p> Lowering<'_, 'p> {
-    /// `count` is the role of a guard's count.
-    fn pass<'s>(&self, it: Loop<'s>, guard: Option<Guard<'s>>, count: Role) -> Pass<'s> {
-        let part = |(fold, positions): (&'s Fold, Range<usize>)| {
-            let (role, operator) = match fold {
-                Fold::Scan(operator) => (Role::Scan, operator),
-                Fold::Reduce(operator) if operator.is_commutative => (Role::Unordered, operator),
-                Fold::Reduce(operator) => (Role::Ordered, operator),
-                _ => return None,
+    fn parts<'s>(&self, it: Loop<'s>) -> Vec<Part<'s>> {
+        let roles = [Role::Unordered, Role::Ordered, Role::Scan];
+        let mut parts = roles.map(|role| Part { role, factors: Vec::new(), components: Vec::new() });
+        for (fold, positions) in it.sweep.each_fold() {
+            let (part, operator) = match fold {
+                Fold::Reduce(operator) if operator.is_commutative => (&mut parts[0], operator),
+                Fold::Reduce(operator) => (&mut parts[1], operator),
+                Fold::Scan(operator) => (&mut parts[2], operator),
+                _ => continue,
             };
-            let types = operator.neutral.iter().map(|it| it.ty(self.types).element).collect();
-            Some(Part { role, operator: Some((operator, it.operator_plan(positions.start))), positions, types })
-        };
-        let count = guard.map(|_| Part { role: count, operator: None, positions: 0..0, types: vec![Scalar::I64] });
-        Pass { it, guard, parts: it.sweep.each_fold().filter_map(part).chain(count).collect(), preview: None }
+            part.factors.push(Some((operator, it.operator_plan(positions.start))));
+            part.components.extend(positions.map(|at| (it.sweep.initial[at].ty(self.types).element, Some(at))));
+        }
+        if it.sweep.guard.is_some() {
+            let part = &mut parts[if it.sweep.is_filter() { 2 } else { 0 }];
+            part.factors.push(None);
+            part.components.push((Scalar::I64, None));
+        }
+        parts.into_iter().filter(|part| !part.factors.is_empty()).collect()
     }
 
     pub(super) fn in_groups(&mut self, nest: &Nest<'_, 'p>, state: &State) {
         let (it, mut holders) = (nest.innermost(), Vec::new());
         let previewed = nest.grid.preview.as_ref().map(|it| (it, Step::without_owners(&Op::Sweep(it.clone().into()))));
         let preview = previewed.as_ref().map(|(sweep, step)| Loop { sweep, plans: &step.scopes, ..it });
-        let preview = preview.map(|preview| self.pass(preview, it.guard(), Role::Unordered));
-        let main = Pass { preview: preview.as_ref(), ..self.pass(it, it.guard(), Role::Scan) };
+        let main = Pass { it, preview, parts: self.parts(it) };
 
-        let (segments, length) = (self.iterations(nest, nest.levels.len() - 1), self.value(it.sweep.count));
-        // Only a check inside the kernel may show that the count is a size.
-        let length = self.arithmetic(ScalarOp::Max, length, Value::ZERO);
-        let chunks = self.code.device().chunks(segments, length);
-        let least = self.divide_up(length, chunks);
-        let grains = self.divide_up(least, Value::size(GRAIN));
-        let cut = Cut { segments, chunks, chunk_length: self.multiply(grains, Value::size(GRAIN)) };
-        let (is_cut, items) = (self.test(ScalarOp::Less, Value::ONE, chunks), self.multiply(segments, chunks));
-        let partial_count = self.code.scalar(ScalarOp::Select, &[is_cut, items, Value::ZERO], Scalar::I64);
-
-        let (mut finals, mut partials) = (Columns::new(), Columns::new());
+        let (cut, width) = self.cut(nest);
+        let (segments, items) = (cut.segments, self.count_of(&[cut.segments, cut.chunks]));
+        let is_cut = self.test(ScalarOp::Less, Value::ONE, cut.chunks);
+        let partial_count = self.select(is_cut, items, Value::ZERO);
+        let (mut finals, mut results) = (Columns::new(), Columns::new());
+        let (mut reductions, mut joined, mut partials) = (Vec::new(), Columns::new(), Columns::new());
         for part in &main.parts {
-            let output = |at: usize| part.operator.and_then(|_| nest.output_of(part.positions.start + at));
-            let column = |(at, &ty): (usize, &Scalar)| match output(at) {
+            let column = |&(ty, position): &(Scalar, Option<usize>)| match position.and_then(|at| nest.output_of(at)) {
                 Some(output) => output.clone(),
                 None => self.spare_array(ty, segments, &mut holders),
             };
-            finals.push(part.types.iter().enumerate().map(column).collect());
-            partials.push(part.types.iter().map(|&ty| self.spare_array(ty, partial_count, &mut holders)).collect());
+            let columns: Vec<View> = part.components.iter().map(column).collect();
+            finals.push(columns.clone());
+            if part.role == Role::Scan {
+                results.push(columns);
+                continue;
+            }
+            let own: Vec<_> =
+                part.components.iter().map(|it| self.spare_array(it.0, partial_count, &mut holders)).collect();
+            results.push(own.iter().zip(&columns).map(|(own, column)| self.either(is_cut, own, column)).collect());
+            reductions.push(part.clone());
+            joined.push(columns);
+            partials.push(own);
         }
-        let of_parts = |columns: &Columns, are_scans: bool| -> Columns {
-            let parts = main.parts.iter().zip(columns).filter(|(part, _)| (part.role == Role::Scan) == are_scans);
-            parts.map(|(_, columns)| columns.clone()).collect()
-        };
-        let totals = of_parts(&partials, true);
-        if let Some(preview) = &preview {
-            self.code.begin_if(is_cut);
-            self.through_chunks(nest, preview, cut, &totals, &Columns::new());
-            self.code.end_if();
-        }
-        let mut results = finals.clone();
-        for ((_, columns), partials) in
-            main.parts.iter().zip(&mut results).zip(&partials).filter(|it| it.0.0.role != Role::Scan)
-        {
-            columns
-                .iter_mut()
-                .zip(partials)
-                .for_each(|(column, partial)| *column = self.either(is_cut, partial, column));
-        }
-        self.through_chunks(nest, &main, cut, &results, &totals);
-        let reductions: Vec<Part<'_>> = main.parts.iter().filter(|part| part.role != Role::Scan).cloned().collect();
+        let scanned = main.parts.iter().filter(|part| part.role == Role::Scan).flat_map(|part| &part.components);
+        let relay = self.new_relay(scanned.map(|it| it.0), partial_count, &mut holders);
+        self.through_chunks(nest, &main, (cut, items, width), &results, relay);
         if !reductions.is_empty() {
             self.code.begin_if(is_cut);
-            self.join_chunks(nest, &reductions, cut, &of_parts(&finals, false), &of_parts(&partials, false));
+            self.join_chunks(nest, &reductions, cut, &joined, &partials);
             self.code.end_if();
         }
         if nest.levels.len() == 1 {
@@ -151,17 +140,41 @@ impl<'p> Lowering<'_, 'p> {
         holders.into_iter().for_each(|holder| self.code.release(holder));
     }
 
+    /// Also gives how many threads a chunk has work for.
+    fn cut(&mut self, nest: &Nest<'_, '_>) -> (Cut, Value) {
+        let (segments, length) =
+            (self.iterations(nest, nest.levels.len() - 1), self.value(nest.innermost().sweep.count));
+        // Only a check inside the kernel may show that the count is a size.
+        let length = self.arithmetic(ScalarOp::Max, length, Value::ONE);
+        let (chunks, chunk_length) = if let Some(run) = nest.grid.run {
+            let threads = self.code.device().group_size();
+            let chunk_length = self.multiply(threads, Value::size(run));
+            (self.divide_up(length, chunk_length), chunk_length)
+        } else {
+            let chunks = self.code.device().chunks(segments, length);
+            let least = self.divide_up(length, chunks);
+            let grains = self.divide_up(least, Value::size(GRAIN));
+            (chunks, self.multiply(grains, Value::size(GRAIN)))
+        };
+        let share = SHARES[usize::from(!nest.grid.is_light)].min(nest.grid.run.unwrap_or(usize::MAX));
+        let longest = self.arithmetic(ScalarOp::Min, length, chunk_length);
+        (Cut { segments, chunks, chunk_length }, self.divide_up(longest, Value::size(share)))
+    }
+
     /// Reads a result on the host. That waits for the device, so the total of a scan is read only if it is used.
     fn fetch(&mut self, nest: &Nest<'_, '_>, state: &State, part: &Part<'_>, columns: &[View]) {
-        for (at, (variable, column)) in variables_of(state, part).into_iter().zip(columns).enumerate() {
-            if part.operator.is_none() || self.is_used(nest.result(part.positions.start + at)) {
+        for ((variable, column), (_, position)) in
+            variables_of(state, part).into_iter().zip(columns).zip(&part.components)
+        {
+            let result = position.map_or_else(|| nest.last_result(), |at| nest.result(at));
+            if self.is_used(result) || position.is_none() && nest.innermost().sweep.is_filter() {
                 let value = self.code.load(column.base(), column.offset);
                 self.code.assign(variable, value);
             }
         }
     }
 
-    fn spare_array(&mut self, ty: Scalar, count: Value, holders: &mut Vec<Holder>) -> View {
+    pub(super) fn spare_array(&mut self, ty: Scalar, count: Value, holders: &mut Vec<Holder>) -> View {
         holders.push(self.code.holder());
         self.allocate(holders[holders.len() - 1], ty, vec![count])
     }
@@ -176,73 +189,80 @@ impl<'p> Lowering<'_, 'p> {
         View { source: Source::Memory(address), offset: Value::ZERO, ..first.clone() }
     }
 
-    /// Launches a group for each item. `emit` gets the addresses of the columns, those written before those read.
-    fn launch_groups(
+    /// Launches a group for each item. `emit` gets the addresses of the columns.
+    fn launch_groups<const SETS: usize>(
         &mut self,
         nest: &Nest<'_, 'p>,
         (cut, items, width): (Cut, Value, Value),
-        [written, read]: [&Columns; 2],
-        emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Cut, &[View], [Vec<Vec<Value>>; 2]),
+        sets: [(&Columns, Access); SETS],
+        emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Cut, &[View], [Vec<Vec<Value>>; SETS]),
     ) {
         let mut more = Vec::from([cut.segments, cut.chunks, cut.chunk_length].map(number));
-        for (columns, access) in [(written, Access::Write), (read, Access::Read)] {
+        for (columns, access) in sets {
             more.extend(columns.iter().flatten().map(|column| (column.clone(), access)));
         }
         self.launch_nest(nest, more, (items, Worker::Group(width)), |this, item, Given { outputs, more }| {
             let [segments, chunks, chunk_length] = [0, 1, 2].map(|at| more[at].value());
             let mut addresses = more[3..].iter().map(|it| this.address(it)).collect::<Vec<_>>().into_iter();
-            let regroup =
-                |columns: &Columns| columns.iter().map(|it| addresses.by_ref().take(it.len()).collect()).collect();
-            let addresses = [written, read].map(regroup);
-            emit(this, item, Cut { segments, chunks, chunk_length }, &outputs, addresses);
+            let regroup = |(columns, _): (&Columns, Access)| {
+                columns.iter().map(|it| addresses.by_ref().take(it.len()).collect()).collect()
+            };
+            emit(this, item, Cut { segments, chunks, chunk_length }, &outputs, sets.map(regroup));
         });
     }
 
-    /// A reduction's result is by chunk, and a scan's by segment. `totals` has what each chunk adds to the scans.
-    fn through_chunks(&mut self, nest: &Nest<'_, 'p>, pass: &Pass<'_>, cut: Cut, results: &Columns, totals: &Columns) {
-        let is_strided = pass.parts.iter().all(|part| part.role == Role::Unordered);
-        let width = self.divide_up(cut.chunk_length, Value::size(if is_strided { 2 } else { RUN }));
-        let (width, items) = (self.add(width, Value::ONE), self.multiply(cut.segments, cut.chunks));
-        self.launch_groups(
-            nest,
-            (cut, items, width),
-            [results, totals],
-            |this, item, cut, outputs, [results, totals]| {
-                let (segment, chunk) = this.divide(item, cut.chunks);
-                this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
-                    let state = this.begin_pass(pass, &outputs[..pass.it.sweep.outputs.len()], around);
-                    let mut totals = totals.iter();
-                    let begin = |part: &Part<'_>| (part.role == Role::Scan).then(|| totals.next()).flatten();
-                    let earlier: Vec<_> = pass.parts.iter().map(begin).collect();
-                    let parts = pass.parts.iter().zip(earlier);
-                    let parts: Vec<_> =
-                        parts.map(|(it, totals)| this.begin_part(it, &state, totals, (item, chunk))).collect();
-
-                    let (start, end) =
-                        this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
-                    let (thread, threads) = (this.coordinate(Coordinate::Thread), this.coordinate(Coordinate::Threads));
-                    if is_strided {
-                        let first = this.add(start, thread);
-                        let step = |this: &mut Lowering<'_, 'p>, index| this.step(pass.it, pass.guard, &state, index);
-                        this.attempt(|this| this.stride(first, end, threads, step));
-                    } else {
-                        let tile = this.multiply(threads, Value::size(RUN));
-                        this.stride(start, end, tile, |this, first| {
-                            let run = this.share_of(first, end, Value::size(RUN), thread);
-                            this.one_run_each(pass, &state, &parts, run);
-                        });
-                    }
-                    for (part, results) in parts.iter().zip(&results) {
-                        this.end_part(part, results, cut, [item, segment, chunk]);
-                    }
-                });
-            },
-        );
+    /// A reduction's result is by chunk, and a scan's by segment.
+    fn through_chunks(
+        &mut self,
+        nest: &Nest<'_, 'p>,
+        pass: &Pass<'_>,
+        size: (Cut, Value, Value),
+        results: &Columns,
+        relay: Option<View>,
+    ) {
+        let relay: Columns = relay.into_iter().map(|words| vec![words]).collect();
+        let sets = [(results, Access::Write), (&relay, Access::Update)];
+        self.launch_groups(nest, size, sets, |this, item, cut, outputs, [results, relay]| {
+            let words = relay.first().map(|words| words[0]);
+            let item = words.map_or(item, |words| this.take_turn(words, cut.chunks, item));
+            let (segment, chunk) = this.divide(item, cut.chunks);
+            let items = this.multiply(cut.segments, cut.chunks);
+            let window = nest.grid.run.map(|run| this.divide(cut.chunk_length, Value::size(run)).0);
+            let relay = words.zip(window).map(|(words, window)| Relay {
+                words,
+                items,
+                item,
+                chunk,
+                chunks: cut.chunks,
+                window,
+            });
+            this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
+                let state = this.begin_pass(pass.it, pass.it.guard(), outputs, around);
+                let range = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
+                let runs = nest.grid.run.map(|longest| (this.run_length(range), longest));
+                let parts: Vec<_> = pass.parts.iter().map(|it| this.begin_part(it, &state, chunk, runs)).collect();
+                if runs.is_some() {
+                    this.through_stages((pass, &state, &parts), range, relay, nest.grid.is_light);
+                } else {
+                    let step = |this: &mut Lowering<'_, 'p>, index| this.step(pass.it, pass.it.guard(), &state, index);
+                    this.attempt(|this| this.in_stripes(range, nest.grid.is_light, step));
+                }
+                for (part, results) in parts.iter().zip(&results) {
+                    this.end_part(part, results, cut, [item, segment, chunk]);
+                }
+            });
+        });
     }
 
-    fn begin_pass(&mut self, pass: &Pass<'_>, outputs: &[View], around: &[Value]) -> State {
-        let position = pass.guard.map(|_| self.code.variable(Kind::I64, Value::ZERO));
-        State { position, ..self.state_of(pass.it, outputs, around) }
+    pub(super) fn begin_pass(
+        &mut self,
+        it: Loop<'_>,
+        guard: Option<Guard<'_>>,
+        outputs: &[View],
+        around: &[Value],
+    ) -> State {
+        let position = guard.map(|_| self.code.variable(Kind::I64, Value::ZERO));
+        State { position, ..self.state_of(it, outputs, around) }
     }
 
     /// Only a segment's first chunk starts from the initial values.
@@ -250,52 +270,24 @@ impl<'p> Lowering<'_, 'p> {
         &mut self,
         part: &Part<'s>,
         state: &State,
-        totals: Option<&Vec<Value>>,
-        (item, chunk): (Value, Value),
+        chunk: Value,
+        runs: Option<(Value, usize)>,
     ) -> Running<'s> {
-        let (monoid, own) = (self.monoid(part.operator), variables_of(state, part));
+        let runs = runs.filter(|_| part.role != Role::Unordered).unwrap_or((Value::ONE, 1));
+        let (monoid, own) = (self.monoid(&part.factors, runs), variables_of(state, part));
         let is_first = self.test(ScalarOp::Equal, chunk, Value::ZERO);
         self.neutral_unless(is_first, &monoid, &own);
         let total = self.variables(&monoid, &own);
         let thread = self.coordinate(Coordinate::Thread);
         let is_first = self.test(ScalarOp::Equal, thread, Value::ZERO);
         self.neutral_unless(is_first, &monoid, &own);
-        if let Some(totals) = totals {
-            let first = self.arithmetic(ScalarOp::Subtract, item, chunk);
-            let earlier = self.reduce_range(&monoid, totals, first, chunk);
-            self.absorb(&monoid, &total, &earlier);
+        Running {
+            role: part.role,
+            positions: part.components.iter().filter_map(|it| it.1).collect(),
+            monoid,
+            own,
+            total,
         }
-        Running { role: part.role, monoid, own, total }
-    }
-
-    /// Each thread of the group runs some iterations in a row, which follow those of the thread before it.
-    fn one_run_each(&mut self, pass: &Pass<'_>, state: &State, parts: &[Running<'_>], run: (Value, Value)) {
-        let of_role = |role| parts.iter().filter(move |part| part.role == role);
-        if let Some(preview) = pass.preview {
-            let added = self.begin_pass(preview, &[], &[]);
-            let scans: Vec<_> =
-                of_role(Role::Scan).zip(preview.parts.iter().map(|it| variables_of(&added, it))).collect();
-            scans.iter().for_each(|(part, added)| self.assign_all(added, &part.monoid.neutral));
-            self.run(preview, &added, run);
-            for (part, added) in scans {
-                let before = self.scan_group(&part.monoid, &part.total, &added);
-                self.assign_all(&part.own, &before);
-            }
-        }
-        of_role(Role::Ordered).for_each(|part| self.assign_all(&part.own, &part.monoid.neutral));
-        self.run(pass, state, run);
-        for part in of_role(Role::Ordered) {
-            let added = self.reduce_group(&part.monoid, &part.own);
-            self.absorb(&part.monoid, &part.total, &added);
-        }
-    }
-
-    fn run(&mut self, pass: &Pass<'_>, state: &State, (start, end): (Value, Value)) {
-        self.attempt(|this| {
-            let index = this.code.begin_for(start, end, 1, LoopHint::None);
-            this.step(pass.it, pass.guard, state, index);
-            this.code.end_loop();
-        });
     }
 
     fn end_part(&mut self, part: &Running<'_>, results: &[Value], cut: Cut, [item, segment, chunk]: [Value; 3]) {
@@ -304,33 +296,23 @@ impl<'p> Lowering<'_, 'p> {
             _ => part.total.clone(),
         };
         if part.role != Role::Scan {
-            return self.store_once(Value::TRUE, results, item, &total);
+            return self.once(Value::TRUE, |this| this.store_all(results, item, &total));
         }
         let next = self.add(chunk, Value::ONE);
         let is_last = self.test(ScalarOp::Equal, next, cut.chunks);
-        self.store_once(is_last, results, segment, &total);
-    }
-
-    /// Has the group's first thread store values, if a condition holds.
-    fn store_once(&mut self, condition: Value, arrays: &[Value], at: Value, values: &[Value]) {
-        let thread = self.coordinate(Coordinate::Thread);
-        let is_first = self.test(ScalarOp::Equal, thread, Value::ZERO);
-        let stores = self.test(ScalarOp::And, condition, is_first);
-        self.code.begin_if(stores);
-        self.store_all(arrays, at, values);
-        self.code.end_if();
+        self.once(is_last, |this| this.store_all(results, segment, &total));
     }
 
     /// Reduces the results of each segment's chunks.
     fn join_chunks(&mut self, nest: &Nest<'_, 'p>, parts: &[Part<'_>], cut: Cut, finals: &Columns, partials: &Columns) {
-        let size = (cut, cut.segments, cut.chunks);
-        self.launch_groups(nest, size, [finals, partials], |this, segment, cut, _, [finals, partials]| {
+        let (size, sets) = ((cut, cut.segments, cut.chunks), [(finals, Access::Write), (partials, Access::Read)]);
+        self.launch_groups(nest, size, sets, |this, segment, cut, _, [finals, partials]| {
             this.enter(nest, nest.levels.len() - 1, segment, |this, _| {
                 let first = this.multiply(segment, cut.chunks);
                 for ((part, finals), partials) in parts.iter().zip(&finals).zip(&partials) {
-                    let monoid = this.monoid(part.operator);
-                    let total = this.reduce_range(&monoid, partials, first, cut.chunks);
-                    this.store_once(Value::TRUE, finals, segment, &total);
+                    let monoid = this.monoid(&part.factors, (Value::ONE, 1));
+                    let total = this.reduce_range(&monoid, (first, cut.chunks), |this, at| this.load_all(partials, at));
+                    this.once(Value::TRUE, |this| this.store_all(finals, segment, &total));
                 }
             });
         });

@@ -8,22 +8,63 @@ use crate::backend::ownership::Plan;
 use crate::ir::{Operator, ScalarOp};
 use crate::scalar::Scalar;
 
-/// An operator as one kernel has it.
+/// An operator with its plan, or None for the count of the iterations that pass a guard.
+pub(super) type Factor<'s> = Option<(&'s Operator, &'s Plan)>;
+
+/// Operators side by side, as one kernel has them. They then share their barriers.
 pub(super) struct Monoid<'s> {
-    /// None for the count of the iterations that pass a guard.
-    operator: Option<(&'s Operator, &'s Plan)>,
-    types: Vec<Scalar>,
+    factors: Vec<Factor<'s>>,
+    pub types: Vec<Scalar>,
     pub neutral: Vec<Value>,
-    /// An array for each component, with an element for each thread.
+    /// An array for each component, which has a run of places for each thread after place 0.
     shared: Vec<Value>,
+    pub run: Value,
 }
 
+/// A gap after so many places puts the threads' runs in different banks.
+const BANKS: usize = 32;
+
 impl Lowering<'_, '_> {
-    pub(super) fn monoid<'s>(&mut self, operator: Option<(&'s Operator, &'s Plan)>) -> Monoid<'s> {
-        let neutral = operator.map_or(vec![View::scalar(Scalar::I64, Value::ZERO)], |it| self.views(&it.0.neutral));
-        let types: Vec<Scalar> = neutral.iter().map(|it| it.element).collect();
-        let shared = types.iter().map(|&ty| self.code.device().shared(ty, MOST_THREADS)).collect();
-        Monoid { operator, types, neutral: neutral.iter().map(View::value).collect(), shared }
+    /// The runs of a full group are never longer than `longest_run`, nor those of a smaller one longer in all.
+    pub(super) fn monoid<'s>(&mut self, factors: &[Factor<'s>], (run, longest_run): (Value, usize)) -> Monoid<'s> {
+        let count = || vec![View::scalar(Scalar::I64, Value::ZERO)];
+        let neutral: Vec<View> =
+            factors.iter().flat_map(|it| it.map_or_else(count, |it| self.views(&it.0.neutral))).collect();
+        let (types, last): (Vec<_>, _) = (neutral.iter().map(|it| it.element).collect(), MOST_THREADS * longest_run);
+        let shared = types.iter().map(|&ty| self.code.device().shared(ty, last + last / BANKS + 1)).collect();
+        Monoid { factors: factors.to_vec(), types, neutral: neutral.iter().map(View::value).collect(), shared, run }
+    }
+
+    fn padded(&mut self, place: Value) -> Value {
+        let gaps = self.arithmetic(ScalarOp::ShiftRight, place, Value::size(BANKS.ilog2() as usize));
+        self.add(place, gaps)
+    }
+
+    pub(super) fn load_place(&mut self, monoid: &Monoid<'_>, place: Value) -> Vec<Value> {
+        let at = self.padded(place);
+        self.load_all(&monoid.shared, at)
+    }
+
+    pub(super) fn store_place(&mut self, monoid: &Monoid<'_>, place: Value, values: &[Value]) {
+        let at = self.padded(place);
+        self.store_all(&monoid.shared, at, values);
+    }
+
+    /// The last place of a thread's run, through which it shares a value.
+    pub(super) fn place_of(&mut self, monoid: &Monoid<'_>, thread: Value) -> Value {
+        let next = self.add(thread, Value::ONE);
+        self.multiply(next, monoid.run)
+    }
+
+    pub(super) fn shared_by(&mut self, monoid: &Monoid<'_>, thread: Value) -> Vec<Value> {
+        let place = self.place_of(monoid, thread);
+        self.load_place(monoid, place)
+    }
+
+    pub(super) fn share_own(&mut self, monoid: &Monoid<'_>, values: &[Value]) {
+        let thread = self.coordinate(Coordinate::Thread);
+        let place = self.place_of(monoid, thread);
+        self.store_place(monoid, place, values);
     }
 
     pub(super) fn variables(&mut self, monoid: &Monoid<'_>, values: &[Value]) -> Vec<Value> {
@@ -44,10 +85,23 @@ impl Lowering<'_, '_> {
 
     /// Combines values into variables, from the right.
     pub(super) fn absorb(&mut self, monoid: &Monoid<'_>, variables: &[Value], values: &[Value]) {
-        match monoid.operator {
-            Some((operator, plan)) => self.attempt(|this| this.combine_into(operator, plan, variables, values)),
-            None => self.increase(variables[0], values[0]),
+        let mut end = 0;
+        for factor in &monoid.factors {
+            let own = end..end + factor.map_or(1, |it| it.0.neutral.len());
+            end = own.end;
+            let (variables, values) = (&variables[own.clone()], &values[own]);
+            match factor {
+                Some((operator, plan)) => self.attempt(|this| this.combine_into(operator, plan, variables, values)),
+                None => self.increase(variables[0], values[0]),
+            }
         }
+    }
+
+    /// New variables with two values combined.
+    pub(super) fn joined(&mut self, monoid: &Monoid<'_>, left: &[Value], right: &[Value]) -> Vec<Value> {
+        let sum = self.variables(monoid, left);
+        self.absorb(monoid, &sum, right);
+        sum
     }
 
     pub(super) fn load_all(&mut self, arrays: &[Value], at: Value) -> Vec<Value> {
@@ -58,60 +112,71 @@ impl Lowering<'_, '_> {
         arrays.iter().zip(values).for_each(|(&array, &value)| self.code.store(array, at, value));
     }
 
-    /// Shares each thread's values, and then lowers a round for each distance 1, 2, 4 and so on. That gets the thread's
-    /// number, the distance, and variables with what the thread has shared.
+    /// Shares each thread's values, and then lowers a round for distance 1, and for 2, 4 and so on below `count`. That
+    /// gets the thread's number, the distance, and variables with what the thread has shared.
     fn in_rounds(
         &mut self,
         monoid: &Monoid<'_>,
-        values: &[Value],
+        (values, count): (&[Value], Value),
         round: impl FnOnce(&mut Self, Value, Value, &[Value]),
     ) {
-        let (thread, threads) = (self.coordinate(Coordinate::Thread), self.coordinate(Coordinate::Threads));
-        self.store_all(&monoid.shared, thread, values);
+        let thread = self.coordinate(Coordinate::Thread);
+        self.share_own(monoid, values);
         self.code.device().barrier();
         let distance = self.code.variable(Kind::I64, Value::ONE);
-        self.begin_while_below(distance, threads);
+        // PoCL's time to compile doubles with each loop that has a barrier and may not run.
+        self.code.begin_while();
         // PoCL may take what a loop made of uniform values for uniform itself, and keep one thread's across a barrier.
-        let own = self.load_all(&monoid.shared, thread);
+        let own = self.shared_by(monoid, thread);
         let own = self.variables(monoid, &own);
         round(self, thread, distance, &own);
         self.code.device().barrier();
         self.increase(distance, distance);
+        let goes_on = self.test(ScalarOp::Less, distance, count);
+        self.code.break_unless(goes_on);
         self.code.end_loop();
     }
 
     /// Gives every thread the total.
     pub(super) fn reduce_group(&mut self, monoid: &Monoid<'_>, values: &[Value]) -> Vec<Value> {
-        self.in_rounds(monoid, values, |this, thread, distance, own| {
+        let threads = self.coordinate(Coordinate::Threads);
+        self.reduce_first(monoid, values, threads)
+    }
+
+    /// The same, where only the first `count` threads have more than the neutral element.
+    fn reduce_first(&mut self, monoid: &Monoid<'_>, values: &[Value], count: Value) -> Vec<Value> {
+        self.in_rounds(monoid, (values, count), |this, thread, distance, own| {
             let span = this.add(distance, distance);
             let mask = this.arithmetic(ScalarOp::Subtract, span, Value::ONE);
             let within = this.arithmetic(ScalarOp::And, thread, mask);
             let is_first = this.test(ScalarOp::Equal, within, Value::ZERO);
-            this.code.begin_if(is_first);
             let other = this.add(thread, distance);
-            let later = this.load_all(&monoid.shared, other);
+            let has_other = this.test(ScalarOp::Less, other, count);
+            let combines = this.test(ScalarOp::And, is_first, has_other);
+            this.code.begin_if(combines);
+            let later = this.shared_by(monoid, other);
             this.absorb(monoid, own, &later);
-            this.store_all(&monoid.shared, thread, own);
+            this.share_own(monoid, own);
             this.code.end_if();
         });
-        let total = self.load_all(&monoid.shared, Value::ZERO);
+        let total = self.shared_by(monoid, Value::ZERO);
         self.code.device().barrier();
         total
     }
 
     /// Gives each thread `running` combined with the values of the threads before it, and then adds all to `running`.
     pub(super) fn scan_group(&mut self, monoid: &Monoid<'_>, running: &[Value], values: &[Value]) -> Vec<Value> {
-        self.in_rounds(monoid, values, |this, thread, distance, own| {
+        let threads = self.coordinate(Coordinate::Threads);
+        self.in_rounds(monoid, (values, threads), |this, thread, distance, own| {
             let has_earlier = this.test(ScalarOp::LessEqual, distance, thread);
             this.code.begin_if(has_earlier);
             let other = this.arithmetic(ScalarOp::Subtract, thread, distance);
-            let earlier = this.load_all(&monoid.shared, other);
-            let sum = this.variables(monoid, &earlier);
-            this.absorb(monoid, &sum, own);
+            let earlier = this.shared_by(monoid, other);
+            let sum = this.joined(monoid, &earlier, own);
             this.assign_all(own, &sum);
             this.code.end_if();
             this.code.device().barrier();
-            this.store_all(&monoid.shared, thread, own);
+            this.share_own(monoid, own);
         });
         let before = self.variables(monoid, running);
         for (variables, threads) in [(&before[..], Coordinate::Thread), (running, Coordinate::Threads)] {
@@ -121,7 +186,7 @@ impl Lowering<'_, '_> {
                 self.arithmetic(ScalarOp::Subtract, threads, Value::ONE),
             );
             self.code.begin_if(has_any);
-            let total = self.load_all(&monoid.shared, last);
+            let total = self.shared_by(monoid, last);
             self.absorb(monoid, variables, &total);
             self.code.end_if();
         }
@@ -129,13 +194,12 @@ impl Lowering<'_, '_> {
         before
     }
 
-    /// Gives every thread the total of `count` elements of some arrays, from `first` on.
+    /// Gives every thread the total of the `count` elements from `first` on that `load` gives.
     pub(super) fn reduce_range(
         &mut self,
         monoid: &Monoid<'_>,
-        arrays: &[Value],
-        first: Value,
-        count: Value,
+        (first, count): (Value, Value),
+        load: impl FnOnce(&mut Self, Value) -> Vec<Value>,
     ) -> Vec<Value> {
         let threads = self.coordinate(Coordinate::Threads);
         let (each, end) = (self.divide_up(count, threads), self.add(first, count));
@@ -143,10 +207,11 @@ impl Lowering<'_, '_> {
         let (start, end) = self.share_of(first, end, each, thread);
         let own = self.variables(monoid, &monoid.neutral);
         let at = self.code.begin_for(start, end, 1, LoopHint::None);
-        let values = self.load_all(arrays, at);
+        let values = load(self, at);
         self.absorb(monoid, &own, &values);
         self.code.end_loop();
-        self.reduce_group(monoid, &own)
+        let busy = self.arithmetic(ScalarOp::Min, count, threads);
+        self.reduce_first(monoid, &own, busy)
     }
 
     /// The start and the end of one of the shares, each of a given length, into which a range is cut.

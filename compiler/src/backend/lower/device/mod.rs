@@ -3,17 +3,24 @@
 mod atomics;
 mod folds;
 mod group;
+mod local_bins;
 mod nest;
+mod patches;
+mod relay;
+mod staged;
 mod tiles;
 
 pub(super) use self::atomics::SharedBins;
 use super::kernel::each_local;
 use super::view::View;
 use super::{Lowering, Side};
-use crate::backend::code::{Builtin, Fragment, Kind, Value};
+use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::device_code::{Access, Argument, Coordinate, Worker};
 use crate::ir::{Op, ScalarOp, Sweep};
 use crate::scalar::Scalar;
+
+/// How many light iterations a thread takes at once.
+const LIGHT_ITEMS: Value = Value::size(4);
 
 /// A kernel, and the views that it gets from the host.
 struct Launch<'s> {
@@ -29,7 +36,7 @@ fn number(value: Value) -> (View, Access) {
 }
 
 impl<'p> Lowering<'_, 'p> {
-    /// Launches a kernel. `emit` lowers its work on one item, given the item's number and its own copies of the views.
+    /// Launches a kernel. `emit` lowers its work, given its own copies of the number of items and of the views.
     fn launch(&mut self, launch: Launch<'_>, emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Vec<View>)) {
         let Launch { sweep, given, items, worker } = launch;
         let op = sweep.map(|sweep| Op::Sweep(Box::new(sweep.clone())));
@@ -69,14 +76,59 @@ impl<'p> Lowering<'_, 'p> {
         inner.views.extend(free.into_iter().zip(views.by_ref()));
         inner.globals.extend(globals.into_iter().zip(views.by_ref()));
 
-        let (mut first, mut step) = (inner.coordinate(Coordinate::Group), inner.coordinate(Coordinate::Groups));
-        if let Worker::Thread = worker {
-            let (thread, threads) = (inner.coordinate(Coordinate::Thread), inner.coordinate(Coordinate::Threads));
-            let before = inner.multiply(first, threads);
-            (first, step) = (inner.add(before, thread), inner.multiply(step, threads));
-        }
-        inner.stride(first, count, step, |inner, item| emit(inner, item, views.collect()));
+        emit(&mut inner, count, views.collect());
         self.code.device().launch(&arguments, items, worker);
+    }
+
+    /// The loop over the items that fall to this thread or group.
+    fn each_item(&mut self, count: Value, worker: Worker, is_light: bool, body: impl FnOnce(&mut Self, Value)) {
+        let (group, groups) = (self.coordinate(Coordinate::Group), self.coordinate(Coordinate::Groups));
+        let Worker::Thread(_) = worker else { return self.stride(group, count, groups, body) };
+        let (thread, threads) = (self.coordinate(Coordinate::Thread), self.coordinate(Coordinate::Threads));
+        let before = self.multiply(group, threads);
+        let (first, step) = (self.add(before, thread), self.multiply(groups, threads));
+        self.stride_unrolled_if(is_light, (first, count, step), body);
+    }
+
+    /// A loop over a range, in which neighbouring threads of a group take neighbouring indices.
+    fn in_stripes(&mut self, (start, end): (Value, Value), is_light: bool, body: impl FnOnce(&mut Self, Value)) {
+        let (thread, threads) = (self.coordinate(Coordinate::Thread), self.coordinate(Coordinate::Threads));
+        let first = self.add(start, thread);
+        self.stride_unrolled_if(is_light, (first, end, threads), body);
+    }
+
+    /// To start later iterations early, the device's compiler must know how many there are.
+    fn stride_unrolled_if(
+        &mut self,
+        is_light: bool,
+        (start, end, step): (Value, Value, Value),
+        body: impl FnOnce(&mut Self, Value),
+    ) {
+        if !is_light {
+            return self.stride(start, end, step, body);
+        }
+        let span = self.arithmetic(ScalarOp::Subtract, end, start);
+        let span = self.arithmetic(ScalarOp::Max, span, Value::ZERO);
+        let count = self.divide_up(span, step);
+        let round = self.code.begin_for(Value::ZERO, count, 1, LoopHint::Unrolled);
+        let distance = self.multiply(round, step);
+        let index = self.add(start, distance);
+        body(self, index);
+        self.code.end_loop();
+    }
+
+    /// Lowers what only a group's first thread does, if a condition holds.
+    fn once(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        let thread = self.coordinate(Coordinate::Thread);
+        let is_first = self.test(ScalarOp::Equal, thread, Value::ZERO);
+        let acts = self.test(ScalarOp::And, condition, is_first);
+        self.code.begin_if(acts);
+        body(self);
+        self.code.end_if();
+    }
+
+    fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.code.scalar(ScalarOp::Select, &[condition, then, otherwise], Scalar::I64)
     }
 
     fn coordinate(&mut self, coordinate: Coordinate) -> Value {
@@ -140,12 +192,25 @@ impl<'p> Lowering<'_, 'p> {
 
     /// Copies elements to memory of the same shape, with a thread for each.
     pub(super) fn copy_on_device(&mut self, to: &View, from: &View) {
-        let given = vec![(to.clone(), Access::Write), (from.clone(), Access::Read)];
-        let launch = Launch { sweep: None, given, items: self.elements(&to.dims), worker: Worker::Thread };
-        self.launch(launch, |this, item, views| {
-            let indices = this.unravel(item, &views[0].dims);
-            let [to, from] = [0, 1].map(|at| this.rows_at(&views[at], &indices));
-            this.write(&to, &from);
+        let mut given = vec![(to.clone(), Access::Write), (from.clone(), Access::Read)];
+        let is_crossed = match from.strides[..] {
+            [.., down @ (Value::ONE | Value::Local(_)), across @ Value::Local(_)] if !from.is_dense => {
+                let tests =
+                    [self.test(ScalarOp::Equal, down, Value::ONE), self.test(ScalarOp::Less, Value::ONE, across)];
+                Some(self.test(ScalarOp::And, tests[0], tests[1]))
+            }
+            _ => None,
+        };
+        let (items, patches) = self.patches(&to.dims, is_crossed);
+        given.extend(patches.into_iter().map(number));
+        let worker = Worker::Thread(LIGHT_ITEMS);
+        self.launch(Launch { sweep: None, given, items, worker }, |this, count, views| {
+            this.each_item(count, worker, true, |this, item| {
+                this.at_item(item, &views[0].dims, &views[2..], |this, indices| {
+                    let [to, from] = [0, 1].map(|at| this.rows_at(&views[at], indices));
+                    this.write(&to, &from);
+                });
+            });
         });
     }
 }

@@ -1,6 +1,6 @@
 //! A perfect nest of sweeps as one kernel, in which each thread repeats the statements between the levels.
 
-use super::{Launch, SharedBins};
+use super::{LIGHT_ITEMS, Launch, SharedBins, number};
 use crate::backend::code::Value;
 use crate::backend::device_code::{Access, Worker};
 use crate::backend::lower::Lowering;
@@ -28,6 +28,11 @@ impl<'s> Nest<'s, '_> {
     /// One of the innermost level's results.
     pub fn result(&self, position: usize) -> Var {
         self.results[self.results.len() - 1][position]
+    }
+
+    /// With a guard, that is how many iterations passed it.
+    pub fn last_result(&self) -> Var {
+        self.result(self.results[self.results.len() - 1].len() - 1)
     }
 
     /// The nest's output that one of the innermost level's results goes to.
@@ -87,29 +92,36 @@ impl<'p> Lowering<'_, 'p> {
     }
 
     pub(super) fn in_threads(&mut self, nest: &Nest<'_, 'p>) {
-        let items = self.iterations(nest, nest.levels.len());
-        self.launch_nest(nest, Vec::new(), (items, Worker::Thread), |this, item, given| {
-            this.enter(nest, nest.levels.len(), item, |this, indices| {
-                let (&index, around) = indices.split_last().expect("a nest has a level");
-                let state = this.state_of(nest.innermost(), &given.outputs, around);
-                this.iteration(nest.innermost(), &state, index, index);
+        let extents = self.extents(nest, nest.levels.len());
+        let (items, patches) = self.patches(&extents, nest.grid.is_crossed.then_some(Value::TRUE));
+        let worker = Worker::Thread(if nest.grid.is_light { LIGHT_ITEMS } else { Value::ONE });
+        self.launch_nest(nest, patches.into_iter().map(number).collect(), (items, worker), |this, item, given| {
+            let extents = this.extents(nest, nest.levels.len());
+            this.at_item(item, &extents, &given.more, |this, indices| {
+                this.enter_at(nest, indices, |this, indices| {
+                    let (&index, around) = indices.split_last().expect("a nest has a level");
+                    let state = this.state_of(nest.innermost(), &given.outputs, around);
+                    this.iteration(nest.innermost(), &state, index, index);
+                });
             });
         });
     }
 
+    /// `emit` lowers the work on one item.
     pub(super) fn launch_nest(
         &mut self,
         nest: &Nest<'_, 'p>,
         more: Vec<(View, Access)>,
-        (items, worker): (Value, Worker),
+        (items, mut worker): (Value, Worker),
         emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Given),
     ) {
         let (outermost, innermost) = (nest.levels[0].sweep, nest.innermost().sweep);
         let output = |at| nest.output_of(innermost.initial.len() + at).expect("each level passes it on").clone();
         let outputs = (0..innermost.outputs.len()).map(|at| (output(at), Access::Write));
         let accumulators = nest.accumulators.iter().map(|view| (view.clone(), Access::Update));
-        let given = accumulators.chain(outputs).chain(more).collect();
-        self.launch(Launch { sweep: Some(outermost), given, items, worker }, |this, item, views| {
+        let copies = self.local_copies(nest.grid, &mut worker);
+        let given = accumulators.chain(outputs).chain(copies.iter().copied().map(number)).chain(more).collect();
+        self.launch(Launch { sweep: Some(outermost), given, items, worker }, |this, count, views| {
             let mut views = views.into_iter();
             let arrays: Vec<Var> = outermost.initial.iter().filter_map(|it| it.as_var()).collect();
             for array in arrays.into_iter().filter(|array| this.types[array.0 as usize].rank > 0) {
@@ -117,7 +129,14 @@ impl<'p> Lowering<'_, 'p> {
             }
             this.bins = nest.grid.bins.iter().map(SharedBins::new).collect();
             let outputs = views.by_ref().take(innermost.outputs.len()).collect();
-            emit(this, item, Given { outputs, more: views.collect() });
+            let has_local_bins = !copies.is_empty();
+            this.begin_local_bins(nest.grid, views.by_ref().take(copies.len()).collect());
+            let given = Given { outputs, more: views.collect() };
+            this.each_item(count, worker, nest.grid.is_light, |this, item| match worker {
+                Worker::Thread(_) if has_local_bins => this.attempt(|this| emit(this, item, given)),
+                _ => emit(this, item, given),
+            });
+            this.end_local_bins();
         });
     }
 
@@ -145,7 +164,11 @@ impl<'p> Lowering<'_, 'p> {
     ) {
         let extents = self.extents(nest, depth);
         let indices = self.unravel(position, &extents);
-        for (at, (level, &index)) in nest.levels.iter().zip(&indices).enumerate() {
+        self.enter_at(nest, &indices, emit);
+    }
+
+    fn enter_at(&mut self, nest: &Nest<'_, '_>, indices: &[Value], emit: impl FnOnce(&mut Self, &[Value])) {
+        for (at, (level, &index)) in nest.levels.iter().zip(indices).enumerate() {
             if nest.is_padded(at) {
                 let is_real = self.test(ScalarOp::Less, index, self.value(level.sweep.count));
                 self.code.begin_if(is_real);
@@ -154,8 +177,8 @@ impl<'p> Lowering<'_, 'p> {
                 self.up_to_inner(*level, index);
             }
         }
-        emit(self, &indices);
-        (0..depth).filter(|&at| nest.is_padded(at)).for_each(|_| self.code.end_if());
+        emit(self, indices);
+        (0..indices.len()).filter(|&at| nest.is_padded(at)).for_each(|_| self.code.end_if());
     }
 
     pub(super) fn up_to_inner(&mut self, Loop { sweep, plans, .. }: Loop<'_>, index: Value) {

@@ -17,11 +17,16 @@ pub struct Bins {
     pub components: FxHashMap<Var, usize>,
     /// If the operator is one operation on each component, those.
     pub operations: Option<Vec<ScalarOp>>,
+    /// The accumulator of each component, as the outermost level takes it.
+    pub targets: Vec<Atom>,
+    /// Whether a group can keep bins of its own in shared memory, and combine them with these when it is done.
+    pub may_be_local: bool,
 }
 
 impl Bins {
+    /// They belong to the last of `levels`.
     pub(super) fn of(
-        sweep: &Sweep,
+        levels: &[&Sweep],
         operator: &Operator,
         positions: Range<usize>,
         accumulators: &Accumulators,
@@ -29,7 +34,15 @@ impl Bins {
     ) -> Result<Self, &'static str> {
         let own = accumulators.positions().filter(|(_, at)| positions.contains(at));
         let components = own.map(|(var, at)| (var, at - positions.start)).collect();
-        let bins = Self { operator: operator.clone(), components, operations: operations(operator) };
+        let (sweep, around) = levels.split_last().expect("a nest has a level");
+        let taken = |atom: Atom, outer: &&Sweep| {
+            outer.carried().iter().position(|&it| atom == it.into()).map_or(atom, |at| outer.initial[at])
+        };
+        let targets = sweep.initial[positions].iter().map(|&atom| around.iter().rev().fold(atom, taken)).collect();
+        let operations = operations(operator);
+        let is_word = |neutral: &Atom| matches!(neutral, Atom::Constant(it) if it.ty.size() >= 4);
+        let may_be_local = operations.is_some() && operator.neutral.iter().all(is_word);
+        let bins = Self { operator: operator.clone(), components, operations, targets, may_be_local };
         let mut is_simple = true;
         operator.combine.body.walk(&mut |statement| is_simple &= setting.makes_no_array(statement));
         match is_simple && bins.are_updated_whole(&sweep.body.body, setting) {

@@ -1,0 +1,142 @@
+//! How the groups of a scan pass totals on while they run, so that memory is read and written only once.
+//!
+//! A segment's chunks are in *windows*. Each chunk posts its own total at once, except that the last of a window posts
+//! that of the segment so far. A chunk combines the posts from the end of the last window on. Which those are never
+//! depends on timing, so floats round the same way in every run.
+//!
+//! Groups take chunks in the order in which they start, so one only ever waits for another that is running. A post is in
+//! words that each have a flag beside 32 bits of it, and so needs no fence.
+
+use super::atomics::bits_of;
+use super::group::Monoid;
+use crate::backend::code::{Holder, Kind, Value};
+use crate::backend::device_code::Atomic;
+use crate::backend::lower::Lowering;
+use crate::backend::lower::view::View;
+use crate::ir::{Constant, ScalarOp};
+use crate::scalar::Scalar;
+
+const PAYLOAD_BITS: usize = 32;
+
+/// A relay, as the group with one chunk has it.
+pub(super) struct Relay {
+    /// The number of items that have been taken, and then each word of a post for each item.
+    pub words: Value,
+    pub items: Value,
+    pub item: Value,
+    pub chunk: Value,
+    /// In a segment, and in a window.
+    pub chunks: Value,
+    pub window: Value,
+}
+
+fn words_in(ty: Scalar) -> usize {
+    (8 * ty.size()).div_ceil(PAYLOAD_BITS)
+}
+
+fn word(value: usize) -> Value {
+    Value::Constant(Constant::integer(Scalar::U64, value as i128))
+}
+
+impl Lowering<'_, '_> {
+    /// On the host, blank words for so many posts of values of these types. None if there are no types.
+    pub(super) fn new_relay(
+        &mut self,
+        types: impl Iterator<Item = Scalar>,
+        posts: Value,
+        holders: &mut Vec<Holder>,
+    ) -> Option<View> {
+        let each = types.map(words_in).reduce(|a, b| a + b)?;
+        let (count, counter) =
+            (self.count_of(&[posts, Value::size(each)]), self.arithmetic(ScalarOp::Min, posts, Value::ONE));
+        let count = self.add(count, counter);
+        let words = self.spare_array(Scalar::U64, count, holders);
+        self.write(&words, &View::scalar(Scalar::U64, word(0)).repeated(count));
+        Some(words)
+    }
+
+    /// Gives the next item that no group has taken. With one chunk to a segment, a group keeps its own.
+    pub(super) fn take_turn(&mut self, words: Value, chunks: Value, own: Value) -> Value {
+        let (turn, is_cut) = (self.code.device().shared(Scalar::I64, 1), self.test(ScalarOp::Less, Value::ONE, chunks));
+        self.once(Value::TRUE, |this| {
+            let item = this.code.variable(Kind::I64, own);
+            this.code.begin_if(is_cut);
+            let taken = this.code.device().atomic(Atomic::Add(word(1)), words, Value::ZERO);
+            let taken = this.code.scalar(ScalarOp::Convert, &[taken], Scalar::I64);
+            this.code.assign(item, taken);
+            this.code.end_if();
+            this.code.store(turn, Value::ZERO, item);
+        });
+        self.code.device().barrier();
+        let item = self.code.load(turn, Value::ZERO);
+        self.code.device().barrier();
+        item
+    }
+
+    /// Gives the total of the earlier chunks, and puts that ahead of this one's in the variables `total`.
+    pub(super) fn pass_total_on(&mut self, relay: &Relay, monoid: &Monoid<'_>, total: &[Value]) -> Vec<Value> {
+        let (_, in_window) = self.divide(relay.chunk, relay.window);
+        let (rank, next) = (self.add(in_window, Value::ONE), self.add(relay.chunk, Value::ONE));
+        let has_reader = self.test(ScalarOp::Less, next, relay.chunks);
+        let [posts_own, posts_all] = [ScalarOp::NotEqual, ScalarOp::Equal].map(|op| {
+            let holds = self.test(op, rank, relay.window);
+            self.test(ScalarOp::And, has_reader, holds)
+        });
+        self.once(posts_own, |this| this.post(relay, &monoid.types, total));
+        let count = self.arithmetic(ScalarOp::Min, rank, relay.chunk);
+        let (first, mut row) = (self.arithmetic(ScalarOp::Subtract, relay.item, count), 0);
+        let earlier = self.reduce_range(monoid, (first, count), |this, item| {
+            monoid.types.iter().map(|&ty| this.await_value(relay, item, ty, &mut row)).collect()
+        });
+        let so_far = self.joined(monoid, &earlier, total);
+        self.assign_all(total, &so_far);
+        self.once(posts_all, |this| this.post(relay, &monoid.types, total));
+        earlier
+    }
+
+    /// The offset of an item's word in a row, which moves on to the next.
+    fn next_word(&mut self, relay: &Relay, item: Value, row: &mut usize) -> Value {
+        let before = self.multiply(Value::size(*row), relay.items);
+        let first = self.add(before, Value::ONE);
+        *row += 1;
+        self.add(first, item)
+    }
+
+    fn on_words(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
+        self.code.scalar(op, &[a, b], Scalar::U64)
+    }
+
+    fn post(&mut self, relay: &Relay, types: &[Scalar], values: &[Value]) {
+        let mut row = 0;
+        for (&ty, &value) in types.iter().zip(values) {
+            let bits = self.recast(value, ty, bits_of(ty));
+            let bits = self.code.scalar(ScalarOp::Convert, &[bits], Scalar::U64);
+            for part in 0..words_in(ty) {
+                let rest = self.on_words(ScalarOp::ShiftRight, bits, word(part * PAYLOAD_BITS));
+                let payload = self.on_words(ScalarOp::ShiftLeft, rest, word(PAYLOAD_BITS));
+                let flagged = self.on_words(ScalarOp::Or, payload, word(1));
+                let offset = self.next_word(relay, relay.item, &mut row);
+                self.code.device().atomic(Atomic::Store(flagged), relay.words, offset);
+            }
+        }
+    }
+
+    fn await_value(&mut self, relay: &Relay, item: Value, ty: Scalar, row: &mut usize) -> Value {
+        let mut bits = word(0);
+        for part in 0..words_in(ty) {
+            let (offset, flagged) =
+                (self.next_word(relay, item, row), self.code.variable(Kind::Scalar(Scalar::U64), word(0)));
+            self.code.begin_while();
+            let seen = self.code.device().atomic(Atomic::Load, relay.words, offset);
+            self.code.assign(flagged, seen);
+            let is_blank = self.test(ScalarOp::Equal, seen, word(0));
+            self.code.break_unless(is_blank);
+            self.code.end_loop();
+            let payload = self.on_words(ScalarOp::ShiftRight, flagged, word(PAYLOAD_BITS));
+            let placed = self.on_words(ScalarOp::ShiftLeft, payload, word(part * PAYLOAD_BITS));
+            bits = self.on_words(ScalarOp::Or, bits, placed);
+        }
+        let bits = self.code.scalar(ScalarOp::Convert, &[bits], bits_of(ty));
+        self.recast(bits, ty, ty)
+    }
+}
