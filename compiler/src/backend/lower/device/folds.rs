@@ -3,7 +3,7 @@
 //! Each iteration of the levels around the innermost is a *segment*. That is cut into *chunks*, and a group takes each.
 //! With several chunks, a kernel after the main one joins their reductions.
 
-use super::group::{Factor, Monoid};
+use super::group::{Factor, Monoid, small};
 use super::nest::{Given, Nest};
 use super::number;
 use super::relay::Relay;
@@ -225,7 +225,8 @@ impl<'p> Lowering<'_, 'p> {
         self.launch_groups(nest, size, sets, |this, item, cut, outputs, [results, relay]| {
             let words = relay.first().map(|words| words[0]);
             let item = words.map_or(item, |words| this.take_turn(words, cut.chunks, item));
-            let (segment, chunk) = this.divide(item, cut.chunks);
+            let is_single = nest.levels.iter().rev().skip(1).all(|level| level.sweep.count.as_integer() == Some(1));
+            let (segment, chunk) = if is_single { (Value::ZERO, item) } else { this.divide(item, cut.chunks) };
             let items = this.multiply(cut.segments, cut.chunks);
             let window = nest.grid.run.map(|run| this.divide(cut.chunk_length, Value::size(run)).0);
             let relay = words.zip(window).map(|(words, window)| Relay {
@@ -239,10 +240,11 @@ impl<'p> Lowering<'_, 'p> {
             this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
                 let state = this.begin_pass(pass.it, pass.it.guard(), outputs, around);
                 let range = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
-                let runs = nest.grid.run.map(|longest| (this.run_length(range), longest));
+                let staged = nest.grid.run.map(|longest| this.chunk(range, longest, nest.grid.is_light));
+                let runs = staged.as_ref().map(|chunk| (chunk.run, chunk.longest_run));
                 let parts: Vec<_> = pass.parts.iter().map(|it| this.begin_part(it, &state, chunk, runs)).collect();
-                if runs.is_some() {
-                    this.through_stages((pass, &state, &parts), range, relay, nest.grid.is_light);
+                if let Some(chunk) = &staged {
+                    this.through_stages((pass, &state, &parts), chunk, relay);
                 } else {
                     let step = |this: &mut Lowering<'_, 'p>, index| this.step(pass.it, pass.it.guard(), &state, index);
                     this.attempt(|this| this.in_stripes(range, nest.grid.is_light, step));
@@ -273,7 +275,7 @@ impl<'p> Lowering<'_, 'p> {
         chunk: Value,
         runs: Option<(Value, usize)>,
     ) -> Running<'s> {
-        let runs = runs.filter(|_| part.role != Role::Unordered).unwrap_or((Value::ONE, 1));
+        let runs = runs.filter(|_| part.role != Role::Unordered).unwrap_or((small(1), 1));
         let (monoid, own) = (self.monoid(&part.factors, runs), variables_of(state, part));
         let is_first = self.test(ScalarOp::Equal, chunk, Value::ZERO);
         self.neutral_unless(is_first, &monoid, &own);
@@ -310,7 +312,7 @@ impl<'p> Lowering<'_, 'p> {
             this.enter(nest, nest.levels.len() - 1, segment, |this, _| {
                 let first = this.multiply(segment, cut.chunks);
                 for ((part, finals), partials) in parts.iter().zip(&finals).zip(&partials) {
-                    let monoid = this.monoid(&part.factors, (Value::ONE, 1));
+                    let monoid = this.monoid(&part.factors, (small(1), 1));
                     let total = this.reduce_range(&monoid, (first, cut.chunks), |this, at| this.load_all(partials, at));
                     this.once(Value::TRUE, |this| this.store_all(finals, segment, &total));
                 }

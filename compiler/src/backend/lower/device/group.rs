@@ -1,11 +1,13 @@
 //! The threads of a group combining their values, in order, through shared memory.
+//!
+//! Numbers of threads and places in shared memory are `i32`s here, on which a GPU is much quicker.
 
 use crate::backend::code::{Kind, LoopHint, Value};
 use crate::backend::device_code::{Coordinate, MOST_THREADS};
 use crate::backend::lower::Lowering;
 use crate::backend::lower::view::View;
 use crate::backend::ownership::Plan;
-use crate::ir::{Operator, ScalarOp};
+use crate::ir::{Constant, Operator, ScalarOp};
 use crate::scalar::Scalar;
 
 /// An operator with its plan, or None for the count of the iterations that pass a guard.
@@ -17,54 +19,67 @@ pub(super) struct Monoid<'s> {
     pub types: Vec<Scalar>,
     pub neutral: Vec<Value>,
     /// An array for each component, which has a run of places for each thread after place 0.
-    shared: Vec<Value>,
-    pub run: Value,
+    pub shared: Vec<Value>,
+    run: Value,
 }
 
-/// A gap after so many places puts the threads' runs in different banks.
-const BANKS: usize = 32;
+pub(super) fn small(value: usize) -> Value {
+    Value::Constant(Constant::integer(Scalar::I32, value as i128))
+}
 
 impl Lowering<'_, '_> {
-    /// The runs of a full group are never longer than `longest_run`, nor those of a smaller one longer in all.
+    pub(super) fn to_small(&mut self, value: Value) -> Value {
+        self.code.scalar(ScalarOp::Convert, &[value], Scalar::I32)
+    }
+
+    pub(super) fn on_small(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
+        self.code.scalar(op, &[a, b], Scalar::I32)
+    }
+
+    /// This thread's number, and how many the group has.
+    pub(super) fn small_coordinates(&mut self) -> [Value; 2] {
+        [Coordinate::Thread, Coordinate::Threads].map(|coordinate| {
+            let wide = self.coordinate(coordinate);
+            self.to_small(wide)
+        })
+    }
+
+    /// The most that a thread gets if a group shares out a count, which is more than minus the number of threads.
+    pub(super) fn per_thread(&mut self, count: Value) -> Value {
+        let threads = self.coordinate(Coordinate::Threads);
+        let (spare, shift) = (
+            self.arithmetic(ScalarOp::Subtract, threads, Value::ONE),
+            self.code.scalar(ScalarOp::TrailingZeros, &[threads], Scalar::I32),
+        );
+        let (padded, shift) = (self.add(count, spare), self.code.scalar(ScalarOp::Convert, &[shift], Scalar::I64));
+        self.arithmetic(ScalarOp::ShiftRight, padded, shift)
+    }
+
+    /// It has room for a full group with runs of `longest_run`.
     pub(super) fn monoid<'s>(&mut self, factors: &[Factor<'s>], (run, longest_run): (Value, usize)) -> Monoid<'s> {
         let count = || vec![View::scalar(Scalar::I64, Value::ZERO)];
         let neutral: Vec<View> =
             factors.iter().flat_map(|it| it.map_or_else(count, |it| self.views(&it.0.neutral))).collect();
-        let (types, last): (Vec<_>, _) = (neutral.iter().map(|it| it.element).collect(), MOST_THREADS * longest_run);
-        let shared = types.iter().map(|&ty| self.code.device().shared(ty, last + last / BANKS + 1)).collect();
+        let types: Vec<Scalar> = neutral.iter().map(|it| it.element).collect();
+        let shared = types.iter().map(|&ty| self.code.device().shared(ty, MOST_THREADS * longest_run + 1)).collect();
         Monoid { factors: factors.to_vec(), types, neutral: neutral.iter().map(View::value).collect(), shared, run }
     }
 
-    fn padded(&mut self, place: Value) -> Value {
-        let gaps = self.arithmetic(ScalarOp::ShiftRight, place, Value::size(BANKS.ilog2() as usize));
-        self.add(place, gaps)
-    }
-
-    pub(super) fn load_place(&mut self, monoid: &Monoid<'_>, place: Value) -> Vec<Value> {
-        let at = self.padded(place);
-        self.load_all(&monoid.shared, at)
-    }
-
-    pub(super) fn store_place(&mut self, monoid: &Monoid<'_>, place: Value, values: &[Value]) {
-        let at = self.padded(place);
-        self.store_all(&monoid.shared, at, values);
-    }
-
     /// The last place of a thread's run, through which it shares a value.
-    pub(super) fn place_of(&mut self, monoid: &Monoid<'_>, thread: Value) -> Value {
-        let next = self.add(thread, Value::ONE);
-        self.multiply(next, monoid.run)
+    fn place_of(&mut self, monoid: &Monoid<'_>, thread: Value) -> Value {
+        let next = self.on_small(ScalarOp::Add, thread, small(1));
+        self.on_small(ScalarOp::Multiply, next, monoid.run)
     }
 
     pub(super) fn shared_by(&mut self, monoid: &Monoid<'_>, thread: Value) -> Vec<Value> {
         let place = self.place_of(monoid, thread);
-        self.load_place(monoid, place)
+        self.load_all(&monoid.shared, place)
     }
 
     pub(super) fn share_own(&mut self, monoid: &Monoid<'_>, values: &[Value]) {
-        let thread = self.coordinate(Coordinate::Thread);
+        let [thread, _] = self.small_coordinates();
         let place = self.place_of(monoid, thread);
-        self.store_place(monoid, place, values);
+        self.store_all(&monoid.shared, place, values);
     }
 
     pub(super) fn variables(&mut self, monoid: &Monoid<'_>, values: &[Value]) -> Vec<Value> {
@@ -120,10 +135,10 @@ impl Lowering<'_, '_> {
         (values, count): (&[Value], Value),
         round: impl FnOnce(&mut Self, Value, Value, &[Value]),
     ) {
-        let thread = self.coordinate(Coordinate::Thread);
+        let [thread, _] = self.small_coordinates();
         self.share_own(monoid, values);
         self.code.device().barrier();
-        let distance = self.code.variable(Kind::I64, Value::ONE);
+        let distance = self.code.variable(Kind::Scalar(Scalar::I32), small(1));
         // PoCL's time to compile doubles with each loop that has a barrier and may not run.
         self.code.begin_while();
         // PoCL may take what a loop made of uniform values for uniform itself, and keep one thread's across a barrier.
@@ -131,7 +146,8 @@ impl Lowering<'_, '_> {
         let own = self.variables(monoid, &own);
         round(self, thread, distance, &own);
         self.code.device().barrier();
-        self.increase(distance, distance);
+        let twice = self.on_small(ScalarOp::Add, distance, distance);
+        self.code.assign(distance, twice);
         let goes_on = self.test(ScalarOp::Less, distance, count);
         self.code.break_unless(goes_on);
         self.code.end_loop();
@@ -139,18 +155,18 @@ impl Lowering<'_, '_> {
 
     /// Gives every thread the total.
     pub(super) fn reduce_group(&mut self, monoid: &Monoid<'_>, values: &[Value]) -> Vec<Value> {
-        let threads = self.coordinate(Coordinate::Threads);
+        let [_, threads] = self.small_coordinates();
         self.reduce_first(monoid, values, threads)
     }
 
     /// The same, where only the first `count` threads have more than the neutral element.
     fn reduce_first(&mut self, monoid: &Monoid<'_>, values: &[Value], count: Value) -> Vec<Value> {
         self.in_rounds(monoid, (values, count), |this, thread, distance, own| {
-            let span = this.add(distance, distance);
-            let mask = this.arithmetic(ScalarOp::Subtract, span, Value::ONE);
-            let within = this.arithmetic(ScalarOp::And, thread, mask);
-            let is_first = this.test(ScalarOp::Equal, within, Value::ZERO);
-            let other = this.add(thread, distance);
+            let span = this.on_small(ScalarOp::Add, distance, distance);
+            let mask = this.on_small(ScalarOp::Subtract, span, small(1));
+            let within = this.on_small(ScalarOp::And, thread, mask);
+            let is_first = this.test(ScalarOp::Equal, within, small(0));
+            let other = this.on_small(ScalarOp::Add, thread, distance);
             let has_other = this.test(ScalarOp::Less, other, count);
             let combines = this.test(ScalarOp::And, is_first, has_other);
             this.code.begin_if(combines);
@@ -159,18 +175,18 @@ impl Lowering<'_, '_> {
             this.share_own(monoid, own);
             this.code.end_if();
         });
-        let total = self.shared_by(monoid, Value::ZERO);
+        let total = self.shared_by(monoid, small(0));
         self.code.device().barrier();
         total
     }
 
     /// Gives each thread `running` combined with the values of the threads before it, and then adds all to `running`.
     pub(super) fn scan_group(&mut self, monoid: &Monoid<'_>, running: &[Value], values: &[Value]) -> Vec<Value> {
-        let threads = self.coordinate(Coordinate::Threads);
+        let [thread, threads] = self.small_coordinates();
         self.in_rounds(monoid, (values, threads), |this, thread, distance, own| {
             let has_earlier = this.test(ScalarOp::LessEqual, distance, thread);
             this.code.begin_if(has_earlier);
-            let other = this.arithmetic(ScalarOp::Subtract, thread, distance);
+            let other = this.on_small(ScalarOp::Subtract, thread, distance);
             let earlier = this.shared_by(monoid, other);
             let sum = this.joined(monoid, &earlier, own);
             this.assign_all(own, &sum);
@@ -179,12 +195,9 @@ impl Lowering<'_, '_> {
             this.share_own(monoid, own);
         });
         let before = self.variables(monoid, running);
-        for (variables, threads) in [(&before[..], Coordinate::Thread), (running, Coordinate::Threads)] {
-            let threads = self.coordinate(threads);
-            let (has_any, last) = (
-                self.test(ScalarOp::Less, Value::ZERO, threads),
-                self.arithmetic(ScalarOp::Subtract, threads, Value::ONE),
-            );
+        for (variables, count) in [(&before[..], thread), (running, threads)] {
+            let has_any = self.test(ScalarOp::Less, small(0), count);
+            let last = self.on_small(ScalarOp::Subtract, count, small(1));
             self.code.begin_if(has_any);
             let total = self.shared_by(monoid, last);
             self.absorb(monoid, variables, &total);
@@ -202,7 +215,7 @@ impl Lowering<'_, '_> {
         load: impl FnOnce(&mut Self, Value) -> Vec<Value>,
     ) -> Vec<Value> {
         let threads = self.coordinate(Coordinate::Threads);
-        let (each, end) = (self.divide_up(count, threads), self.add(first, count));
+        let (each, end) = (self.per_thread(count), self.add(first, count));
         let thread = self.coordinate(Coordinate::Thread);
         let (start, end) = self.share_of(first, end, each, thread);
         let own = self.variables(monoid, &monoid.neutral);
@@ -211,6 +224,7 @@ impl Lowering<'_, '_> {
         self.absorb(monoid, &own, &values);
         self.code.end_loop();
         let busy = self.arithmetic(ScalarOp::Min, count, threads);
+        let busy = self.to_small(busy);
         self.reduce_first(monoid, &own, busy)
     }
 

@@ -25,7 +25,7 @@ pub(super) struct Relay {
     pub items: Value,
     pub item: Value,
     pub chunk: Value,
-    /// In a segment, and in a window.
+    /// In a segment, and in a window, where that is a power of two.
     pub chunks: Value,
     pub window: Value,
 }
@@ -75,7 +75,8 @@ impl Lowering<'_, '_> {
 
     /// Gives the total of the earlier chunks, and puts that ahead of this one's in the variables `total`.
     pub(super) fn pass_total_on(&mut self, relay: &Relay, monoid: &Monoid<'_>, total: &[Value]) -> Vec<Value> {
-        let (_, in_window) = self.divide(relay.chunk, relay.window);
+        let mask = self.arithmetic(ScalarOp::Subtract, relay.window, Value::ONE);
+        let in_window = self.arithmetic(ScalarOp::And, relay.chunk, mask);
         let (rank, next) = (self.add(in_window, Value::ONE), self.add(relay.chunk, Value::ONE));
         let has_reader = self.test(ScalarOp::Less, next, relay.chunks);
         let [posts_own, posts_all] = [ScalarOp::NotEqual, ScalarOp::Equal].map(|op| {

@@ -13,11 +13,13 @@ use crate::backend::device_code::MOST_THREADS;
 use crate::backend::layout::Storage;
 use crate::ir::{Fold, Index, Op, Outside, Statement, Sweep};
 
-/// A group has 32 KiB of shared memory. This is what each thread may have of that, which leaves a little for padding.
+/// A group has 32 KiB of shared memory. This is what each thread may have of that, which leaves a little over.
 const SHARED_BYTES: usize = 120;
 /// Bins in shared memory take so much of it for each thread.
 const LOCAL_BIN_BYTES: usize = 64;
-const LONGEST_RUN: usize = 16;
+/// A thread stages so many elements, or fewer if they would take more bytes, since several groups should fit a processor.
+const LONGEST_RUN: usize = 15;
+const RUN_BYTES: usize = 96;
 /// A body with more statements has enough to do while it waits for memory.
 const MOST_LIGHT_STATEMENTS: usize = 64;
 
@@ -27,7 +29,7 @@ pub struct Grid {
     pub depth: usize,
     /// Whether the innermost reduces, scans or filters, so that groups of threads work together.
     pub has_groups: bool,
-    /// If the order of iterations matters, a group stages what they add in shared memory: so many for each thread.
+    /// If the order of iterations matters, a group stages what they add in shared memory: so many for each thread, an odd number.
     pub run: Option<usize>,
     /// For scans and a filter's positions, the sweep that finds what an iteration adds to them.
     pub preview: Option<Sweep>,
@@ -104,7 +106,8 @@ impl Grid {
         if is_filter || level.folds.iter().any(|fold| matches!(fold, Fold::Scan(_))) {
             self.preview = Some(preview(&Sweep { guard: None, ..level.clone() }, setting, false)?.0);
         }
-        self.run = (SHARED_BYTES - unordered).checked_div(staged).map(|most| LONGEST_RUN.min(1 << most.ilog2()));
+        let most = RUN_BYTES.min(SHARED_BYTES - unordered).checked_div(staged);
+        self.run = most.map(|most| (most.clamp(1, LONGEST_RUN) - 1) | 1);
         self.folded_bytes = unordered + staged * self.run.unwrap_or(0);
         self.has_groups = level.guard.is_some() || level.combines_scalars();
         self.bins.extend(bins);
