@@ -150,9 +150,16 @@ def test_any_layout_and_type_gives_the_right_value(library):
         sim.total(library.upload(np.array([0.5], np.float32)))
 
 
-def test_an_array_is_shared_only_with_a_reader_of_read_only_tensors(library, context):
+def test_a_reader_that_writes_changes_no_array(library, context):
     xs = context.scale(2, library.upload(XS))
-    first, second = library.from_dlpack(xs), library.from_dlpack(xs)
+    tensor = library.from_dlpack(xs)
+    tensor += 1
+    assert np.array_equal(library.download(tensor), 2 * XS + 1) and np.array_equal(xs, 2 * XS)
+
+
+def test_an_array_is_shared_with_a_reader_that_forbids_a_copy(library, context):
+    xs = context.scale(2, library.upload(XS))
+    first, second = library.from_dlpack(xs, copy=False), library.from_dlpack(xs, copy=False)
     assert first.__dlpack_device__() == xs.__dlpack_device__() == (2, 0)
     assert (library.address(first) == library.address(second)) == library.takes_read_only
     assert context.poke(xs, 0, 9)[0] == 9

@@ -41,12 +41,14 @@ class Request(NamedTuple):
             raise ValueError(f"{self.stream} is not a stream; CUDA's legacy default stream is 1")
         return True
 
-    def lend(self, array: _native.Handle) -> object:
-        """A capsule through which the array can't change."""
+    def lend(self, array: _native.Handle, reader: str = "") -> object:
+        """A capsule for a reader in the module of that name. One that could write gets a copy, unless it forbids that."""
         is_for_cuda = self.is_for_cuda(array)
         if self.copy is False and not (self.is_versioned and (is_for_cuda or _native.is_on_host(array))):
             raise BufferError("the array can't be shared with this reader; allow a copy, or use `into_dlpack`")
-        shares = self.is_versioned and not self.copy
+        # PyTorch and CuPy take a read-only tensor, and then let it be written to.
+        could_write = not self.is_versioned or is_for_cuda or reader.partition(".")[0] == "torch"
+        shares = not could_write if self.copy is None else not self.copy
         if is_for_cuda:
             return _native.view_as_capsule(array) if shares else _native.copy_to_capsule(array, self.is_versioned)
         view = _native.view(array) if shares else _native.view(array).copy()

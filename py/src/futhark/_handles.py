@@ -1,6 +1,7 @@
 """The bases of the classes whose values live in a context."""
 
 import operator
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, cast, overload
 
@@ -182,8 +183,9 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """Export a read-only tensor, or a copy to a reader from before DLPack 1.0, which has no such thing."""
-        return _dlpack.Request(stream, max_version, dl_device, copy).lend(self)
+        """Export a read-only tensor, or a copy to a reader that could write to it. `copy=False` forbids the copy."""
+        reader = sys._getframe(1).f_globals.get("__name__", "")
+        return _dlpack.Request(stream, max_version, dl_device, copy).lend(self, reader)
 
     def into_dlpack(self) -> npt.NDArray[_Scalar_co]:
         """Consume the handle, and give a writable array for any `from_dlpack`. Unshared memory is not copied."""

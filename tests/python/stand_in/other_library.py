@@ -151,14 +151,14 @@ def contents(capsule):
 class Relabelled:
     """A tensor that claims another kind of device, so that NumPy can check our structs. All memory is the host's."""
 
-    def __init__(self, source, kind, max_version):
-        self.source, self.kind, self.max_version = source, kind, max_version
+    def __init__(self, source, kind, max_version, copy=None):
+        self.source, self.kind, self.max_version, self.copy = source, kind, max_version, copy
 
     def __dlpack_device__(self):
         return self.kind, 0
 
     def __dlpack__(self, **_):
-        capsule = self.source.__dlpack__(max_version=self.max_version)
+        capsule = self.source.__dlpack__(max_version=self.max_version, copy=self.copy)
         contents(capsule).tensor.device_type = self.kind
         return capsule
 

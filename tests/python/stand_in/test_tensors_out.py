@@ -11,6 +11,7 @@ from other_library import CPU, CUDA, IS_COPIED, READ_ONLY, Imported, Relabelled,
 
 XS = np.arange(20_000, dtype=np.float32)
 NEW = {"max_version": (1, 0)}
+SHARING = NEW | {"copy": False}
 
 
 @pytest.fixture
@@ -28,11 +29,11 @@ def test_an_array_says_where_it_is():
         assert xs.__dlpack_device__() == Imported(xs).device == xs.into_dlpack().__dlpack_device__() == (CUDA, ordinal)
 
 
-@pytest.mark.parametrize("request_", [{}, {"copy": False}, {"dl_device": (CUDA, 0)}, {"max_version": (2, 3)}])
-def test_a_reader_of_read_only_tensors_gets_the_array_itself(context, request_):
+@pytest.mark.parametrize("request_", [{}, {"dl_device": (CUDA, 0)}, {"max_version": (2, 3)}])
+def test_a_reader_that_forbids_a_copy_gets_the_array_itself(context, request_):
     xs = context.scale(2, XS)
     with counting() as counts:
-        tensor = Imported(xs, **NEW | request_)
+        tensor = Imported(xs, **SHARING | request_)
     assert (bytes_moved(counts), tensor.flags, tensor.managed.major) == ((0, 0, 0), READ_ONLY, 1)
     assert context.poke(xs, 0, 9)[0] == 9
     context.close()
@@ -40,7 +41,8 @@ def test_a_reader_of_read_only_tensors_gets_the_array_itself(context, request_):
 
 
 @pytest.mark.parametrize(
-    ("request_", "flags"), [({}, None), ({"max_version": (0, 8)}, None), (NEW | {"copy": True}, IS_COPIED)]
+    ("request_", "flags"),
+    [({}, None), ({"max_version": (0, 8)}, None), (NEW, IS_COPIED), (NEW | {"copy": True}, IS_COPIED)],
 )
 def test_any_other_reader_gets_a_copy_on_the_device(context, request_, flags):
     xs = context.scale(2, XS)
@@ -53,12 +55,12 @@ def test_any_other_reader_gets_a_copy_on_the_device(context, request_, flags):
 
 
 @pytest.mark.parametrize("stream", [None, -1, 1, 2])
-@pytest.mark.parametrize("version", [{}, NEW])
+@pytest.mark.parametrize("version", [{}, NEW, SHARING])
 def test_a_tensor_is_ready_whatever_the_stream(context, stream, version):
     assert np.array_equal(Imported(context.scale(2, XS), stream=stream, **version).read(), 2 * XS)
 
 
-@pytest.mark.parametrize("version", [{}, NEW])
+@pytest.mark.parametrize("version", [{}, SHARING])
 def test_every_kind_of_array_goes_out(context, version):
     # The host writes some of these, and has yet to send them to the device.
     arrays = [context.grid(2, 3), context.grid(0, 3), context.halve([1]), context.positive([1, -1]), context.primes()]
@@ -74,7 +76,8 @@ def test_every_kind_of_array_goes_out(context, version):
 def test_numpy_understands_our_structs(context, max_version):
     for array in [context.grid(2, 3), context.halve([1]), context.positive([1, -1]), sim.Array([1, 2], np.int32)]:
         read = np.from_dlpack(Relabelled(array, CPU, max_version))
-        assert (read.dtype, read.tolist(), read.flags.writeable) == (array.dtype, array.tolist(), False)
+        assert (read.dtype, read.tolist()) == (array.dtype, array.tolist())
+    assert not np.from_dlpack(Relabelled(context.primes(), CPU, (1, 0), copy=False)).flags.writeable
     assert np.from_dlpack(Relabelled(context.primes().into_dlpack(), CPU, (1, 0))).flags.writeable
 
 
@@ -137,7 +140,7 @@ def overwrite_elsewhere(xs):
     tensor.read()
 
 
-@pytest.mark.parametrize("export", [lambda xs: Imported(xs, **NEW), Imported, lambda xs: Imported(xs.into_dlpack())])
+@pytest.mark.parametrize("export", [lambda xs: Imported(xs, **SHARING), Imported, lambda xs: Imported(xs.into_dlpack())])
 @pytest.mark.parametrize("go_on", [lambda it: it.scale(9, XS), sim.Context.clear_caches, sim.Context.close])
 def test_memory_is_not_reused_or_freed_under_a_readers_queued_work(context, export, go_on):
     tensor = export(context.scale(2, XS))
@@ -153,7 +156,7 @@ def test_memory_is_not_reused_or_freed_under_a_readers_queued_work(context, expo
 @pytest.mark.parametrize("consume", [lambda xs: sim.poke(xs, 0, 9), overwrite_elsewhere])
 def test_an_array_is_not_updated_under_a_readers_queued_work(context, consume):
     xs = context.scale(2, XS)
-    tensor = Imported(xs, **NEW)
+    tensor = Imported(xs, **SHARING)
     wait = tensor.queue_read()
     tensor.release()
     consume(xs)
@@ -168,12 +171,12 @@ def test_a_late_write_on_a_stream_that_is_gone_spoils_no_new_array(context):
     arrays = [sim.Array(3 * XS, context=context) for _ in range(2)]
     call("cuCtxSynchronize")
     assert all(np.array_equal(xs, 3 * XS) for xs in arrays)
-    assert tensor.address in [Imported(xs, **NEW).address for xs in arrays]
+    assert tensor.address in [Imported(xs, **SHARING).address for xs in arrays]
 
 
 def test_memory_comes_back_whether_or_not_a_capsule_is_read(context):
     def export_some():
-        for request in [{}, NEW]:
+        for request in [{}, NEW, SHARING]:
             context.scale(2, XS).__dlpack__(**request)
             context.scale(2, XS).into_dlpack().__dlpack__(**request)
             Imported(context.scale(2, XS), **request).release()

@@ -28,8 +28,9 @@ test("settings are checked", () => {
 });
 
 test("a device that isn't there is an error", () => {
-  const error = onGpu ? sim.ContextError : /has no choice of/;
-  for (const option of ["device", "platform"]) assert.throws(() => new sim.Context({ [option]: "absent" }), error);
+  for (const [option, exists] of Object.entries({ device: onGpu, platform: sim.futhark.backend === "opencl" })) {
+    assert.throws(() => new sim.Context({ [option]: "absent" }), exists ? sim.ContextError : /has no choice of/);
+  }
 });
 
 test("the log, and on a GPU the kernel cache and tuning parameters", async (t) => {

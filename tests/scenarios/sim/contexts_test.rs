@@ -27,12 +27,14 @@ fn bad_settings_are_refused_by_name() {
     assert!(
         matches!(refusal(Config::new().log_file("/no/such/folder/log")), Error::Argument(it) if it.contains("such"))
     );
-    for config in
-        [Config::new().device("no such"), Config::new().platform("no such"), Config::new().build_option("-Dint=+")]
-    {
+    for (config, exists) in [
+        (Config::new().device("no such"), ON_GPU),
+        (Config::new().platform("no such"), futhark::BACKEND == "opencl"),
+        (Config::new().build_option("-Dint=+"), ON_GPU),
+    ] {
         match refusal(config) {
-            Error::Context(message) => assert!(ON_GPU && message.contains("can't make a context"), "{message}"),
-            other => assert!(!ON_GPU && other.to_string().contains(futhark::BACKEND), "{other}"),
+            Error::Context(message) => assert!(exists && message.contains("can't make a context"), "{message}"),
+            other => assert!(!exists && other.to_string().contains(futhark::BACKEND), "{other}"),
         }
     }
     assert_eq!(Context::new().unwrap().add(1, 2), Ok(3));

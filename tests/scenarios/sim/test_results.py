@@ -83,6 +83,15 @@ def test_dlpack_shares_only_what_cannot_change():
     assert copied.tolist() == shared.tolist() == [1, 2]
 
 
+def test_pytorch_shares_only_if_it_forbids_a_copy():
+    xs = sim.scale(1, [1, 2])
+    torch = {"__name__": "torch.utils.dlpack", "xs": xs}
+    exec("class Reader:\n  def __dlpack__(self, **request): return xs.__dlpack__(**request)", torch)
+    np.from_dlpack(torch["Reader"]())[0] = 9
+    assert xs[0] == 1
+    assert np.shares_memory(np.from_dlpack(torch["Reader"](), copy=False), xs)
+
+
 def test_into_dlpack_consumes_and_changes_no_other_value():
     for xs, other in [(first := sim.scale(1, [2, 3]), np.asarray(first)), (sim.primes(), sim.primes())]:
         taken = np.from_dlpack(xs.into_dlpack())

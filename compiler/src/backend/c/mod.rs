@@ -56,12 +56,13 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, mut builder: CBuilder,
          static const char *const fut_tunable_names[] = {{{names}NULL}};\n\
          static const char *const fut_tunable_classes[] = {{{classes}NULL}};\n\
          static const struct fut_program fut_program = {{{tunables}, {cells}, fut_tunable_names, fut_start, fut_stop}};\n\n\
-         {}\n{}{definitions}",
+         {}\n{}{}{definitions}",
         link.iter().flat_map(|link| &link.functions).map(foreign).collect::<String>(),
         builder.finish(),
         device.unwrap_or_default(),
         include_str!("../../../runtime/library.c"),
         include_str!("../../../runtime/bindings.c"),
+        if backend == Backend::Cuda { include_str!("../../../runtime/gpu/cuda_bindings.c") } else { "" },
     );
     // The clock, the threads and the search for the end of the stack need more than C99.
     let (header, features) = (header(&declarations, backend), "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n");
