@@ -42,7 +42,7 @@ class Request(NamedTuple):
         return True
 
     def lend(self, array: _native.Handle, reader: str = "") -> object:
-        """A capsule for a reader in the module of that name. One that could write gets a copy, unless it forbids that."""
+        """A capsule for a reader in the named module. One that could write gets a copy, unless it forbids that."""
         is_for_cuda = self.is_for_cuda(array)
         if self.copy is False and not (self.is_versioned and (is_for_cuda or _native.is_on_host(array))):
             raise BufferError("the array can't be shared with this reader; allow a copy, or use `into_dlpack`")

@@ -140,7 +140,9 @@ def overwrite_elsewhere(xs):
     tensor.read()
 
 
-@pytest.mark.parametrize("export", [lambda xs: Imported(xs, **SHARING), Imported, lambda xs: Imported(xs.into_dlpack())])
+@pytest.mark.parametrize(
+    "export", [lambda xs: Imported(xs, **SHARING), Imported, lambda xs: Imported(xs.into_dlpack())]
+)
 @pytest.mark.parametrize("go_on", [lambda it: it.scale(9, XS), sim.Context.clear_caches, sim.Context.close])
 def test_memory_is_not_reused_or_freed_under_a_readers_queued_work(context, export, go_on):
     tensor = export(context.scale(2, XS))
