@@ -136,6 +136,19 @@ static struct fut_buffer *fut_find_buffer(struct futhark_context *ctx, size_t by
   return NULL;
 }
 
+// Gives NULL, with no error, if the device has no room.
+static int *fut_try_to_allocate(struct futhark_context *ctx, int64_t bytes, const char *place) {
+  struct fut_buffer *buffer = bytes >> (FUT_OFFSET_BITS - 1) ? NULL : fut_find_buffer(ctx, (size_t)bytes);
+  if (!buffer) return NULL;
+  buffer->block.count = 1;
+  buffer->is_blank = true;
+  buffer->direct_writes = 0;
+  ctx->bytes += buffer->block.bytes;
+  if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
+  if (ctx->cfg->debugging) fprintf(ctx->log, "%s: allocated %zu bytes, of %zu\n", place, buffer->block.bytes, ctx->bytes);
+  return &buffer->block.count;
+}
+
 static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
   int64_t bytes = fut_times(count, size);
   if (bytes < 0) {
@@ -146,18 +159,9 @@ static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t co
     fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the context failed to start");
     return NULL;
   }
-  struct fut_buffer *buffer = bytes >> (FUT_OFFSET_BITS - 1) ? NULL : fut_find_buffer(ctx, (size_t)bytes);
-  if (!buffer) {
-    fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
-    return NULL;
-  }
-  buffer->block.count = 1;
-  buffer->is_blank = true;
-  buffer->direct_writes = 0;
-  ctx->bytes += buffer->block.bytes;
-  if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
-  if (ctx->cfg->debugging) fprintf(ctx->log, "%s: allocated %zu bytes, of %zu\n", place, buffer->block.bytes, ctx->bytes);
-  return &buffer->block.count;
+  int *block = fut_try_to_allocate(ctx, bytes, place);
+  if (!block) fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
+  return block;
 }
 
 // One queue runs all of our work in order, so that never keeps a buffer from being used again at once.

@@ -53,8 +53,13 @@ static int fut_run_on_heap(struct futhark_context *ctx, struct fut_launch it) {
   while (it.threads > most) it.threads /= 2;
   bool is_limited = most / it.threads < fut_min(it.groups, device->groups);
   it.groups = fut_min(fut_min(it.groups, device->groups), most / it.threads);
-  int *heap = fut_allocate(ctx, it.groups * it.threads, arena, "the arrays inside a kernel");
-  if (!heap) {
+  const char *place = "the arrays inside a kernel";
+  int *heap = NULL;
+  while (it.groups * it.threads > 1 && !(heap = fut_try_to_allocate(ctx, it.groups * it.threads * arena, place))) {
+    if (it.groups > 1) it.groups /= 2;
+    else it.threads /= 2;
+  }
+  if (!heap && !(heap = fut_allocate(ctx, 1, arena, place))) {
     it.state->arena_bytes = FUT_FIRST_ARENA;
     return ctx->status;
   }
@@ -106,6 +111,7 @@ static void fut_choose_grid(struct futhark_context *ctx, struct fut_launch *it, 
   while (worker == FUT_BY_GROUP && it->threads / 2 >= fut_max(amount, FUT_LEAST_THREADS)) it->threads /= 2;
   it->groups = items;
   if (worker == FUT_BY_THREAD) {
+    while (it->kernel->allocates && it->threads / 2 >= items) it->threads /= 2;
     int64_t most = (items - 1) / it->threads + 1;
     it->groups = fut_max((most - 1) / amount + 1, fut_min(most, device->groups));
   }

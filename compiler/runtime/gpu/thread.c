@@ -20,19 +20,20 @@ struct fut_thread {
   FUT_GLOBAL char *control, *arena;
   int64_t arena_bytes, used_bytes;
   uint32_t launch;
-  bool has_failed;
+  bool may_fail, has_failed;
 };
 
 #define FUT_FIXED_PARAMETERS FUT_ADDRESS(control), uint64_t launch, FUT_ADDRESS(heap), uint64_t arena_bytes
 
 // After a failure in an earlier launch, arrays may hold anything. All threads agree on that, as barriers need.
-#define FUT_BEGIN \
+#define FUT_BEGIN(has_checks) \
   struct fut_thread thread, *ctx = &thread; \
   thread.control = FUT_AT(control); \
   thread.arena = FUT_AT(heap) + ((uint64_t)FUT_GROUP * FUT_THREADS + FUT_THREAD) * arena_bytes; \
   thread.arena_bytes = (int64_t)arena_bytes; \
   thread.used_bytes = 0; \
   thread.launch = (uint32_t)launch; \
+  thread.may_fail = has_checks; \
   thread.has_failed = false; \
   uint32_t failed_launch = *(FUT_GLOBAL uint32_t *)thread.control; \
   if (failed_launch != 0 && failed_launch != thread.launch) return
@@ -64,9 +65,16 @@ static inline double fut_f64_of_bits(uint64_t bits) {
 // Says whether this is the first failure, whose values are then to be reported.
 static inline bool fut_claim(struct fut_thread *ctx, int64_t failure) {
   ctx->has_failed = true;
-  if (FUT_SWAP32((FUT_GLOBAL uint32_t *)ctx->control, 0u, ctx->launch) != 0) return false;
-  ((FUT_GLOBAL int64_t *)ctx->control)[1] = failure;
-  return true;
+  bool is_first = FUT_SWAP32((FUT_GLOBAL uint32_t *)ctx->control, 0u, ctx->launch) == 0;
+  if (is_first) ((FUT_GLOBAL int64_t *)ctx->control)[1] = failure;
+  FUT_FENCE;
+  return is_first;
+}
+
+static inline void fut_notice_failure(struct fut_thread *ctx) {
+  if (!ctx->may_fail) return;
+  FUT_FENCE;
+  if (*(volatile FUT_GLOBAL uint32_t *)ctx->control != 0) ctx->has_failed = true;
 }
 
 static inline void fut_report(struct fut_thread *ctx, int at, uint64_t bits) {

@@ -83,5 +83,7 @@ pub trait DeviceBuilder {
     /// A thread that fails from here on, or has failed, goes on from the end of the attempt, towards the next barrier.
     fn begin_attempt(&mut self);
     fn end_attempt(&mut self);
+    /// This thread counts as failed if any has, that it has since had a value from.
+    fn notice_failure(&mut self);
     fn atomic(&mut self, atomic: Atomic, address: Value, offset: Value) -> Value;
 }

@@ -40,3 +40,20 @@ entry too_large_in_thread (ns: []i64) = map (\n -> last (scan (+) 0 (iota n))) n
 -- input { [1i64, 2i64] -1i64 } error: negative size -1
 entry negative_between (xs: []i64) (m: i64) = map (\x -> let ys = scan (+) x (iota m) in i64.sum (map2 (*) ys (reverse ys))) xs
 entry negative_segments (xs: []i64) (m: i64) = map (\x -> i64.maximum (map (^ x) (iota m))) xs
+
+-- Only the bin's own value makes the check fail.
+-- ==
+-- entry: checked_bins
+-- input { [0i64, 1i64, 1i64] [2000000000, 5, 1] } output { [2000000000, 6] }
+-- input { [0i64, 0i64, 1i64] [2000000000, 2000000000, 1] } error: assertion
+entry checked_bins (places: []i64) (values: []i32) =
+  hist (\a b -> assert (a <= i32.highest - b) (a + b)) 0 2 places values
+
+-- Without its first step, a total would be far from any index.
+-- ==
+-- entry: after_a_failed_step
+-- input { [0i64, 1i64, 1i64] [1, 2, 3] } output { [1, 2, 3] }
+-- input { [9i64, 1i64, 1i64] [1, 2, 3] } error: Index .9. out of bounds
+entry after_a_failed_step (choices: []i64) (xs: []i32) =
+  let steps = opaque [1i64 << 41, 1]
+  in map (\total -> #[unsafe] xs[total - (1 << 41)]) (scan (+) 0 (map (\i -> steps[i]) choices))

@@ -55,6 +55,22 @@ fn a_host_loop_neither_waits_nor_allocates_as_it_goes() {
     assert_says(&many, &["2501 launches\n", " waits, ", " allocations"]);
 }
 
+const OWN_ARRAYS: &str = "entry main (n: i64) (m: i64) =
+  i64.sum (opaque (tabulate n (\\i -> (loop xs = iota (m + i) for j < 3 do opaque (rotate j xs))[0])))";
+
+#[test]
+fn fewer_threads_run_if_there_is_no_room_for_all_their_arrays() {
+    let folder = Folder::with(&[("main.fut", OWN_ARRAYS)]);
+    succeeds(&mut folder.tool("cuda main.fut"));
+    let call = |input| {
+        let mut command = folder.executable("main", "");
+        with_kernels_on_the_cpu(&mut command).env("STAND_IN_FREE_BYTES", "1000000").stdin(Folder::input(input));
+        command
+    };
+    assert_eq!(succeeds(&mut call("300 10000")), "900i64\n");
+    assert_says(&fails(&mut call("300 200000")), &["the arrays inside a kernel: out of memory"]);
+}
+
 #[test]
 fn a_device_newer_than_nvrtc_gets_ptx_and_the_cache_file_saves_compiling() {
     let folder = Folder::with(&[("main.fut", "entry main (n: i64) = map (+ 1) (iota n)")]);

@@ -167,7 +167,9 @@ IN_CONTEXT(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
 IN_CONTEXT(cuModuleLoadData, (CUmodule * module, const void *image), load(module, image))
 IN_CONTEXT(cuModuleUnload, (CUmodule module), live--)
 IN_CONTEXT(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name), *function = find(module, name))
-IN_CONTEXT(cuMemAlloc, (CUdeviceptr * address, size_t bytes), allocate(address, bytes))
+IN_CONTEXT(cuMemAlloc, (CUdeviceptr * address, size_t bytes), const char *most = getenv("STAND_IN_FREE_BYTES");
+           if (most && bytes > (size_t)atoll(most)) return pthread_mutex_unlock(&lock), CUDA_ERROR_OUT_OF_MEMORY;
+           allocate(address, bytes))
 IN_CONTEXT(cuMemAllocManaged, (CUdeviceptr * address, size_t bytes, unsigned flags), allocate(address, bytes))
 IN_CONTEXT(cuMemFree, (CUdeviceptr address), deallocate(address))
 IN_CONTEXT(cuMemcpyHtoDAsync, (CUdeviceptr to, const void *from, size_t bytes, CUstream stream),

@@ -94,6 +94,27 @@ fn every_kind_of_kernel_is_among_the_test_programs() {
     assert_says(str::from_utf8(&folder.read("nests.c")).unwrap(), &["volatile int "]);
 }
 
+const BATCHES: &str = "
+entry decay (n: i64) (m: i64) (steps: i64) =
+  tabulate n (\\i -> (loop ys = map (+ i) (iota m) for _ < steps do map (\\y -> y / 2 + 1) ys)[0])
+entry tables (n: i64) (m: i64) (steps: i64) =
+  tabulate n (\\i -> (loop t = replicate 100 (replicate m i) for j < steps do
+    t with [j + 1] = map2 (+) t[j] (rotate 1 t[j]))[steps, 0])";
+
+#[test]
+fn a_loop_leaves_a_map_only_if_its_steps_are_wide_and_copy_nothing_more() {
+    let folder = Folder::with(&[("main.fut", BATCHES)]);
+    succeeds(&mut folder.tool("opencl main.fut"));
+    let launches = |entry: &str, input| {
+        let log = warns(folder.executable("main", &format!("-n -D -e {entry}")).stdin(Folder::input(input)));
+        log.lines().filter(|line| line.starts_with("launching")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    assert!(launches("decay", "4 300 50").len() > 50);
+    assert_eq!(launches("decay", "4 3 50").len(), 1);
+    let tables = launches("tables", "4 300 50");
+    assert!(tables.len() < 5 && tables.iter().all(|it| it.ends_with("as 1 groups of 4 threads")), "{tables:?}");
+}
+
 #[test]
 fn a_client_shares_raw_buffers_and_agrees_with_the_headers() {
     let program = "entry next (xs: *[]i32) (at: i64) = (xs with [at] = xs[at] + 1)[1:]\nentry same (xs: []i32) = xs";

@@ -2,7 +2,7 @@
 
 use super::distribute::{Distributor, Pieces};
 use crate::ir::code::{Code, atoms};
-use crate::ir::{Atom, Lambda, Op, Output, Statement};
+use crate::ir::{Atom, Body, Lambda, Op, Output, Statement};
 
 fn outputs(shapes: &[Vec<Atom>]) -> Vec<Output> {
     shapes.iter().map(|shape| Output { row_shape: shape.clone(), is_exact: true }).collect()
@@ -15,6 +15,23 @@ impl Distributor {
         self.shapes.outside.has(*bound)
             && results.iter().all(|&result| !code.ty(result).is_accumulator)
             && body.body.statements.iter().any(|it| self.is_wanted(code, it))
+            && body.body.statements.iter().all(|it| self.copies_no_more(code, it, &body.body))
+    }
+
+    /// Whether a statement of a step can be a map of its own without a copy, in each step, of what it would do in place.
+    fn copies_no_more(&self, code: &Code, statement: &Statement, step: &Body) -> bool {
+        let is_array = |atom: Atom| code.ty(atom).rank > 0 && !code.ty(atom).is_accumulator;
+        let is_new = |array: Atom| {
+            let mut origins = step.statements.iter().filter(|it| atoms(&it.results).contains(&array));
+            origins.any(|it| matches!(it.op, Op::Sweep(_) | Op::Replicate { .. } | Op::Iota(_) | Op::Copy(_)))
+        };
+        match &statement.op {
+            Op::Sweep(sweep) => !sweep.initial.iter().copied().any(is_array),
+            &Op::ToAccumulator(array) => is_new(array),
+            Op::Copy(_) | Op::FromAccumulator(_) | Op::Stack(_) => true,
+            _ if !atoms(&statement.results).into_iter().any(is_array) => true,
+            _ => statement.is_cheap(code.types()) || self.may_interchange(code, statement),
+        }
     }
 
     /// None, with nothing emitted, if a shape may differ between iterations of the map.

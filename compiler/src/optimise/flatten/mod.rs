@@ -175,7 +175,14 @@ impl Flattener<'_> {
             let is_wide = code.scalar(ScalarOp::LessEqual, &[number(WIDE_ROW), widest]);
             threads = code.scalar(ScalarOp::Select, &[is_wide, number(0.0), threads]);
             let has_room = can_allocate(code, between);
-            (body, code.scalar(ScalarOp::And, &[fits, has_room]))
+            let mut suits = code.scalar(ScalarOp::And, &[fits, has_room]);
+            // A loop on the host pays for launches in every step.
+            if body.statements.iter().any(|it| matches!(it.op, Op::For { .. })) {
+                let longest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));
+                let is_long = code.scalar(ScalarOp::LessEqual, &[number(LEAST_COUNT as f64), longest]);
+                suits = code.scalar(ScalarOp::And, &[suits, is_long]);
+            }
+            (body, suits)
         } else {
             self.notes.add(span, format!("on the host if it has fewer iterations than `{name}`, each with much to do"));
             let widest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));

@@ -199,16 +199,16 @@ impl DeviceBuilder for CBuilder {
             _ = write!(cells, "{{.{} = {}}}, ", text::cell_member(kind), self.read(value));
             letters.push(letter);
         }
-        let body = kernel.on_device(&needed);
+        let (body, may_fail) = (kernel.on_device(&needed), kernel.failures > 0);
         let text = format!(
-            "(FUT_FIXED_PARAMETERS{params}) {{ // {letters}\n{}  FUT_BEGIN;\n{copies}{body}fail:;\n}}\n",
+            "(FUT_FIXED_PARAMETERS{params}) {{ // {letters}\n{}  FUT_BEGIN({may_fail});\n{copies}{body}fail:;\n}}\n",
             kernel.shared
         );
         let kind = if let Worker::FullGroup = worker { "FUT_FULL_KERNEL" } else { "FUT_KERNEL" };
         let device = self.device_mut();
         let number = *device.known_kernels.entry(text).or_insert_with_key(|text| {
             _ = write!(device.definitions, "\n{kind} fut_kernel{}{text}", device.kernels.len());
-            let (may_fail, effects) = (kernel.failures > 0, (kernel.allocates, kernel.callees));
+            let effects = (kernel.allocates, kernel.callees);
             device.kernels.push(Kernel { parameters: letters, may_fail, effects });
             device.kernels.len() - 1
         });
@@ -267,6 +267,10 @@ impl DeviceBuilder for CBuilder {
         let label = self.function.attempts.pop().expect("an attempt was begun");
         self.close();
         self.line(format!("attempted{label}:;"));
+    }
+
+    fn notice_failure(&mut self) {
+        self.line("fut_notice_failure(ctx);".to_owned());
     }
 
     fn atomic(&mut self, atomic: Atomic, address: Value, offset: Value) -> Value {

@@ -28,7 +28,7 @@ pub(super) fn small(value: usize) -> Value {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn to_small(&mut self, value: Value) -> Value {
+    pub(super) fn narrowed(&mut self, value: Value) -> Value {
         self.code.scalar(ScalarOp::Convert, &[value], Scalar::I32)
     }
 
@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
     pub(super) fn small_coordinates(&mut self) -> [Value; 2] {
         [Coordinate::Thread, Coordinate::Threads].map(|coordinate| {
             let wide = self.coordinate(coordinate);
-            self.to_small(wide)
+            self.narrowed(wide)
         })
     }
 
@@ -224,7 +224,7 @@ impl Lowering<'_, '_> {
         self.absorb(monoid, &own, &values);
         self.code.end_loop();
         let busy = self.arithmetic(ScalarOp::Min, count, threads);
-        let busy = self.to_small(busy);
+        let busy = self.narrowed(busy);
         self.reduce_first(monoid, &own, busy)
     }
 

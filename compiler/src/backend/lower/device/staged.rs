@@ -32,7 +32,7 @@ impl Lowering<'_, '_> {
         let odd = self.arithmetic(ScalarOp::Or, least, Value::ONE);
         let (run, threads) = (self.arithmetic(ScalarOp::Min, odd, most), self.coordinate(Coordinate::Threads));
         let is_full = is_light.then(|| self.all_equal(&[length, threads], &[room, Value::size(MOST_THREADS)]));
-        Chunk { start, length, run: self.to_small(run), longest_run, is_full }
+        Chunk { start, length, run: self.narrowed(run), longest_run, is_full }
     }
 
     /// Lowers something that has no barrier, given the length of a run if the chunk is known to be full. With that constant,
@@ -63,6 +63,8 @@ impl Lowering<'_, '_> {
             let staged = Some((&scans.monoid, &variables[..]));
             self.stage(staged, chunk, |this, index, _| this.step(preview, guard, &added, index));
             self.scan_places(scans, chunk, &relay);
+            // A failed thread adds nothing, so later totals are not the program's, and might index anywhere.
+            self.code.device().notice_failure();
         }
         self.stage(ordered.map(|part| (&part.monoid, &part.own[..])), chunk, |this, index, place| {
             scans.inspect(|scans| this.foresee(pass, scans, place));
@@ -89,7 +91,7 @@ impl Lowering<'_, '_> {
         let left = self.arithmetic(ScalarOp::Subtract, chunk.length, wide_thread);
         self.full_or_not(chunk, |this, full_run| {
             let rounds = this.per_thread(left);
-            let (rounds, threads) = full_run.map_or((this.to_small(rounds), threads), |run| (run, small(MOST_THREADS)));
+            let (rounds, threads) = full_run.map_or((this.narrowed(rounds), threads), |run| (run, small(MOST_THREADS)));
             let hint = if chunk.is_full.is_some() && full_run.is_none() { LoopHint::Unrolled } else { LoopHint::None };
             let round = this.code.begin_for(small(0), rounds, 1, hint);
             let distance = this.on_small(ScalarOp::Multiply, round, threads);

@@ -85,5 +85,7 @@ fn operations(Operator { combine, .. }: &Operator) -> Option<Vec<ScalarOp>> {
         let (Op::Scalar(op, operands), a, b) = (&origin.op, left[at].into(), right[at].into()) else { return None };
         (op.is_commutative() && (operands[..] == [a, b] || operands[..] == [b, a])).then_some(*op)
     };
-    combine.body.results.iter().enumerate().map(component).collect()
+    // A check would have to see the bin itself.
+    let is_plain = combine.body.statements.iter().all(|it| matches!(it.op, Op::Scalar(..)));
+    combine.body.results.iter().enumerate().map(component).collect::<Option<_>>().filter(|_| is_plain)
 }
