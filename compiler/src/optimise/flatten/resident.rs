@@ -38,8 +38,10 @@ impl Keeper<'_> {
         let mut users = FxHashMap::<Var, Vec<usize>>::default();
         let mut fresh: FxHashSet<Var> = carried.iter().copied().collect();
         for (at, Statement { results, op, .. }) in body.statements.iter().enumerate() {
-            op.free_variables().into_iter().for_each(|var| users.entry(var).or_default().push(at));
-            if op.contains(&|op| matches!(op, Op::Sweep(_))) {
+            let used = op.free_variables();
+            used.iter().for_each(|&var| users.entry(var).or_default().push(at));
+            let may_be_view = used.iter().any(|var| fresh.contains(var) && code.ty(*var).rank > 0);
+            if may_be_view || op.contains(&|op| matches!(op, Op::Sweep(_))) {
                 fresh.extend(results);
             }
         }
