@@ -1,5 +1,6 @@
 """Loading, calling and dropping modules leaves memory and threads flat. Usage: `reloading.py COUNT`."""
 
+import ctypes
 import gc
 import os
 import resource
@@ -21,6 +22,8 @@ entry start [n] (xs: [n]f32) : state [n] = {xs = map (* NUMBER) xs, shape = #box
 def usage() -> tuple[int, int, int]:
     """Resident KiB, threads and mappings."""
     gc.collect()
+    # glibc may keep a few freed arrays for as long as it likes.
+    ctypes.CDLL(None).malloc_trim(0)
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() // 1024
     return resident, len(os.listdir("/proc/self/task")), len(Path("/proc/self/maps").read_text().splitlines())
 

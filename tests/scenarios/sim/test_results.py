@@ -83,7 +83,7 @@ def test_dlpack_shares_only_what_cannot_change():
     assert copied.tolist() == shared.tolist() == [1, 2]
 
 
-def test_pytorch_shares_only_if_it_forbids_a_copy():
+def test_pytorch_reads_host_memory_without_a_copy_only_if_it_asks():
     xs = sim.scale(1, [1, 2])
     torch = {"__name__": "torch.utils.dlpack", "xs": xs}
     exec("class Reader:\n  def __dlpack__(self, **request): return xs.__dlpack__(**request)", torch)
