@@ -101,18 +101,41 @@ entry tables (n: i64) (m: i64) (steps: i64) =
   tabulate n (\\i -> (loop t = replicate 100 (replicate m i) for j < steps do
     t with [j + 1] = map2 (+) t[j] (rotate 1 t[j]))[steps, 0])";
 
+fn launches(folder: &Folder, entry: &str, input: &str) -> Vec<String> {
+    let log = warns(folder.executable("main", &format!("-n -D -e {entry}")).stdin(Folder::input(input)));
+    log.lines().filter(|line| line.starts_with("launching")).map(str::to_owned).collect()
+}
+
 #[test]
 fn a_loop_leaves_a_map_only_if_its_steps_are_wide_and_copy_nothing_more() {
     let folder = Folder::with(&[("main.fut", BATCHES)]);
     succeeds(&mut folder.tool("opencl main.fut"));
-    let launches = |entry: &str, input| {
-        let log = warns(folder.executable("main", &format!("-n -D -e {entry}")).stdin(Folder::input(input)));
-        log.lines().filter(|line| line.starts_with("launching")).map(str::to_owned).collect::<Vec<_>>()
-    };
+    let launches = |entry, input| launches(&folder, entry, input);
     assert!(launches("decay", "4 300 50").len() > 50);
     assert_eq!(launches("decay", "4 3 50").len(), 1);
     let tables = launches("tables", "4 300 50");
     assert!(tables.len() < 5 && tables.iter().all(|it| it.ends_with("as 1 groups of 4 threads")), "{tables:?}");
+}
+
+const STEPS: &str = "
+def spread (xs: []i64) = let total = i64.sum xs in map (\\x -> (x + total) % 1000) xs
+entry small (steps: i64) = loop xs = iota 20 for _ < steps do spread xs
+entry until (limit: i64) = (loop (i, xs) = (0, iota 20) while i < limit do (i + 1, spread xs)).1
+entry large (steps: i64) = loop xs = iota 1000 for _ < steps do spread xs
+entry deep (steps: i64) = loop xs = iota 20 for _ < steps do map (\\x -> loop x for i < steps do x * x + i) xs
+entry mixed (steps: i64) =
+  loop (xs, ys) = (iota 20, iota 1000) for i < steps do (loop xs for _ < i % 3 do spread xs, map (+ i) ys)";
+
+#[test]
+fn a_loop_whose_steps_are_all_small_launches_nothing() {
+    let folder = Folder::with(&[("main.fut", STEPS)]);
+    assert_says(&warns(&mut folder.tool("opencl main.fut --explain")), &["too small for kernels"]);
+    let in_steps = |entry| launches(&folder, entry, "33").len() - launches(&folder, entry, "3").len();
+    assert_eq!(["small", "until", "large", "deep", "mixed"].map(in_steps), [0, 0, 60, 30, 90]);
+    for entry in ["small", "until", "mixed"] {
+        let result = |backend| succeeds(&mut run(&folder, &format!("main.fut -e {entry} --backend {backend}"), "33"));
+        assert_eq!(result("opencl"), result("jit"));
+    }
 }
 
 #[test]

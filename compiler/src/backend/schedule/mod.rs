@@ -10,7 +10,7 @@ mod variation;
 
 pub use grid::{Bins, Grid, Tiling};
 pub use lanes::{Lanes, Style};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use threads::{Threads, Work};
 pub use tile::{Tile, counted_loop};
 pub use variation::{Analysis, Variation};
@@ -20,7 +20,7 @@ use self::budget::Kernel;
 use super::layout::Layout;
 use super::portable::Portable;
 use crate::explain::Notes;
-use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost};
+use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost, sweeps_in_small_steps};
 use crate::source::Span;
 use crate::{Backend, Options};
 
@@ -106,7 +106,11 @@ pub fn schedules(
         let mut scheduler =
             Scheduler { setting, function, options, notes, thresholds, schedules, kernels, depth, nested_left: None };
         match portable {
-            Some(portable) => scheduler.grids(&function.lambda.body, portable),
+            Some(portable) => {
+                let small =
+                    (!options.unoptimised).then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
+                scheduler.grids(&function.lambda.body, portable, &small.unwrap_or_default());
+            }
             None => _ = scheduler.body(&function.lambda.body),
         }
         (scheduler.schedules, scheduler.kernels)
@@ -119,10 +123,15 @@ pub fn schedules(
 }
 
 impl Scheduler<'_> {
-    fn grids(&mut self, body: &Body, portable: &Portable) {
+    fn grids(&mut self, body: &Body, portable: &Portable, small: &FxHashSet<Var>) {
         for Statement { op, span, .. } in &body.statements {
             if let Op::Sweep(sweep) = op {
-                match portable.of_operation(op).and_then(|_| Grid::of(sweep, self.setting, !self.options.unoptimised)) {
+                let grid = if small.contains(&sweep.index()) {
+                    Err("the steps of the loop around it are too small for kernels")
+                } else {
+                    portable.of_operation(op).and_then(|_| Grid::of(sweep, self.setting, !self.options.unoptimised))
+                };
+                match grid {
                     Ok(grid) => {
                         self.notes.add(*span, format!("kernel: {grid}"));
                         self.schedules
@@ -133,7 +142,7 @@ impl Scheduler<'_> {
                     Err(reason) => self.notes.add(*span, format!("on the host: {reason}")),
                 }
             }
-            op.scopes(|_, body| self.grids(body, portable));
+            op.scopes(|_, body| self.grids(body, portable, small));
         }
     }
 

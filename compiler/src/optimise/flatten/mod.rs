@@ -18,6 +18,7 @@ use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{
     Atom, Body, Constant, Fold, Function, FunctionId, Index, Op, Outside, Program, Renaming, ScalarOp, Sweep, Type,
+    Var, sweeps_in_small_steps,
 };
 use crate::scalar::Scalar;
 
@@ -41,6 +42,8 @@ struct Flattener<'a> {
     notes: &'a mut Notes,
     has_traces: bool,
     has_versions: bool,
+    /// The indices of the sweeps that are too small for kernels.
+    small: &'a FxHashSet<Var>,
 }
 
 /// Runs after every other pass. Unless `is_optimised`, it only finds the shapes of rows.
@@ -50,12 +53,16 @@ pub fn flatten(program: &mut Program, is_optimised: bool, notes: &mut Notes) {
     for (id, function) in program.functions.iter_mut().enumerate() {
         let name = function.name.strip_prefix("entry ").unwrap_or(&function.name).to_owned();
         let has_versions = is_optimised && !in_sweeps.contains(&FunctionId(id));
-        let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions };
+        let small = has_versions.then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
+        let small = &small.unwrap_or_default();
+        let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions, small };
         Code::edit(function, |code, lambda| {
             flattener.body(code, &mut lambda.body);
             if has_versions {
                 let is_exact = |sweep: &Sweep| sweep.outputs.iter().all(|output| output.is_exact);
-                let is_kernel = &|code: &Code, sweep: &Sweep| is_exact(sweep) && may_be_kernel(code, sweep, has_traces);
+                let is_kernel = &|code: &Code, sweep: &Sweep| {
+                    is_exact(sweep) && !small.contains(&sweep.index()) && may_be_kernel(code, sweep, has_traces)
+                };
                 Keeper { is_kernel, notes: flattener.notes }.keep(code, &[], &mut lambda.body);
             }
         });
@@ -126,6 +133,7 @@ impl Flattener<'_> {
             for mut statement in statements {
                 code.span = statement.span;
                 if let Op::Sweep(sweep) = &mut statement.op
+                    && !self.small.contains(&sweep.index())
                     && may_be_kernel(code, sweep, self.has_traces)
                     && probe::make_exact(code, sweep)
                 {
