@@ -53,7 +53,7 @@ pub enum Atomic {
     Store(Value),
     /// Writes the second bits if it has the first, and says whether it did.
     Swap(Value, Value),
-    /// Adds a number of 4 or 8 bytes, and for an integer gives the bits that were there. In a shared array it is no float.
+    /// Adds a number of 4 or 8 bytes, and for an integer gives the bits that were there.
     Add(Value),
     /// Says whether this thread now has the lock for the offset, which many offsets share.
     TryLock,

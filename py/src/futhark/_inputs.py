@@ -85,7 +85,8 @@ def _from_tensor(value: Any) -> npt.NDArray[Any]:
 def as_cuda_capsule(value: Any) -> object:
     """The capsule of a tensor on a CUDA device, ready on the legacy default stream, which every context's waits for."""
     try:
-        if value.__dlpack_device__()[0] != DLPACK_CUDA:
+        # pyarrow may raise, and not say where an array is, if DLPack can't hold it.
+        if is_arrow(value) or value.__dlpack_device__()[0] != DLPACK_CUDA:
             return None
         try:
             return value.__dlpack__(stream=LEGACY_DEFAULT_STREAM, max_version=(1, 0))

@@ -14,7 +14,7 @@ def running [n] 'a (op: a -> a -> a) (first: a) (xs: [n]a) : [n]a =
 -- entry: scans
 -- input { 1i64 } output { [true, true, true, true] }
 -- input { 4097i64 } output { [true, true, true, true] }
--- input { 1100000i64 } output { [true, true, true, true] }
+-- input { 1600000i64 } output { [true, true, true, true] }
 entry scans (n: i64) =
   let xs = vector n
   let restart (f: bool, a: u8) (g, b) = (f || g, if g then b else a + b)
@@ -114,3 +114,11 @@ entry changing_shape (n: i64) (m: i64) (k: i64) =
   let evolve (xs: []u32) = last (loop xs for _i < n do let ends = head xs + last xs in tabulate k (\i -> mix i * ends))
   let expected xs = iterate (i32.i64 n - 1) (* (mix 0 + mix (k - 1))) (head xs + last xs) * mix (k - 1)
   in opaque (map evolve (matrix n m)) == map expected (matrix n m)
+
+-- A GPU's own atomic addition may take these for zero.
+-- ==
+-- entry: subnormal_bins
+-- input { 1000i64 2i64 } output { 500u32 }
+-- input { 20000i64 10000i64 } output { 2u32 }
+entry subnormal_bins (n: i64) (k: i64) =
+  f32.to_bits (last (hist (+) 0 k (tabulate n (% k)) (opaque (replicate n (f32.from_bits 1)))))

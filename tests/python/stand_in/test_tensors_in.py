@@ -1,6 +1,7 @@
 """Another library's tensors as arguments, on a driver that runs work only when something waits for it."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import sim
 from other_library import CUDA, LEGACY, OldTensor, Relabelled, Tensor, counting, exports
@@ -108,6 +109,18 @@ def test_other_tensors_go_through_the_host_or_are_refused(rows, options):
     assert sim.row_sums(Tensor(rows, **options)).tolist() == rows.sum(1).tolist()
     with pytest.raises(BufferError, match="`rows`: the tensor is on a device"):
         sim.row_sums(OldTensor(rows, **options))
+
+
+def test_an_arrow_array_is_not_asked_for_a_device():
+    class Older:
+        """As in the releases of pyarrow that raise for a type that DLPack lacks."""
+
+        __arrow_c_array__ = pa.array([[1, 2], [3, 4]]).__arrow_c_array__
+
+        def __dlpack_device__(self):
+            raise pa.ArrowTypeError("DataType is not compatible with DLPack spec")
+
+    assert sim.row_sums(Older()).tolist() == [3, 7]
 
 
 def test_a_later_major_version_is_not_read():

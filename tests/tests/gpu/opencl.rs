@@ -75,13 +75,14 @@ fn every_kind_of_kernel_is_among_the_test_programs() {
         let program = repository(&format!("tests/programs/parallel/{name}.fut"));
         warns(folder.tool(&format!("opencl --library -o {name} --explain")).arg(program))
     };
-    let explanation = explain("nests") + &explain("staging");
+    let explanation = ["nests", "rows", "staging"].map(explain).concat();
     let kinds = [
         "a thread for each iteration of 2 nested loops, with atomic updates",
         "groups of threads for chunks of it, each passing its totals on",
         "groups of threads for the segments of 2 nested loops, each passing its totals on",
         "in shared memory if the bins fit",
         "in square patches",
+        "from a copy by columns, if they are as many as `walks.enough_rows_0`",
         "its result stays on the device",
         "fewer iterations than `interchanged.enough_threads_0`, or walks along long rows",
         "under locks",
@@ -115,6 +116,23 @@ fn a_loop_leaves_a_map_only_if_its_steps_are_wide_and_copy_nothing_more() {
     assert_eq!(launches("decay", "4 3 50").len(), 1);
     let tables = launches("tables", "4 300 50");
     assert!(tables.len() < 5 && tables.iter().all(|it| it.ends_with("as 1 groups of 4 threads")), "{tables:?}");
+}
+
+const WALKS: &str = "
+def matrix (n: i64) (m: i64) = opaque (tabulate_2d n m (+))
+def rounds [n] [m] (rows: [n][m]i64) count step =
+  loop xs = iota n for _ < count do map2 (\\x row -> loop x for j < 16 do step xs x row[j]) xs rows
+entry gathers n m (count: i64) = rounds (matrix n m) count (\\xs x at -> x + xs[at % n])
+entry quick n m (count: i64) = rounds (matrix n m) count (\\_ x y -> x * 3 + y)";
+
+#[test]
+fn a_matrix_is_copied_by_columns_once_and_only_if_that_pays() {
+    let folder = Folder::with(&[("main.fut", WALKS)]);
+    succeeds(&mut folder.tool("opencl main.fut"));
+    // Two kernels make the arrays, and one runs for each of five rounds.
+    let copies = |entry, shape| launches(&folder, entry, &format!("{shape} 5")).len() - 7;
+    assert_eq!(["40000 16", "400 16", "40000 60"].map(|shape| copies("gathers", shape)), [1, 0, 0]);
+    assert_eq!(copies("quick", "40000 16"), 0);
 }
 
 const STEPS: &str = "

@@ -3,6 +3,7 @@
 //! A kernel runs one perfect nest of sweeps, and all else inside it is sequential. So a sweep with others inside gets two
 //! versions: one with a thread for each iteration, and a *flat* one that is a row of perfect nests.
 
+mod columns;
 mod distribute;
 mod interchange;
 mod lift;
@@ -37,13 +38,15 @@ const MOST_STATEMENTS: usize = 2000;
 
 struct Flattener<'a> {
     name: String,
-    /// How many thresholds the functions of each name have had.
+    /// How many thresholds have had each name, but for their number.
     thresholds: &'a mut FxHashMap<String, usize>,
     notes: &'a mut Notes,
     has_traces: bool,
     has_versions: bool,
     /// The indices of the sweeps that are too small for kernels.
     small: &'a FxHashSet<Var>,
+    /// The matrices that may be copies by columns.
+    copies: FxHashSet<Atom>,
 }
 
 /// Runs after every other pass. Unless `is_optimised`, it only finds the shapes of rows.
@@ -55,7 +58,8 @@ pub fn flatten(program: &mut Program, is_optimised: bool, notes: &mut Notes) {
         let has_versions = is_optimised && !in_sweeps.contains(&FunctionId(id));
         let small = has_versions.then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
         let small = &small.unwrap_or_default();
-        let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions, small };
+        let mut flattener =
+            Flattener { name, thresholds, notes, has_traces, has_versions, small, copies: FxHashSet::default() };
         Code::edit(function, |code, lambda| {
             flattener.body(code, &mut lambda.body);
             if has_versions {
@@ -141,6 +145,9 @@ impl Flattener<'_> {
                     statement.op = versions.unwrap_or(statement.op);
                 } else {
                     statement.op.scopes_mut(|_, body| self.body(code, body));
+                    if let Op::For { body: step, .. } | Op::While { body: step, .. } = &mut statement.op {
+                        columns::move_out_of_loop(code, &step.params, &mut step.body, &self.copies);
+                    }
                 }
                 code.push(statement);
             }
@@ -158,16 +165,13 @@ impl Flattener<'_> {
             Op::Sweep(sweep) if is_worth_threads(sweep, code.types(), &outside) => inner.push(&**sweep),
             _ => {}
         });
-        let by_thread = if is_segmented { with_serial_level(sweep, levels.len()) } else { sweep.clone() };
+        let mut by_thread = if is_segmented { with_serial_level(sweep, levels.len()) } else { sweep.clone() };
         if inner.is_empty() || sweep.body.body.size() > MOST_STATEMENTS {
+            self.read_by_columns(code, &mut by_thread, Atom::TRUE);
             return Some(Op::Sweep(by_thread.into()));
         }
 
-        let count = self.thresholds.entry(self.name.clone()).or_default();
-        let name = format!("{}.enough_threads_{count}", self.name);
-        *count += 1;
-        let threshold =
-            code.emit_one(Op::Tunable { name: name.clone(), default: Atom::size(ENOUGH_THREADS) }, Type::I64);
+        let (name, threshold) = self.threshold(code, "enough_threads");
         let threshold = code.convert(threshold, Scalar::F64);
         let mut threads = combined(code, ScalarOp::Multiply, levels.iter().map(|it| it.count));
         let flat = match is_segmented {
@@ -203,7 +207,30 @@ impl Flattener<'_> {
         Renaming::default().refresh(code, &mut then);
         let has_too_few = code.scalar(ScalarOp::Less, &[threads, threshold]);
         let condition = code.scalar(ScalarOp::And, &[has_too_few, may_be_flat]);
+        let is_by_thread = code.scalar(ScalarOp::Not, &[condition]);
+        self.read_by_columns(code, &mut by_thread, is_by_thread);
         Some(Op::If { condition, then, otherwise: code.body(|code| code.emit_sweep(by_thread)) })
+    }
+
+    /// A new tuning parameter for a number of threads, with its name.
+    fn threshold(&mut self, code: &mut Code, kind: &str) -> (String, Atom) {
+        let stem = format!("{}.{kind}", self.name);
+        let count = self.thresholds.entry(stem.clone()).or_default();
+        let name = format!("{stem}_{count}");
+        *count += 1;
+        (name.clone(), code.emit_one(Op::Tunable { name, default: Atom::size(ENOUGH_THREADS) }, Type::I64))
+    }
+
+    fn read_by_columns(&mut self, code: &mut Code, sweep: &mut Sweep, is_run: Atom) {
+        let walks = columns::walks(sweep, code.types());
+        if walks.is_empty() || sweep.levels(code.types(), &Outside::of(sweep)).len() > 1 {
+            return;
+        }
+        let (name, threshold) = self.threshold(code, "enough_rows");
+        self.notes.add(code.span, format!("reads its rows from a copy by columns, if they are as many as `{name}`"));
+        let has_enough = code.scalar(ScalarOp::LessEqual, &[threshold, sweep.count]);
+        let is_wanted = code.scalar(ScalarOp::And, &[is_run, has_enough]);
+        self.copies.extend(walks.iter().map(|walk| walk.use_copy(code, sweep, is_wanted)));
     }
 }
 

@@ -277,7 +277,8 @@ impl DeviceBuilder for CBuilder {
         let ty = self.element(address);
         let (width, bits) = (8 * ty.size(), Scalar::signed_of(ty.size()).unsigned());
         let (element, offset) = (format!("({} + {})", self.read(address), self.read(offset)), self.read(offset));
-        let space = if self.function.shared_arrays.contains(&address) { "FUT_LOCAL" } else { "FUT_GLOBAL" };
+        let is_shared = self.function.shared_arrays.contains(&address);
+        let (space, add) = if is_shared { ("FUT_LOCAL", "fut_add_shared") } else { ("FUT_GLOBAL", "fut_add") };
         let (word, truth) = (format!("{space} uint{width}_t *"), Some(Scalar::Bool));
         let (result, expression) = match atomic {
             Atomic::Load => (Some(bits), format!("*(volatile {word}){element}")),
@@ -291,7 +292,7 @@ impl DeviceBuilder for CBuilder {
                     _ => (truth, format!("fut_swap_part((FUT_GLOBAL char *){element}, {mask}, {old}, {new})")),
                 }
             }
-            Atomic::Add(value) if ty.is_float() => (None, format!("fut_add_{ty}({element}, {})", self.read(value))),
+            Atomic::Add(value) if ty.is_float() => (None, format!("{add}_{ty}({element}, {})", self.read(value))),
             Atomic::Add(value) => {
                 (Some(bits), format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
             }

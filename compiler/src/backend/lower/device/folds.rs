@@ -127,7 +127,7 @@ impl<'p> Lowering<'_, 'p> {
             partials.push(own);
         }
         let scanned = main.parts.iter().filter(|part| part.role == Role::Scan).flat_map(|part| &part.components);
-        let relay = self.new_relay(scanned.map(|it| it.0), partial_count, &mut holders);
+        let relay = self.new_relay(&Vec::from_iter(scanned.map(|it| it.0)), partial_count, &mut holders);
         self.through_chunks(nest, &main, (cut, items, width), &results, relay);
         if !reductions.is_empty() {
             self.code.begin_if(is_cut);
@@ -227,16 +227,9 @@ impl<'p> Lowering<'_, 'p> {
             let item = words.map_or(item, |words| this.take_turn(words, cut.chunks, item));
             let is_single = nest.levels.iter().rev().skip(1).all(|level| level.sweep.count.as_integer() == Some(1));
             let (segment, chunk) = if is_single { (Value::ZERO, item) } else { this.divide(item, cut.chunks) };
-            let items = this.multiply(cut.segments, cut.chunks);
             let window = nest.grid.run.map(|run| this.divide(cut.chunk_length, Value::size(run)).0);
-            let relay = words.zip(window).map(|(words, window)| Relay {
-                words,
-                items,
-                item,
-                chunk,
-                chunks: cut.chunks,
-                window,
-            });
+            let relay =
+                words.zip(window).map(|(words, window)| Relay { words, item, chunk, chunks: cut.chunks, window });
             this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
                 let state = this.begin_pass(pass.it, pass.it.guard(), outputs, around);
                 let range = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);

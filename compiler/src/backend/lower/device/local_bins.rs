@@ -72,7 +72,7 @@ impl Lowering<'_, '_> {
         let first = self.multiply(offset, local.copies);
         let cell = View { offset: self.add(first, local.own_copy), ..View::strided(element, array, vec![], vec![]) };
         match op {
-            ScalarOp::Add if element.is_integer() => _ = self.atomic(Atomic::Add(value), &cell),
+            ScalarOp::Add => _ = self.atomic(Atomic::Add(value), &cell),
             _ => self.swap_until_done(&cell, |this, old| this.code.scalar(op, &[old, value], element)),
         }
     }

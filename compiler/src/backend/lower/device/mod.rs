@@ -8,6 +8,7 @@ mod nest;
 mod patches;
 mod relay;
 mod staged;
+mod strips;
 mod tiles;
 
 pub(super) use self::atomics::SharedBins;
@@ -18,9 +19,6 @@ use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::device_code::{Access, Argument, Coordinate, Worker};
 use crate::ir::{Op, ScalarOp, Sweep};
 use crate::scalar::Scalar;
-
-/// How many light iterations a thread takes at once.
-const LIGHT_ITEMS: Value = Value::size(4);
 
 /// A kernel, and the views that it gets from the host.
 struct Launch<'s> {
@@ -81,13 +79,13 @@ impl<'p> Lowering<'_, 'p> {
     }
 
     /// The loop over the items that fall to this thread or group.
-    fn each_item(&mut self, count: Value, worker: Worker, is_light: bool, body: impl FnOnce(&mut Self, Value)) {
+    fn each_item(&mut self, count: Value, worker: Worker, body: impl FnOnce(&mut Self, Value)) {
         let (group, groups) = (self.coordinate(Coordinate::Group), self.coordinate(Coordinate::Groups));
-        let Worker::Thread(_) = worker else { return self.stride(group, count, groups, body) };
+        let Worker::Thread(each) = worker else { return self.stride(group, count, groups, body) };
         let (thread, threads) = (self.coordinate(Coordinate::Thread), self.coordinate(Coordinate::Threads));
         let before = self.multiply(group, threads);
         let (first, step) = (self.add(before, thread), self.multiply(groups, threads));
-        self.stride_unrolled_if(is_light, (first, count, step), body);
+        self.stride_unrolled_if(each != Value::ONE, (first, count, step), body);
     }
 
     /// A loop over a range, in which neighbouring threads of a group take neighbouring indices.
@@ -201,12 +199,11 @@ impl<'p> Lowering<'_, 'p> {
             }
             _ => None,
         };
-        let (items, patches) = self.patches(&to.dims, is_crossed);
-        given.extend(patches.into_iter().map(number));
-        let worker = Worker::Thread(LIGHT_ITEMS);
+        let ((items, worker), spread) = self.spread(&to.dims, is_crossed, true);
+        given.extend(spread.into_iter().map(number));
         self.launch(Launch { sweep: None, given, items, worker }, |this, count, views| {
-            this.each_item(count, worker, true, |this, item| {
-                this.at_item(item, &views[0].dims, &views[2..], |this, indices| {
+            this.each_item(count, worker, |this, item| {
+                this.each_iteration(item, (&views[0].dims, true), &views[2..], |this, indices| {
                     let [to, from] = [0, 1].map(|at| this.rows_at(&views[at], indices));
                     this.write(&to, &from);
                 });

@@ -1,6 +1,6 @@
 //! A perfect nest of sweeps as one kernel, in which each thread repeats the statements between the levels.
 
-use super::{LIGHT_ITEMS, Launch, SharedBins, number};
+use super::{Launch, SharedBins, number};
 use crate::backend::code::Value;
 use crate::backend::device_code::{Access, Worker};
 use crate::backend::lower::Lowering;
@@ -93,11 +93,10 @@ impl<'p> Lowering<'_, 'p> {
 
     pub(super) fn in_threads(&mut self, nest: &Nest<'_, 'p>) {
         let extents = self.extents(nest, nest.levels.len());
-        let (items, patches) = self.patches(&extents, nest.grid.is_crossed.then_some(Value::TRUE));
-        let worker = Worker::Thread(if nest.grid.is_light { LIGHT_ITEMS } else { Value::ONE });
-        self.launch_nest(nest, patches.into_iter().map(number).collect(), (items, worker), |this, item, given| {
+        let (size, spread) = self.spread(&extents, nest.grid.is_crossed.then_some(Value::TRUE), nest.grid.is_light);
+        self.launch_nest(nest, spread.into_iter().map(number).collect(), size, |this, item, given| {
             let extents = this.extents(nest, nest.levels.len());
-            this.at_item(item, &extents, &given.more, |this, indices| {
+            this.each_iteration(item, (&extents, nest.grid.is_light), &given.more, |this, indices| {
                 this.enter_at(nest, indices, |this, indices| {
                     let (&index, around) = indices.split_last().expect("a nest has a level");
                     let state = this.state_of(nest.innermost(), &given.outputs, around);
@@ -112,13 +111,14 @@ impl<'p> Lowering<'_, 'p> {
         &mut self,
         nest: &Nest<'_, 'p>,
         more: Vec<(View, Access)>,
-        (items, mut worker): (Value, Worker),
+        (items, usual): (Value, Worker),
         emit: impl FnOnce(&mut Lowering<'_, 'p>, Value, Given),
     ) {
         let (outermost, innermost) = (nest.levels[0].sweep, nest.innermost().sweep);
         let output = |at| nest.output_of(innermost.initial.len() + at).expect("each level passes it on").clone();
         let outputs = (0..innermost.outputs.len()).map(|at| (output(at), Access::Write));
         let accumulators = nest.accumulators.iter().map(|view| (view.clone(), Access::Update));
+        let mut worker = usual;
         let copies = self.local_copies(nest.grid, &mut worker);
         let given = accumulators.chain(outputs).chain(copies.iter().copied().map(number)).chain(more).collect();
         self.launch(Launch { sweep: Some(outermost), given, items, worker }, |this, count, views| {
@@ -132,7 +132,7 @@ impl<'p> Lowering<'_, 'p> {
             let has_local_bins = !copies.is_empty();
             this.begin_local_bins(nest.grid, views.by_ref().take(copies.len()).collect());
             let given = Given { outputs, more: views.collect() };
-            this.each_item(count, worker, nest.grid.is_light, |this, item| match worker {
+            this.each_item(count, usual, |this, item| match usual {
                 Worker::Thread(_) if has_local_bins => this.attempt(|this| emit(this, item, given)),
                 _ => emit(this, item, given),
             });

@@ -20,15 +20,19 @@ impl Lowering<'_, '_> {
         // With few columns, a group has many rows as it is.
         let is_wide = self.test(ScalarOp::LessEqual, Value::size(2 * SIDE), columns);
         let has_patches = self.test(ScalarOp::And, is_crossed, is_wide);
-        let mut height = Value::ZERO;
-        for shift in 0..SIDE.ilog2() as usize {
-            let is_taller = self.test(ScalarOp::Less, Value::size(1 << shift), rows);
-            height = self.select(is_taller, Value::size(shift + 1), height);
-        }
+        let height = self.height_of_patch(rows);
         let shifts = [height, Value::size(SIDE.ilog2() as usize)].map(|it| self.select(has_patches, it, Value::ZERO));
         let sides = shifts.map(|shift| self.arithmetic(ScalarOp::ShiftLeft, Value::ONE, shift));
         let counts = [self.divide_up(rows, sides[0]), self.divide_up(columns, sides[1])];
         (self.count_of(&[batches, &counts, &sides].concat()), [shifts, counts].concat())
+    }
+
+    /// As a shift.
+    pub(super) fn height_of_patch(&mut self, rows: Value) -> Value {
+        (0..SIDE.ilog2() as usize).fold(Value::ZERO, |height, shift| {
+            let is_taller = self.test(ScalarOp::Less, Value::size(1 << shift), rows);
+            self.select(is_taller, Value::size(shift + 1), height)
+        })
     }
 
     /// Has `emit` lower the work of an item, given its indices, if it has any.

@@ -17,12 +17,13 @@ use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
 const PAYLOAD_BITS: usize = 32;
+/// Posts are so far apart, since many groups poll each, and would hold up the writer of one beside it in the cache.
+const SPACING_WORDS: usize = 8;
 
 /// A relay, as the group with one chunk has it.
 pub(super) struct Relay {
-    /// The number of items that have been taken, and then each word of a post for each item.
+    /// The number of items that have been taken, in the room of one post, and then each item's post.
     pub words: Value,
-    pub items: Value,
     pub item: Value,
     pub chunk: Value,
     /// In a segment, and in a window, where that is a power of two.
@@ -34,22 +35,21 @@ fn words_in(ty: Scalar) -> usize {
     (8 * ty.size()).div_ceil(PAYLOAD_BITS)
 }
 
+fn room_for_post(types: &[Scalar]) -> Value {
+    Value::size(types.iter().map(|&ty| words_in(ty)).sum::<usize>().next_multiple_of(SPACING_WORDS))
+}
+
 fn word(value: usize) -> Value {
     Value::Constant(Constant::integer(Scalar::U64, value as i128))
 }
 
 impl Lowering<'_, '_> {
     /// On the host, blank words for so many posts of values of these types. None if there are no types.
-    pub(super) fn new_relay(
-        &mut self,
-        types: impl Iterator<Item = Scalar>,
-        posts: Value,
-        holders: &mut Vec<Holder>,
-    ) -> Option<View> {
-        let each = types.map(words_in).reduce(|a, b| a + b)?;
-        let (count, counter) =
-            (self.count_of(&[posts, Value::size(each)]), self.arithmetic(ScalarOp::Min, posts, Value::ONE));
-        let count = self.add(count, counter);
+    pub(super) fn new_relay(&mut self, types: &[Scalar], posts: Value, holders: &mut Vec<Holder>) -> Option<View> {
+        types.first()?;
+        let counter = self.arithmetic(ScalarOp::Min, posts, Value::ONE);
+        let places = self.add(posts, counter);
+        let count = self.count_of(&[places, room_for_post(types)]);
         let words = self.spare_array(Scalar::U64, count, holders);
         self.write(&words, &View::scalar(Scalar::U64, word(0)).repeated(count));
         Some(words)
@@ -85,9 +85,10 @@ impl Lowering<'_, '_> {
         });
         self.once(posts_own, |this| this.post(relay, &monoid.types, total));
         let count = self.arithmetic(ScalarOp::Min, rank, relay.chunk);
-        let (first, mut row) = (self.arithmetic(ScalarOp::Subtract, relay.item, count), 0);
+        let first = self.arithmetic(ScalarOp::Subtract, relay.item, count);
         let earlier = self.reduce_range(monoid, (first, count), |this, item| {
-            monoid.types.iter().map(|&ty| this.await_value(relay, item, ty, &mut row)).collect()
+            let mut offset = this.start_of_post(item, &monoid.types);
+            monoid.types.iter().map(|&ty| this.await_value(relay, ty, &mut offset)).collect()
         });
         let so_far = self.joined(monoid, &earlier, total);
         self.assign_all(total, &so_far);
@@ -95,12 +96,10 @@ impl Lowering<'_, '_> {
         earlier
     }
 
-    /// The offset of an item's word in a row, which moves on to the next.
-    fn next_word(&mut self, relay: &Relay, item: Value, row: &mut usize) -> Value {
-        let before = self.multiply(Value::size(*row), relay.items);
-        let first = self.add(before, Value::ONE);
-        *row += 1;
-        self.add(first, item)
+    /// The offset of the first word of an item's post.
+    fn start_of_post(&mut self, item: Value, types: &[Scalar]) -> Value {
+        let place = self.add(item, Value::ONE);
+        self.multiply(place, room_for_post(types))
     }
 
     fn on_words(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
@@ -108,7 +107,7 @@ impl Lowering<'_, '_> {
     }
 
     fn post(&mut self, relay: &Relay, types: &[Scalar], values: &[Value]) {
-        let mut row = 0;
+        let mut offset = self.start_of_post(relay.item, types);
         for (&ty, &value) in types.iter().zip(values) {
             let bits = self.recast(value, ty, bits_of(ty));
             let bits = self.code.scalar(ScalarOp::Convert, &[bits], Scalar::U64);
@@ -116,19 +115,19 @@ impl Lowering<'_, '_> {
                 let rest = self.on_words(ScalarOp::ShiftRight, bits, word(part * PAYLOAD_BITS));
                 let payload = self.on_words(ScalarOp::ShiftLeft, rest, word(PAYLOAD_BITS));
                 let flagged = self.on_words(ScalarOp::Or, payload, word(1));
-                let offset = self.next_word(relay, relay.item, &mut row);
                 self.code.device().atomic(Atomic::Store(flagged), relay.words, offset);
+                offset = self.add(offset, Value::ONE);
             }
         }
     }
 
-    fn await_value(&mut self, relay: &Relay, item: Value, ty: Scalar, row: &mut usize) -> Value {
+    /// Moves `offset` past its words.
+    fn await_value(&mut self, relay: &Relay, ty: Scalar, offset: &mut Value) -> Value {
         let mut bits = word(0);
         for part in 0..words_in(ty) {
-            let (offset, flagged) =
-                (self.next_word(relay, item, row), self.code.variable(Kind::Scalar(Scalar::U64), word(0)));
+            let flagged = self.code.variable(Kind::Scalar(Scalar::U64), word(0));
             self.code.begin_while();
-            let seen = self.code.device().atomic(Atomic::Load, relay.words, offset);
+            let seen = self.code.device().atomic(Atomic::Load, relay.words, *offset);
             self.code.assign(flagged, seen);
             let is_blank = self.test(ScalarOp::Equal, seen, word(0));
             self.code.break_unless(is_blank);
@@ -136,6 +135,7 @@ impl Lowering<'_, '_> {
             let payload = self.on_words(ScalarOp::ShiftRight, flagged, word(PAYLOAD_BITS));
             let placed = self.on_words(ScalarOp::ShiftLeft, payload, word(part * PAYLOAD_BITS));
             bits = self.on_words(ScalarOp::Or, bits, placed);
+            *offset = self.add(*offset, Value::ONE);
         }
         let bits = self.code.scalar(ScalarOp::Convert, &[bits], bits_of(ty));
         self.recast(bits, ty, ty)

@@ -18,7 +18,7 @@ const SHARED_BYTES: usize = 120;
 /// Bins in shared memory take so much of it for each thread.
 const LOCAL_BIN_BYTES: usize = 64;
 /// A thread stages so many elements, or fewer if they would take more bytes, since several groups should fit a processor.
-const LONGEST_RUN: usize = 15;
+const LONGEST_RUN: usize = 23;
 const RUN_BYTES: usize = 96;
 /// A body with more statements has enough to do while it waits for memory.
 const MOST_LIGHT_STATEMENTS: usize = 64;
