@@ -6,9 +6,10 @@ use std::ptr::{null, null_mut};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use crate::description::Backend;
 use crate::ffi::{self, Api, Pointer};
 use crate::library::Code;
-use crate::{Config, Error, Library, Result, fork};
+use crate::{Config, Error, Library, Result, cuda_choice, fork};
 
 /// Upstream exits the process if it can't start a thread.
 const MOST_THREADS: usize = 4096;
@@ -65,6 +66,9 @@ impl Engine {
             return Err(Error::OutOfMemory("there is no memory for a context".into()));
         }
         engine.configure(library, config)?;
+        if let (Backend::Cuda, Some(choice)) = (library.description().backend, &config.device) {
+            cuda_choice::check(choice)?;
+        }
         engine.create_context()?;
         if let (false, Some(set_log_file)) = (engine.log.is_null(), api.set_log_file) {
             // SAFETY: the context is live, and the file is closed only after it.

@@ -19,6 +19,7 @@ mod config;
 mod context;
 mod convert;
 mod cuda;
+mod cuda_choice;
 pub mod description;
 mod engine;
 mod error;

@@ -89,16 +89,15 @@ static inline bool fut_swap_part(FUT_GLOBAL char *address, uint32_t mask, uint32
   return FUT_SWAP32(word, old, others | value << shift) == old;
 }
 
-#define FUT_ADD_BY_SWAPS(space, width) \
-  space uint##width##_t *bits = (space uint##width##_t *)address; \
-  for (uint##width##_t old = *(volatile space uint##width##_t *)bits, seen;; old = seen) { \
-    uint##width##_t sum = fut_bits_of_f##width(fut_f##width##_of_bits(old) + value); \
-    if (sum == old || (seen = FUT_SWAP##width(bits, old, sum)) == old) return; \
+#define FUT_ADD_BY_SWAPS(space, word, swap, to_bits, of_bits) \
+  for (word old = *(volatile space word *)address, seen;; old = seen) { \
+    word sum = to_bits(of_bits(old) + value); \
+    if (sum == old || (seen = swap((space word *)address, old, sum)) == old) return; \
   }
 
 // NVIDIA's compiler takes a loop of swaps for a lock, and lets the threads of a warp drift apart for good after it.
 #if FUT_HAS_FLOAT_ATOMICS
-#define FUT_ADD_FLOAT(space, width) atomicAdd(address, value);
+#define FUT_ADD_FLOAT(space, word, swap, to_bits, of_bits) atomicAdd(address, value);
 #else
 #define FUT_ADD_FLOAT FUT_ADD_BY_SWAPS
 #endif
@@ -106,22 +105,22 @@ static inline bool fut_swap_part(FUT_GLOBAL char *address, uint32_t mask, uint32
 static inline void fut_add_f32(FUT_GLOBAL float *address, float value) {
   // On global memory, the instruction takes a subnormal for zero.
   if (FUT_HAS_FLOAT_ATOMICS && (fut_bits_of_f32(value) & 0x7fffffff) >= fut_bits_of_f32(0x1p-100f)) {
-    FUT_ADD_FLOAT(FUT_GLOBAL, 32)
+    FUT_ADD_FLOAT(FUT_GLOBAL, uint32_t, FUT_SWAP32, fut_bits_of_f32, fut_f32_of_bits)
   } else {
-    FUT_ADD_BY_SWAPS(FUT_GLOBAL, 32)
+    FUT_ADD_BY_SWAPS(FUT_GLOBAL, uint32_t, FUT_SWAP32, fut_bits_of_f32, fut_f32_of_bits)
   }
 }
 
 static inline void fut_add_f64(FUT_GLOBAL double *address, double value) {
-  FUT_ADD_FLOAT(FUT_GLOBAL, 64)
+  FUT_ADD_FLOAT(FUT_GLOBAL, uint64_t, FUT_SWAP64, fut_bits_of_f64, fut_f64_of_bits)
 }
 
 static inline void fut_add_shared_f32(FUT_LOCAL float *address, float value) {
-  FUT_ADD_FLOAT(FUT_LOCAL, 32)
+  FUT_ADD_FLOAT(FUT_LOCAL, uint32_t, FUT_SWAP32, fut_bits_of_f32, fut_f32_of_bits)
 }
 
 static inline void fut_add_shared_f64(FUT_LOCAL double *address, double value) {
-  FUT_ADD_FLOAT(FUT_LOCAL, 64)
+  FUT_ADD_FLOAT(FUT_LOCAL, uint64_t, FUT_SWAP64, fut_bits_of_f64, fut_f64_of_bits)
 }
 
 static inline FUT_GLOBAL uint32_t *fut_lock_of(struct fut_thread *ctx, int64_t position) {
