@@ -120,10 +120,20 @@ fn a_loop_leaves_a_map_only_if_its_steps_are_wide_and_copy_nothing_more() {
 
 const WALKS: &str = "
 def matrix (n: i64) (m: i64) = opaque (tabulate_2d n m (+))
-def rounds [n] [m] (rows: [n][m]i64) count step =
+def rounds [n] [m] (rows: [n][m]i64) (count: i64) step =
   loop xs = iota n for _ < count do map2 (\\x row -> loop x for j < 16 do step xs x row[j]) xs rows
 entry gathers n m (count: i64) = rounds (matrix n m) count (\\xs x at -> x + xs[at % n])
-entry quick n m (count: i64) = rounds (matrix n m) count (\\_ x y -> x * 3 + y)";
+entry quick n m (count: i64) = rounds (matrix n m) count (\\_ x y -> x * 3 + y)
+entry seldom n m (count: i64) =
+  let rows = matrix n m
+  in loop xs = iota n for k < count do
+       tabulate n (\\i -> if i == k then loop x = 0 for j < m do x + xs[rows[i, j] % n] else xs[i])
+entry twice n m (count: i64) =
+  let rows = matrix n m
+  let step xs = map (\\row -> loop x = 0 for j < m do x + xs[row[j] % n]) rows
+  in loop xs = iota n for _ < count do step (step xs)
+entry repeated (n: i64) (m: i64) (steps: i64) =
+  i64.sum (map (\\row -> loop x = 0 for j < steps do x + row[row[j]]) (replicate n (matrix 1 m)[0]))";
 
 #[test]
 fn a_matrix_is_copied_by_columns_once_and_only_if_that_pays() {
@@ -132,7 +142,13 @@ fn a_matrix_is_copied_by_columns_once_and_only_if_that_pays() {
     // Two kernels make the arrays, and one runs for each of five rounds.
     let copies = |entry, shape| launches(&folder, entry, &format!("{shape} 5")).len() - 7;
     assert_eq!(["40000 16", "400 16", "40000 60"].map(|shape| copies("gathers", shape)), [1, 0, 0]);
-    assert_eq!(copies("quick", "40000 16"), 0);
+    assert_eq!(["quick", "seldom"].map(|entry| copies(entry, "40000 16")), [0, 0]);
+    assert_eq!(["40000 16 0", "40000 16 5"].map(|input| launches(&folder, "twice", input).len()), [2, 13]);
+    // No device has room for all the rows.
+    assert_eq!(
+        succeeds(folder.executable("main", "-e repeated").stdin(Folder::input("1000000 900000 2"))),
+        "1000000i64\n"
+    );
 }
 
 const STEPS: &str = "

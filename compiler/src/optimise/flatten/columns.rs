@@ -5,86 +5,34 @@
 use rustc_hash::FxHashSet;
 
 use super::can_allocate;
+use super::walks::Walk;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Index, Op, Outside, ScalarOp, Statement, Sweep, Type, Var};
+use crate::ir::{Atom, Body, Lambda, Op, Renaming, ScalarOp, Statement, Sweep, Var};
 
 /// A shorter row shares its sector of the cache with other threads' rows.
 const LEAST_ROW_BYTES: usize = 32;
 
-/// A matrix whose rows the threads of a sweep walk along.
-pub struct Walk {
-    matrix: Atom,
-    /// The count of the loop that does so.
-    steps: Atom,
-    /// The elements that it reads.
-    reads: Vec<Var>,
-    /// Whether a row would leave the cache between reads. One quick pass is faster with no copy.
-    is_slow: bool,
-}
-
-struct Finder<'s> {
-    row: Index,
-    outside: Outside,
-    types: &'s [Type],
-    walks: Vec<Walk>,
-}
-
-/// The index, the count and the body of a loop.
-type Loop<'s> = (Var, Atom, &'s Body);
-
-/// Those that are worth a copy.
-pub fn walks(sweep: &Sweep, types: &[Type]) -> Vec<Walk> {
-    let (row, outside) = (Index::At(sweep.index().into()), Outside::of(sweep));
-    let mut finder = Finder { row, outside, types, walks: Vec::new() };
-    finder.search(&sweep.body.body, &[], 0);
-    finder.walks.into_iter().filter(|walk| walk.is_slow).collect()
-}
-
-impl Finder<'_> {
-    /// `depth` also counts the loops that have no index.
-    fn search(&mut self, body: &Body, around: &[Loop<'_>], depth: usize) {
-        for Statement { results, op, .. } in &body.statements {
-            let inner = match op {
-                Op::Sweep(it) => Some((it.index(), it.count, &it.body.body)),
-                Op::For { bound, body, .. } => Some((body.params[0], *bound, &body.body)),
-                Op::Index { array, indices } => {
-                    self.read(results[0], (*array, indices), around, depth);
-                    continue;
-                }
-                _ => None,
-            };
-            let around = [around, inner.as_slice()].concat();
-            op.scopes(|_, body| self.search(body, &around, depth + usize::from(op.is_loop())));
+/// The arrays that may have no memory, and would need all of it to be chosen in a branch.
+pub fn replicated(body: &Body) -> FxHashSet<Atom> {
+    let mut found = FxHashSet::default();
+    body.walk(&mut |Statement { results, op, .. }| match op {
+        Op::Index { array, .. } | Op::Reshape { array, .. } | Op::Transpose(array) | Op::Opaque(array)
+            if !found.contains(array) => {}
+        Op::Index { .. } | Op::Reshape { .. } | Op::Transpose(_) | Op::Opaque(_) | Op::Replicate { .. } => {
+            found.insert(results[0].into());
         }
-    }
-
-    fn read(&mut self, element: Var, (matrix, indices): (Atom, &[Index]), around: &[Loop<'_>], depth: usize) {
-        let Some(&(_, steps, step)) = around.iter().find(|it| indices == [self.row, Index::At(it.0.into())]) else {
-            return;
-        };
-        let is_plain = self.types[element.0 as usize].rank == 0 && !matrix.ty(self.types).is_accumulator;
-        if !(is_plain && self.outside.has(matrix) && self.outside.has(steps) && steps.ty(self.types) == Type::I64) {
-            return;
-        }
-        match self.walks.iter_mut().find(|walk| walk.matrix == matrix) {
-            Some(walk) => {
-                walk.reads.push(element);
-                walk.is_slow = true;
-            }
-            None => {
-                self.walks.push(Walk { matrix, steps, reads: vec![element], is_slow: depth > 1 || !is_quick(step) })
-            }
-        }
-    }
+        _ => {}
+    });
+    found
 }
 
-/// Whether a thread can have all the loads of several steps under way at once.
-fn is_quick(step: &Body) -> bool {
-    let computed: FxHashSet<Var> = step.bound_variables();
-    step.statements.iter().all(|Statement { op, .. }| match op {
-        Op::Index { .. } => op.free_variables().iter().all(|var| !computed.contains(var)),
-        _ => matches!(op, Op::Scalar(..)),
-    })
+fn choose(code: &mut Code, is_copied: Atom, matrix: Atom) -> Atom {
+    let by_columns = |code: &mut Code| {
+        let columns = code.transpose(matrix);
+        let copy = code.emit_like(Op::Copy(columns), columns);
+        vec![code.transpose(copy)]
+    };
+    code.branch(is_copied, by_columns, |_| vec![matrix])[0]
 }
 
 impl Walk {
@@ -100,12 +48,7 @@ impl Walk {
         }
         tests.push(can_allocate(code, vec![shape]));
         let is_copied = tests.into_iter().fold(is_wanted, |all, one| code.scalar(ScalarOp::And, &[all, one]));
-        let by_columns = |code: &mut Code| {
-            let columns = code.transpose(matrix);
-            let copy = code.emit_like(Op::Copy(columns), columns);
-            vec![code.transpose(copy)]
-        };
-        let chosen = code.branch(is_copied, by_columns, |_| vec![matrix])[0];
+        let chosen = choose(code, is_copied, matrix);
         sweep.body.body.walk_mut(&mut |Statement { results, op, .. }| match op {
             Op::Index { array, .. } if self.reads.contains(&results[0]) => *array = chosen,
             _ => {}
@@ -114,22 +57,61 @@ impl Walk {
     }
 }
 
-/// Emits ahead of a loop those of the `copies` in its step that are the same each time, with the sizes that they need.
-pub fn move_out_of_loop(code: &mut Code, params: &[Var], step: &mut Body, copies: &FxHashSet<Atom>) {
+/// Emits ahead of a loop those of the `copies` in its step that are the same each time, one for each matrix.
+pub fn move_out_of_loop(code: &mut Code, op: &mut Op, copies: &mut FxHashSet<Atom>) {
+    let (bound, Lambda { params, body: step }) = match op {
+        Op::For { bound, body, .. } => (Some(*bound), body),
+        Op::While { body, .. } => (None, body),
+        _ => return,
+    };
+    let moved = invariant_copies(params, step, copies);
+    let mut matrices = Vec::<(Atom, Atom, Vec<Var>)>::new();
+    for statement in step.statements.extract_if(.., |it| it.results.iter().any(|var| moved.contains(var))) {
+        let Op::If { condition, otherwise, .. } = &statement.op else {
+            code.push(statement);
+            continue;
+        };
+        match matrices.iter_mut().find(|it| it.0 == otherwise.results[0]) {
+            Some((_, is_wanted, users)) => {
+                *is_wanted = code.scalar(ScalarOp::Or, &[*is_wanted, *condition]);
+                users.extend(statement.results);
+            }
+            None => matrices.push((otherwise.results[0], *condition, statement.results)),
+        }
+    }
+    for (matrix, is_wanted, users) in matrices {
+        let runs = bound.map_or(Atom::TRUE, |bound| {
+            let zero = Atom::zero(code.ty(bound).element);
+            code.scalar(ScalarOp::Less, &[zero, bound])
+        });
+        let is_copied = code.scalar(ScalarOp::And, &[is_wanted, runs]);
+        let chosen = choose(code, is_copied, matrix);
+        let renaming = Renaming::new(&users, &vec![chosen; users.len()]);
+        step.each_use_mut(&mut |atom| *atom = renaming.get(*atom));
+        copies.insert(chosen);
+    }
+}
+
+/// With the scalars that they need.
+fn invariant_copies(params: &[Var], step: &Body, copies: &FxHashSet<Atom>) -> FxHashSet<Var> {
+    use ScalarOp::{Divide, Modulo, Power, Quotient, Remainder};
     let is_copy = |it: &Statement| it.results.iter().any(|&var| copies.contains(&var.into()));
     let mut varying: FxHashSet<Var> = params.iter().copied().collect();
     for statement @ Statement { results, op, .. } in &step.statements {
-        let may_move = is_copy(statement) || matches!(op, Op::Scalar(..) | Op::Size { .. } | Op::Tunable { .. });
+        let may_move = match op {
+            // These must stay behind their checks.
+            Op::Scalar(Divide | Modulo | Power | Quotient | Remainder, _) => false,
+            _ => is_copy(statement) || matches!(op, Op::Scalar(..) | Op::Size { .. } | Op::Tunable { .. }),
+        };
         if !may_move || op.free_variables().iter().any(|var| varying.contains(var)) {
             varying.extend(results);
         }
     }
-    let mut moved = FxHashSet::<Var>::default();
+    let mut moved = FxHashSet::default();
     for statement @ Statement { results, op, .. } in step.statements.iter().rev() {
         if results.iter().any(|var| moved.contains(var) || is_copy(statement) && !varying.contains(var)) {
             moved.extend(results.iter().copied().chain(op.free_variables()));
         }
     }
-    let leaves = |it: &mut Statement| it.results.iter().any(|var| moved.contains(var));
-    step.statements.extract_if(.., leaves).for_each(|statement| code.push(statement));
+    moved
 }

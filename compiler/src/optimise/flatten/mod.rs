@@ -10,6 +10,7 @@ mod lift;
 mod probe;
 mod resident;
 mod shapes;
+mod walks;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,8 +46,9 @@ struct Flattener<'a> {
     has_versions: bool,
     /// The indices of the sweeps that are too small for kernels.
     small: &'a FxHashSet<Var>,
-    /// The matrices that may be copies by columns.
+    /// The matrices that may be copies by columns, and those that must get none.
     copies: FxHashSet<Atom>,
+    replicated: FxHashSet<Atom>,
 }
 
 /// Runs after every other pass. Unless `is_optimised`, it only finds the shapes of rows.
@@ -58,8 +60,8 @@ pub fn flatten(program: &mut Program, is_optimised: bool, notes: &mut Notes) {
         let has_versions = is_optimised && !in_sweeps.contains(&FunctionId(id));
         let small = has_versions.then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
         let small = &small.unwrap_or_default();
-        let mut flattener =
-            Flattener { name, thresholds, notes, has_traces, has_versions, small, copies: FxHashSet::default() };
+        let (copies, replicated) = (FxHashSet::default(), columns::replicated(&function.lambda.body));
+        let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions, small, copies, replicated };
         Code::edit(function, |code, lambda| {
             flattener.body(code, &mut lambda.body);
             if has_versions {
@@ -145,9 +147,7 @@ impl Flattener<'_> {
                     statement.op = versions.unwrap_or(statement.op);
                 } else {
                     statement.op.scopes_mut(|_, body| self.body(code, body));
-                    if let Op::For { body: step, .. } | Op::While { body: step, .. } = &mut statement.op {
-                        columns::move_out_of_loop(code, &step.params, &mut step.body, &self.copies);
-                    }
+                    columns::move_out_of_loop(code, &mut statement.op, &mut self.copies);
                 }
                 code.push(statement);
             }
@@ -222,7 +222,8 @@ impl Flattener<'_> {
     }
 
     fn read_by_columns(&mut self, code: &mut Code, sweep: &mut Sweep, is_run: Atom) {
-        let walks = columns::walks(sweep, code.types());
+        let mut walks = walks::walks(sweep, code.types());
+        walks.retain(|walk| !self.replicated.contains(&walk.matrix));
         if walks.is_empty() || sweep.levels(code.types(), &Outside::of(sweep)).len() > 1 {
             return;
         }
