@@ -14,6 +14,7 @@ unsafe extern "C" {
 }
 
 type Init = unsafe extern "C" fn(flags: c_uint) -> c_uint;
+type GetCount = unsafe extern "C" fn(count: *mut c_int) -> c_uint;
 type Get = unsafe extern "C" fn(device: *mut c_int, ordinal: c_int) -> c_uint;
 type GetName = unsafe extern "C" fn(name: *mut c_char, room: c_int, device: c_int) -> c_uint;
 
@@ -44,9 +45,10 @@ fn device_names() -> Option<Vec<String>> {
     // SAFETY: the library is open, and the name is a C string.
     let find = |name: &CStr| Some(unsafe { dlsym(driver, name.as_ptr()) }).filter(|it| !it.is_null());
     // SAFETY: these are the functions' types in `cuda.h`.
-    let (init, get, get_name) = unsafe {
+    let (init, get_count, get, get_name) = unsafe {
         (
             transmute::<Pointer, Init>(find(c"cuInit")?),
+            transmute::<Pointer, GetCount>(find(c"cuDeviceGetCount")?),
             transmute::<Pointer, Get>(find(c"cuDeviceGet")?),
             transmute::<Pointer, GetName>(find(c"cuDeviceGetName")?),
         )
@@ -58,8 +60,10 @@ fn device_names() -> Option<Vec<String>> {
             unsafe { get(&mut device, ordinal) == 0 && get_name(name.as_mut_ptr().cast(), 255, device) == 0 };
         Some(CStr::from_bytes_until_nul(&name).ok().filter(|_| is_there)?.to_string_lossy().into_owned())
     };
-    // SAFETY: it may be called at any time, and more than once.
-    (unsafe { init(0) } == 0).then(|| (0..).map_while(name_of).collect())
+    let mut count = 0;
+    // SAFETY: the driver may be initialised more than once, and the place is live.
+    let has_started = unsafe { init(0) == 0 && get_count(&mut count) == 0 };
+    has_started.then(|| (0..count).filter_map(name_of).collect())
 }
 
 #[cfg(test)]
