@@ -34,14 +34,6 @@ pub fn carried(op: &Op) -> Option<(&[Var], &Body)> {
     Some((&lambda.params[first..][..taken_operands(op).len()], &lambda.body))
 }
 
-/// The operand whose memory the result looks at, if the result is an array.
-pub fn viewed(op: &Op) -> Option<Atom> {
-    match *op {
-        Op::Index { array, .. } | Op::Transpose(array) | Op::Opaque(array) | Op::FromAccumulator(array) => Some(array),
-        _ => None,
-    }
-}
-
 /// Whether this part of a dense array is dense.
 pub fn keeps_dense(indices: &[Index]) -> bool {
     indices.iter().enumerate().all(|(at, index)| match index {

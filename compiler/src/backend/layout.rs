@@ -67,7 +67,7 @@ fn storage(function: &Function) -> Vec<Storage> {
             let looks_at_memory = function.ty(value).rank > 0 && made_after(value) != Some(None);
             takings_before[results[0].0 as usize] = looks_at_memory.then_some(takings);
         }
-        if let Some(array) = flow::viewed(op) {
+        if let Some(array) = op.viewed() {
             origins[results[0].0 as usize] = origin(&origins, array).filter(|_| function.ty(results[0]).rank > 0);
         }
         match op {
@@ -166,7 +166,7 @@ impl Strides<'_> {
                 self.link(here, flow::taken_operands(op), here, results);
             }
             Op::While { condition, body, .. } => self.link(here, &body.params, here, &condition.params),
-            _ => self.link(here, flow::viewed(op).as_slice(), here, results),
+            _ => self.link(here, op.viewed().as_slice(), here, results),
         }
         if let Some((params, body)) = flow::carried(op) {
             self.link(here, flow::taken_operands(op), here, params);

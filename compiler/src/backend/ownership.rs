@@ -113,7 +113,7 @@ impl Planner<'_> {
                     (Op::Replicate { value, .. }, Storage::Virtual) => (self.owner(*value), 0),
                     (_, Storage::Virtual) => (None, 0),
                     (Op::Global { .. }, _) | (_, Storage::Table | Storage::Placed) => (Some(result), 0),
-                    _ => flow::viewed(op).map_or((Some(result), level), |array| (self.owner(array), 0)),
+                    _ => op.viewed().map_or((Some(result), level), |array| (self.owner(array), 0)),
                 };
                 self.define(result, owner, level, depth);
             }

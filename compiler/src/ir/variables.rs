@@ -85,6 +85,16 @@ impl Op {
         matches!(self, Self::For { .. } | Self::While { .. } | Self::Sweep(_))
     }
 
+    /// The operand whose memory the result looks at, if the result is an array.
+    pub fn viewed(&self) -> Option<Atom> {
+        match *self {
+            Self::Index { array, .. } | Self::Transpose(array) | Self::Opaque(array) | Self::FromAccumulator(array) => {
+                Some(array)
+            }
+            _ => None,
+        }
+    }
+
     /// The variables from outside that it uses at any depth. One may be there several times.
     pub fn free_variables(&self) -> Vec<Var> {
         let mut free = Vec::new();

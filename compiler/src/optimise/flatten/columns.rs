@@ -15,13 +15,15 @@ const LEAST_ROW_BYTES: usize = 32;
 /// The arrays that may have no memory, and would need all of it to be chosen in a branch.
 pub fn replicated(body: &Body) -> FxHashSet<Atom> {
     let mut found = FxHashSet::default();
-    body.walk(&mut |Statement { results, op, .. }| match op {
-        Op::Index { array, .. } | Op::Reshape { array, .. } | Op::Transpose(array) | Op::Opaque(array)
-            if !found.contains(array) => {}
-        Op::Index { .. } | Op::Reshape { .. } | Op::Transpose(_) | Op::Opaque(_) | Op::Replicate { .. } => {
+    body.walk(&mut |Statement { results, op, .. }| {
+        let is_replicated = match op {
+            Op::Replicate { .. } => true,
+            Op::Reshape { array, .. } => found.contains(array),
+            _ => op.viewed().is_some_and(|array| found.contains(&array)),
+        };
+        if is_replicated {
             found.insert(results[0].into());
         }
-        _ => {}
     });
     found
 }
