@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use bindgen_fut_tests::cuda::{cc, on_stand_in, with_kernels_on_the_cpu};
 use bindgen_fut_tests::{Folder, assert_says, fails, repository, succeeds, tool, warns};
@@ -86,6 +87,24 @@ fn a_device_newer_than_nvrtc_gets_ptx_and_the_cache_file_saves_compiling() {
     assert_says(&fails(call("-n").env("BINDGEN_FUT_NVRTC", "absent.so")), &["absent.so", "BINDGEN_FUT_NVRTC"]);
     assert_says(&fails(&mut call("--device #2")), &["no CUDA device fits", "Present", "Future"]);
     assert_says(&fails(call("").env("CUDA_VISIBLE_DEVICES", "")), &["there is no CUDA device"]);
+}
+
+const CHOOSER: &str = r##"#include "library.c"
+int main(void) {
+  struct futhark_context_config *config = futhark_context_config_new();
+  futhark_context_config_set_device(config, "#2");
+  return puts(futhark_context_get_error(futhark_context_new(config))) < 0;
+}"##;
+
+/// The bindings refuse it before the library is asked.
+#[test]
+fn the_c_api_itself_refuses_a_choice_that_no_device_fits() {
+    let folder = Folder::with(&[("library.fut", "entry main = 1i32"), ("client.c", CHOOSER)]);
+    succeeds(&mut folder.tool("cuda library.fut --library"));
+    let mut cc = Command::new("cc");
+    succeeds(cc.args(["client.c", "-o", "client", "-lm", "-ldl", "-pthread"]).current_dir(folder.path("")));
+    let said = succeeds(on_stand_in(&mut folder.executable("client", "")));
+    assert_says(&said, &["no CUDA device fits", "Present", "Future"]);
 }
 
 const PRODUCTS: &str = "
