@@ -39,6 +39,11 @@ impl Diagnostic {
         }))
     }
 
+    /// The place that it is about.
+    pub fn span(&self) -> Option<Span> {
+        self.0.span
+    }
+
     /// Also underlines another place.
     #[must_use]
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {

@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "jit")]
 pub use crate::backend::jit;
+use crate::check::Preference;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::dispatch::{Dispatcher, Registry};
 use crate::explain::Notes;
@@ -175,6 +176,25 @@ fn to_ir(
     dispatcher.finish(&mut program).map(|()| program)
 }
 
+/// A program that is wrong as Futhark 0.27 gets a second reading as 0.25. If that fails too, the first error stands.
+fn check_and_audit(
+    program: &syntax::ast::Program,
+    sources: &Sources,
+    options: &Options,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<typed::Program> {
+    let read = |preference, warnings: &mut Vec<Diagnostic>| {
+        let program = check::check(program, sources, &options.entries, preference, warnings)?;
+        audit::audit(&program, sources).map(|()| program)
+    };
+    read(Preference::Newest, warnings).or_else(|error| {
+        let mut older = Vec::new();
+        let program = read(Preference::Older, &mut older).map_err(|_: Diagnostic| error)?;
+        *warnings = older;
+        Ok(program)
+    })
+}
+
 /// Checks a program, and then does `rest` with it.
 fn run<T: Send>(
     main: &Path,
@@ -185,8 +205,7 @@ fn run<T: Send>(
     let work = || {
         let (mut sources, mut warnings) = (Sources::default(), Vec::<Diagnostic>::new());
         let result = syntax::load(main, files, &mut sources).and_then(|program| {
-            let program = check::check(&program, &sources, &options.entries, &mut warnings)?;
-            audit::audit(&program, &sources, &mut warnings)?;
+            let program = check_and_audit(&program, &sources, options, &mut warnings)?;
             let registry = Registry::new(&options.dispatch, options.backend, files, &mut sources)?;
             dispatch::check(&program, &registry, &sources, &mut warnings)?;
             rest(&program, &registry, &sources)

@@ -27,7 +27,7 @@ fn errors(programs: &[&str]) -> String {
 fn typed(program: &str) -> Program {
     let mut sources = Sources::default();
     let checked = syntax::load(Path::new("main.fut"), &[("main.fut", program)], &mut sources)
-        .and_then(|parsed| check::check(&parsed, &sources, &[], &mut Vec::new()));
+        .and_then(|parsed| check::check(&parsed, &sources, &[], check::Preference::Newest, &mut Vec::new()));
     checked.unwrap_or_else(|error| panic!("{program}\n\n{error:?}"))
 }
 
@@ -312,4 +312,40 @@ fn only_what_is_mentioned_of_the_prelude_is_checked() {
     assert!(!has("def f (xs: []bool) = xs |> reverse", "tabulate"));
     assert!(has("module m = import \"/prelude/array\"", "tabulate"));
     accepts(&["def f (xs: []bool) = xs `concat` xs ++ xs", "module m (R: real) = R\nmodule half = m f16"]);
+}
+
+fn warnings(files: &[(&str, &str); 2]) -> String {
+    let outcome = check(Path::new("main.fut"), files, &Options::default());
+    outcome.result.unwrap_or_else(|error| panic!("{error}"));
+    outcome.warnings.concat()
+}
+
+#[test]
+fn a_name_in_its_own_definition_draws_a_warning() {
+    let programs = [
+        "def (+) (a: {v: u8}) (b: {v: u8}) = {v = a.v + b.v}",
+        "def f (x: i32) = x\nmodule m = { def f (x: i32) : i32 = f (x + 1) }",
+        "def f (x: i32) = x\nmodule m = { def f (x: i32) : i32 = if x < 1 then 0 else f (x - 1) }",
+        // By itself this fits as recursion, but its result then has no known size.
+        "def reverse [n] (xs: [n]i32) = if n < 2 then xs else reverse (map (+ 1) xs)\ndef f xs = zip xs (reverse xs)",
+        "def f (x: i32) : i32 = if x < 1 then 0 else f (x - 1)",
+    ];
+    let show = |program| format!("{program}\n\n{}", warnings(&[("main.fut", program), ("", "")]));
+    insta::assert_snapshot!(programs.map(show).join("\n────────\n"));
+}
+
+#[test]
+fn only_the_users_own_files_draw_warnings() {
+    let older = "def (+) (a: {v: u8}) (b: {v: u8}) (unused: i32) = {v = a.v + b.v}";
+    let count = |path: &str| {
+        let (import, file) = (format!("import \"{path}\""), format!("{path}.fut"));
+        warnings(&[("main.fut", &import), (&file, older)]).matches("warning:").count()
+    };
+    assert_eq!([count("lib/example.org/user/package/older"), count("lib/older")], [0, 2]);
+}
+
+#[test]
+fn an_older_program_with_a_slip_is_told_of_the_slip() {
+    let error = outcome("def (+) (a: {v: u8}) (b: {v: u8}) = {v = a.v + b.v, w = lenght [1]}", &[]).result.unwrap_err();
+    assert!(error.contains("unknown name `lenght`"), "{error}");
 }

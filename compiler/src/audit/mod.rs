@@ -4,12 +4,12 @@ mod consumption;
 mod coverage;
 mod literals;
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::source::Sources;
 use crate::typed::{self, Binding, Expr, ExprKind, Function, Item, Link, LoopForm};
 
 /// Checks every definition outside the prelude.
-pub fn audit(program: &typed::Program, sources: &Sources, _warnings: &mut Vec<Diagnostic>) -> Result<()> {
+pub fn audit(program: &typed::Program, sources: &Sources) -> Result<()> {
     items(&program.items, sources, &mut consumption::Checker::new(&program.names))
 }
 

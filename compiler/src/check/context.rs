@@ -1,12 +1,15 @@
 //! What all parts of the checker share: the ids made so far, and what is known of each.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dialect::Dialect;
 use super::scope::Scope;
 use super::types::Class;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::typed::{Lifting, Name, Names, ResultType, Size, Type, TypeId, VarId};
+use crate::typed::{Definition, Lifting, Name, Names, ResultType, Size, Type, TypeId, VarId};
 
 /// A moment in the pass over sizes. Comparing moments tells what was in scope where.
 pub type Time = u32;
@@ -57,6 +60,11 @@ pub struct Context {
     pub scope: Scope,
     pub warnings: Vec<Diagnostic>,
     pub in_prelude: bool,
+    /// Whether the file is neither ours nor a package's, so that its author can act on a warning.
+    pub in_own_file: bool,
+    pub dialect: Dialect,
+    /// The top-level values so far.
+    pub definitions: FxHashMap<VarId, Rc<Definition>>,
     /// The type parameters of the overloaded operators.
     pub classes: FxHashMap<TypeId, Class>,
     /// The built-in `+` and `-`, for the sizes of slices and ranges.

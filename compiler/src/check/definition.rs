@@ -4,18 +4,29 @@ use std::rc::Rc;
 
 use super::context::{Context, Role};
 use super::env::{Scheme, TypeBinding, Value};
-use super::query::{free_vars, is_too_large, lifting_of, witnesses};
+use super::query::{free_vars, is_higher_order, is_too_large, lifting_of, witnesses};
 use super::sizes::{Sizing, Undetermined, function_type, unused_size_param};
 use super::types::{Inference, too_large};
 use super::{recursion, written};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::typed::{Definition, Lifting, ResultType, TypeDefinition, TypeParam};
 
-pub fn value(cx: &mut Context, binding: &ast::FunctionBinding) -> Result<(Definition, Value)> {
+/// A top-level value, as one dialect reads it.
+pub struct Checked {
+    pub definition: Definition,
+    pub value: Value,
+    /// The first place where its own name means an earlier binding.
+    pub earlier_use: Option<Span>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn value(cx: &mut Context, binding: &ast::FunctionBinding) -> Result<Checked> {
     cx.restart_made_up_names();
     let mut inference = Inference::new(cx);
     inference.definition(binding)?;
+    let (earlier_use, warnings) = (inference.earlier_use, inference.unused_names());
     let mut sizing = Sizing::new(inference);
     let mut definition = sizing.definition(binding)?;
     sizing.finish_function(Rc::make_mut(&mut definition.function), Undetermined::Refuse)?;
@@ -42,7 +53,7 @@ pub fn value(cx: &mut Context, binding: &ast::FunctionBinding) -> Result<(Defini
     let scheme = Scheme::new(type_params.clone(), function_type(function));
     let result_is_written = function.result_is_written;
     let value = Value { id: *id, scheme, result_is_written };
-    Ok((definition, value))
+    Ok(Checked { definition, value, earlier_use, warnings })
 }
 
 /// A type that is in no expression, with its parameters and what it is declared to hide.
@@ -78,7 +89,9 @@ pub fn abbreviation(
         return Err(Diagnostic::new(cx.span(id), "a function's parameter can't have an anonymous size here")
             .hint(format!("give `{}` a size parameter", name.name)));
     }
-    let needed = declared.max(needed_lifting(cx, &definition.body));
+    // A name counts as it was declared, though a `with` may have made it a type that hides sizes.
+    let hides_sizes = if exists.is_empty() { Lifting::None } else { Lifting::Size };
+    let needed = if is_higher_order(cx, body) { Lifting::Full } else { declared.max(hides_sizes) };
     if needed > lifting {
         let (what, keyword) =
             if needed == Lifting::Size { ("hides sizes", "type~") } else { ("may hold a function", "type^") };

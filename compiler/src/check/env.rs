@@ -76,6 +76,17 @@ pub struct Env {
     pub signatures: FxHashMap<Name, Rc<Signature>>,
 }
 
+impl Term {
+    /// Whether the two are one binding, and not merely alike.
+    pub fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Value(a), Self::Value(b)) => Rc::ptr_eq(a, b),
+            (Self::Module(Module::Plain(a)), Self::Module(Module::Plain(b))) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+}
+
 impl Env {
     /// Adds the members of `other`, which hide those of the same names.
     pub fn include(&mut self, other: &Self) {

@@ -6,6 +6,8 @@
 
 mod context;
 mod definition;
+mod dialect;
+mod divergence;
 mod entry;
 mod env;
 mod modules;
@@ -17,6 +19,7 @@ mod sizes;
 mod types;
 mod written;
 
+pub use dialect::Preference;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, Result};
@@ -29,10 +32,11 @@ pub fn check(
     program: &ast::Program,
     sources: &Sources,
     more_entries: &[String],
+    preference: Preference,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<typed::Program> {
     let attempt = |skipped| {
-        let mut checker = modules::Checker::new(more_entries, skipped);
+        let mut checker = modules::Checker::new(more_entries, preference, skipped);
         (checker.program(program, sources), checker)
     };
     let (outcome, mut checker) = match attempt(syntax::unreached(program, sources)) {

@@ -83,7 +83,8 @@ fn keeps_to(found: &Type, promise: Option<&Promise>, expected: &Type) -> bool {
     match (found, expected) {
         (Type::Function(found), Type::Function(expected)) => {
             let inferred = promise.map_or(&Stars::None, |known| &known.fresh);
-            is_fresh(&found.result.ty, &expected.result.fresh, [&found.result.fresh, inferred])
+            // As in upstream's compiler, a star that is written on one part of a result stands in for any.
+            (found.result.fresh.any() || is_fresh(&found.result.ty, &expected.result.fresh, inferred))
                 && keeps_to(&expected.param, None, &found.param)
                 && keeps_to(&found.result.ty, promise.and_then(|known| known.next.as_deref()), &expected.result.ty)
         }
@@ -94,14 +95,13 @@ fn keeps_to(found: &Type, promise: Option<&Promise>, expected: &Type) -> bool {
     }
 }
 
-/// Whether all the memory of a result that `wanted` has stars on is fresh by one of `given`.
-fn is_fresh(ty: &Type, wanted: &Stars, given: [&Stars; 2]) -> bool {
+/// Whether all the memory of a result that `wanted` has stars on is fresh by `given`.
+fn is_fresh(ty: &Type, wanted: &Stars, given: &Stars) -> bool {
     match ty {
         _ if !wanted.any() => true,
         Type::Record(fields) => {
-            let mut fields = fields.iter().enumerate();
-            fields.all(|(at, (_, ty))| is_fresh(ty, wanted.field(at), given.map(|stars| stars.field(at))))
+            fields.iter().enumerate().all(|(at, (_, ty))| is_fresh(ty, wanted.field(at), given.field(at)))
         }
-        _ => given.into_iter().any(cover_all) || !holds(ty, |ty| matches!(ty, Type::Array(..) | Type::Named(..))),
+        _ => cover_all(given) || !holds(ty, |ty| matches!(ty, Type::Array(..) | Type::Named(..))),
     }
 }

@@ -43,7 +43,7 @@ impl Checker<'_> {
             ExprKind::Update { target, steps, value } => self.update(target, steps, value),
             ExprKind::Apply { function, arguments, infix } => self.apply(function, arguments, *infix, &expr.ty),
             ExprKind::RightSection { operator, right } => self.right_section(operator, &right.value),
-            ExprKind::Lambda(function) => self.function(function),
+            ExprKind::Lambda(function) => self.function(function, true),
             ExprKind::Let(bindings, body) => {
                 bindings.iter().try_for_each(|binding| self.binding(binding))?;
                 self.expr(body)
@@ -103,7 +103,7 @@ impl Checker<'_> {
                 self.bind(pattern, &value);
             }
             Binding::Function(definition) => {
-                let value = self.function(&definition.function)?;
+                let value = self.function(&definition.function, true)?;
                 value.visit(&mut |closure| self.graph.christen(closure, definition.id));
                 self.locals.insert(definition.id, value);
             }

@@ -10,14 +10,15 @@ use crate::source::Span;
 use crate::typed::{Expr, ExprKind, Function, Stars, Type};
 
 impl Checker<'_> {
-    /// Checks a function or a constant, and gives its value as a function.
-    pub(super) fn function(&mut self, function: &Function) -> Result<Value> {
-        let (promise, captures) = self.in_scope("function", |checker| checker.body(function))?;
+    /// Checks a function or a constant, and gives its value as a function. A top-level one promises no more than
+    /// its written result does, so that its body can change. All the uses of a local one are at hand.
+    pub(super) fn function(&mut self, function: &Function, is_local: bool) -> Result<Value> {
+        let (promise, captures) = self.in_scope("function", |checker| checker.body(function, is_local))?;
         let closure = self.graph.union(captures.into_iter().map(|(node, _)| node).collect());
         Ok(Value::Function { closure, promise })
     }
 
-    fn body(&mut self, function: &Function) -> Result<Option<Rc<Promise>>> {
+    fn body(&mut self, function: &Function, is_local: bool) -> Result<Option<Rc<Promise>>> {
         let Function { params, result, result_is_written, body } = function;
         for param in params {
             let value = self.param_value(&param.pattern, &param.consumed, &Stars::All);
@@ -32,7 +33,12 @@ impl Checker<'_> {
         let (components, span) = (value.components(&result.ty), outcome(body).span);
         self.returns_no_constant(&components, span)?;
         if *result_is_written {
-            return self.keeps_stars(&components, &starred(&result.fresh, &result.ty), span).map(|()| None);
+            let mark = self.graph.mark();
+            self.keeps_stars(&components, &starred(&result.fresh, &result.ty), span)?;
+            self.graph.undo(mark);
+            if !is_local {
+                return Ok(None);
+            }
         }
         let last = Promise { fresh: self.infer_stars(&components, &result.ty, span), next: value.promise() };
         let earlier = |next, _| Promise { fresh: Stars::None, next: Some(Rc::new(next)) };

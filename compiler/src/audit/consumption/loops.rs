@@ -70,7 +70,14 @@ impl Checker<'_> {
         let after = self.expr(body)?;
         let [before, after] = [before, after].map(|value| value.components(ty).into_iter().cloned().collect());
         let mut trip = Trip { owned: vec![false; Vec::len(&before)], before, after };
-        self.find_owned(&mut trip, &starred(&param.consumed, ty), outcome(body).span)?;
+        // A star asks for nothing on a part that is only read and then replaced.
+        let own: Vec<_> = trip.before.iter().flat_map(Value::nodes).collect();
+        let is_passed_on = |next: &Value| {
+            self.graph.reach(next.nodes(), |node| node >= self.scope.start).iter().any(|node| own.contains(node))
+        };
+        let stars = starred(&param.consumed, ty).into_iter().zip(&trip.after);
+        let stars: Vec<_> = stars.map(|(has_star, next)| has_star && is_passed_on(next)).collect();
+        self.find_owned(&mut trip, &stars, outcome(body).span)?;
         Ok(trip)
     }
 

@@ -69,7 +69,7 @@ impl<'p> Checker<'p> {
             return Err(Diagnostic::new(definition.span, "a top-level constant can't have `*` in its type")
                 .note("a constant is shared by all its uses, so none of them may consume it"));
         }
-        if let Some(promise) = self.function(function)?.promise() {
+        if let Some(promise) = self.function(function, false)?.promise() {
             self.promises.insert(definition.id, promise);
         }
         Ok(())

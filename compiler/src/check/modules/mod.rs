@@ -11,6 +11,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
+use super::definition::Checked;
+use super::dialect::{self, Preference};
 use super::env::{Env, Module, Term, TypeBinding};
 use super::scope::{check_distinct, with_suggestion};
 use super::{definition, entry};
@@ -26,6 +28,7 @@ pub struct Checker<'p> {
     pub items: Vec<Item>,
     pub entries: Vec<Entry>,
     more_entries: &'p [String],
+    preference: Preference,
     /// Declarations to pass over.
     skipped: FxHashSet<Span>,
     files: FxHashMap<FileId, Rc<Env>>,
@@ -44,8 +47,8 @@ enum Level {
 }
 
 impl<'p> Checker<'p> {
-    pub fn new(more_entries: &'p [String], skipped: FxHashSet<Span>) -> Self {
-        Self { more_entries, skipped, ..Self::default() }
+    pub fn new(more_entries: &'p [String], preference: Preference, skipped: FxHashSet<Span>) -> Self {
+        Self { more_entries, preference, skipped, ..Self::default() }
     }
 
     pub fn program(&mut self, program: &'p ast::Program, sources: &Sources) -> Result<()> {
@@ -53,6 +56,7 @@ impl<'p> Checker<'p> {
         for (at, file) in program.files.iter().enumerate() {
             let mark = self.cx.scope.mark();
             self.cx.in_prelude = sources.file(file.id).in_prelude;
+            self.cx.in_own_file = dialect::is_own_file(sources.file(file.id));
             if let Some(prelude) = self.files.get(&program.prelude).filter(|_| !self.cx.in_prelude) {
                 self.cx.scope.open(prelude.clone());
             }
@@ -104,13 +108,14 @@ impl<'p> Checker<'p> {
                     return Err(Diagnostic::new(name.span, "an entry point can't be inside a module")
                         .hint("use `def` here, and define the entry point at the top of the file"));
                 }
-                let (mut definition, value) = definition::value(&mut self.cx, binding)?;
+                let Checked { mut definition, value, .. } = dialect::value(&mut self.cx, binding, self.preference)?;
                 definition.attributes.clone_from(&declaration.attributes);
                 let definition = Rc::new(definition);
                 let is_asked_for = &*name.name == "main" || self.more_entries.iter().any(|other| **other == *name.name);
                 if level == Level::MainFile && (*is_entry || is_asked_for) {
                     self.entries.push(entry::entry(&self.cx, binding, definition.clone(), &declaration.doc)?);
                 }
+                self.cx.definitions.insert(definition.id, definition.clone());
                 self.items.push(Item::Value(definition));
                 self.define_term(env, name, Term::Value(Rc::new(value)));
             }

@@ -4,6 +4,7 @@ use super::binding::in_order;
 use super::same::same_size;
 use super::{Sizing, map_witnesses};
 use crate::check::context::{FOREVER, Role, Time};
+use crate::check::dialect::Dialect;
 use crate::check::query::{mentions, record_stars, witnessed_sizes};
 use crate::check::rewrite::Substitution;
 use crate::check::types::tail;
@@ -95,6 +96,7 @@ impl Sizing<'_, '_> {
                 _ => {}
             }
         }
+        let before = if self.cx.dialect >= Dialect::LooseSizes { 0 } else { before };
         let mut steady = Vec::new();
         for ((own, first), next) in own.iter().zip(firsts).zip(nexts) {
             let id = match self.size_head(own) {

@@ -9,7 +9,7 @@ use crate::check::query::{covers, each_own_size, each_var, free_vars, simple_siz
 use crate::check::rewrite::{Rewriter, Substitution};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::Span;
-use crate::typed::{Expr, FunctionType, ResultType, Size, Type, VarId};
+use crate::typed::{Expr, FunctionType, ResultType, Size, Stars, Type, VarId};
 
 /// Why a type can't be used as another.
 pub enum Clash {
@@ -135,8 +135,9 @@ impl Sizing<'_, '_> {
         let given = self.open(&found.result, Substitution::default(), &Role::Binder);
         self.bound.extend(wanted.exists.iter().chain(&given.exists));
         self.unify(&wanted.ty, &given.ty)?;
-        if self.compares_freshness && !covers(&found.result.fresh, &expected.result.fresh, &self.force_all(&wanted.ty))
-        {
+        // As in upstream's compiler, a star on one part of a result stands in for any.
+        let may_lack_stars = self.compares_freshness && !found.result.fresh.any();
+        if may_lack_stars && !covers(&Stars::None, &expected.result.fresh, &self.force_all(&wanted.ty)) {
             return Err(Clash::NotFresh);
         }
         Ok(())

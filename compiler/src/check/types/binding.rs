@@ -5,12 +5,13 @@ use std::rc::Rc;
 use super::solver::{Limits, Place, Shape};
 use super::{Header, Inference, function_of};
 use crate::check::context::Role;
+use crate::check::dialect::Dialect;
 use crate::check::env::{Scheme, Term, TypeBinding, Value};
 use crate::check::query::I64;
 use crate::check::scope::check_distinct;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::syntax::ast::{self, Ident, PatternKind};
-use crate::typed::{Type, TypeDefinition, TypeParam, VarId};
+use crate::typed::{Lifting, Type, TypeDefinition, TypeParam, VarId};
 
 /// The variables of patterns, which are not in scope in their own pattern's annotations.
 pub(super) type Variables = Vec<(Ident, VarId, Type)>;
@@ -163,10 +164,18 @@ impl<'a> Inference<'_, 'a> {
         Ok((Header { id, type_params, result, is_recursive: self.used.contains(&id) }, ty))
     }
 
-    /// Binds a local function, which is polymorphic only in the type parameters that it declares.
+    /// Binds a local function. In the current dialect it is polymorphic only in the type parameters that it declares.
     pub(super) fn local_function(&mut self, binding: &'a ast::FunctionBinding) -> Result<()> {
         let outside = self.limits(Place::Anywhere);
-        let (header, ty) = self.function(binding, false)?;
+        let is_general = self.cx.dialect >= Dialect::GeneralLocals;
+        if is_general {
+            // This moves the horizon, which then tells the function's own variables from those around it.
+            self.cx.new_type(binding.name.name.clone(), Lifting::None);
+        }
+        let (mut header, ty) = self.function(binding, false)?;
+        if is_general {
+            header.type_params.extend(self.generalise(&ty, outside));
+        }
         self.share_variables(&ty, outside, &binding.name)?;
         self.locals.push(header.id);
         self.bind_scheme(&binding.name, header.id, Scheme::new(header.type_params.clone(), ty));
@@ -189,10 +198,13 @@ impl<'a> Inference<'_, 'a> {
 
     /// Infers all the types of a top-level definition.
     pub fn definition(&mut self, binding: &'a ast::FunctionBinding) -> Result<()> {
-        let (mut header, ty) = self.function(binding, !binding.params.is_empty())?;
+        let (name, is_function) = (&binding.name.name, !binding.params.is_empty());
+        if is_function && self.cx.dialect >= Dialect::EarlierName {
+            self.earlier = self.cx.scope.term(name).map(|term| (name.clone(), term.clone()));
+        }
+        let (mut header, ty) = self.function(binding, is_function && self.earlier.is_none())?;
         header.type_params.extend(self.settle(Some(&ty))?);
         self.facts.functions.insert(binding, header);
-        self.warn_of_unused();
         Ok(())
     }
 

@@ -194,6 +194,12 @@ impl<'a> Inference<'_, 'a> {
         }
         let (ty, type_args) = self.instantiate(&value.scheme, span);
         self.used.insert(value.id);
+        if let Some((own, earlier)) = &self.earlier
+            && *own == path[0].name
+            && self.cx.scope.term(own).is_some_and(|term| term.is(earlier))
+        {
+            self.earlier_use.get_or_insert(path[0].span);
+        }
         self.facts.uses.insert(&path[0], Use { value, type_args, fields: fields.len() });
         fields.iter().try_fold(ty, |ty, field| self.field(&ty, field))
     }

@@ -19,12 +19,13 @@ pub use solver::{Class, Scalars, Solver, find};
 use solver::{Limits, Place, Shape};
 
 use super::context::{Context, subscripted};
-use super::env::{Scheme, Value};
+use super::dialect::Dialect;
+use super::env::{Scheme, Term, Value};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::scalar::Scalar;
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::typed::{FunctionType, Size, Stars, Type, TypeArg, TypeParam, VarId};
+use crate::typed::{FunctionType, Lifting, Name, Size, Stars, Type, TypeArg, TypeId, TypeParam, VarId};
 
 /// Something about each of some nodes of the syntax tree.
 pub struct Table<Node, T>(FxHashMap<*const Node, T>);
@@ -87,11 +88,16 @@ pub struct Inference<'c, 'a> {
     /// The variables that patterns and local functions bind.
     locals: Vec<VarId>,
     used: FxHashSet<VarId>,
+    /// The definition's name and its earlier binding, if the dialect takes that in place of recursion.
+    earlier: Option<(Name, Term)>,
+    /// The first use of that binding.
+    pub earlier_use: Option<Span>,
 }
 
 impl<'c> Inference<'c, '_> {
     pub fn new(cx: &'c mut Context) -> Self {
-        Self { cx, solver: Solver::default(), facts: Facts::default(), locals: Vec::new(), used: FxHashSet::default() }
+        let (facts, locals, used, earlier, earlier_use) = Default::default();
+        Self { cx, solver: Solver::default(), facts, locals, used, earlier, earlier_use }
     }
 
     fn limits(&self, place: Place) -> Limits {
@@ -129,7 +135,11 @@ impl<'c> Inference<'c, '_> {
         let mut pairs = Vec::new();
         for &param in &scheme.params {
             let TypeParam::Type(id) = param else { continue };
-            let mut limits = self.limits(Place::Argument(id, self.cx.lifting(id)));
+            let mut lifting = self.cx.lifting(id);
+            if self.cx.dialect >= Dialect::LooseSizes && !may_collect(&scheme.ty, id, false) {
+                lifting = lifting.max(Lifting::Size);
+            }
+            let mut limits = self.limits(Place::Argument(id, lifting));
             let class = self.cx.classes.get(&id);
             limits.is_compared = matches!(class, Some(Class::Comparable));
             let shape = if let Some(&Class::Scalars(scalars)) = class { Shape::Scalar(scalars) } else { Shape::Any };
@@ -141,7 +151,7 @@ impl<'c> Inference<'c, '_> {
         (self.replace(&scheme.ty, &pairs), pairs.into_iter().map(|(_, ty)| ty).collect())
     }
 
-    fn replace(&mut self, ty: &Type, pairs: &[(crate::typed::TypeId, Type)]) -> Type {
+    fn replace(&mut self, ty: &Type, pairs: &[(TypeId, Type)]) -> Type {
         let ty = self.solver.head(ty);
         match pairs.iter().find(|(param, _)| matches!(ty, Type::Named(id, _) if id == *param)) {
             Some((_, argument)) => argument.clone(),
@@ -196,14 +206,51 @@ impl<'c> Inference<'c, '_> {
         error.hint("add a type annotation")
     }
 
-    fn warn_of_unused(&mut self) {
-        for &id in self.locals.iter().filter(|id| !self.used.contains(id)) {
-            let name = self.cx.name(id);
-            if !self.cx.in_prelude && !name.starts_with('_') {
-                let warning = Diagnostic::new(self.cx.span(id), format!("`{name}` is never used"));
-                self.cx.warnings.push(warning.hint("if that is meant, start the name with `_`"));
+    /// Makes type parameters of what a local function's type leaves open to any data, unless the code around it,
+    /// which has the limits `outside`, has a say in it.
+    fn generalise(&mut self, ty: &Type, outside: Limits) -> Vec<TypeParam> {
+        let (mut open, mut params) = (Vec::new(), Vec::new());
+        self.solver.unsolved(ty, &mut open);
+        for &index in &open {
+            let variable = &self.solver.variables[index as usize];
+            if variable.limits.is_compared || !matches!(variable.shape, Shape::Any) {
+                // If this fails, so does sharing the variable, which reports it.
+                _ = self.solver.limit(&self.cx.names, &Type::Variable(index), outside);
             }
         }
+        for index in open {
+            let variable = &mut self.solver.variables[index as usize];
+            if variable.solution.is_none() && variable.limits.horizon > outside.horizon {
+                let lifting = variable.limits.place.lifting().min(Lifting::Size);
+                let id = self.cx.new_type(subscripted('t', params.len()), lifting);
+                variable.solution = Some(Type::Named(id, Rc::new([])));
+                params.push(TypeParam::Type(id));
+            }
+        }
+        params
+    }
+
+    /// A warning for each name that a definition binds and never uses.
+    pub fn unused_names(&self) -> Vec<Diagnostic> {
+        let is_unused = |id: &&VarId| !self.used.contains(id) && !self.cx.name(**id).starts_with('_');
+        let warning = |&id: &VarId| {
+            Diagnostic::new(self.cx.span(id), format!("`{}` is never used", self.cx.name(id)))
+                .hint("if that is meant, start the name with `_`")
+        };
+        self.locals.iter().filter(|_| self.cx.in_own_file).filter(is_unused).map(warning).collect()
+    }
+}
+
+/// Whether a function of type `ty` may collect values of a type parameter in an array: it is in an array or an
+/// abstract type already, or it comes from a function that is an argument.
+fn may_collect(ty: &Type, param: TypeId, is_inside: bool) -> bool {
+    match ty {
+        Type::Named(id, _) if *id == param => is_inside,
+        Type::Function(function) => {
+            may_collect(&function.param, param, is_inside || matches!(function.param, Type::Function(_)))
+                || may_collect(&function.result.ty, param, is_inside)
+        }
+        _ => ty.parts().any(|it| may_collect(it, param, is_inside || matches!(ty, Type::Array(..) | Type::Named(..)))),
     }
 }
 
