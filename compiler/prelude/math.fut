@@ -246,11 +246,16 @@ local module floats (T: {type t val epsilon : t}) (Bits: integral) = {
   def recip (x: t) : t = i32 1 / x
   def rsqrt (x: t) : t = recip (sqrt x)
 
-  -- Whole turns come off exactly before pi, which is rounded, goes in.
-  local def radians (x: t) : t = pi * (x - i32 2 * round (x / i32 2))
-  def sinpi (x: t) : t = sin (radians x)
-  def cospi (x: t) : t = cos (radians x)
-  def tanpi (x: t) : t = tan (radians x)
+  -- Whole half turns come off exactly before pi, which is rounded, goes in. Each changes the sign.
+  local def after (turns: t) (y: t) : t = if turns == i32 2 * round (turns / i32 2) then y else i32 0 - y
+  def sinpi (x: t) : t = after (round x) (sin (pi * (x - round x)))
+
+  -- Near a zero, the sine of the distance to it has all its digits.
+  def cospi (x: t) : t =
+    let rest = x - round x
+    in after (round x) (if abs rest < f64 0.25 then cos (pi * rest) else sin (pi * (f64 0.5 - abs rest)))
+
+  def tanpi (x: t) : t = sinpi x / cospi x
   def asinpi (x: t) : t = asin x / pi
   def acospi (x: t) : t = acos x / pi
   def atanpi (x: t) : t = atan x / pi

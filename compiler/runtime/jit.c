@@ -105,10 +105,10 @@ static const struct fut_builtin {
     FUT_BUILTIN(fut_chunks), FUT_BUILTIN(fut_run_chunks), FUT_BUILTIN(fut_begin_loop), FUT_BUILTIN(fut_end_loop),
     FUT_BUILTIN(fut_print), FUT_BUILTIN(fut_fail_with), FUT_BUILTIN(fut_fail_foreign), FUT_BUILTIN(fut_blas_product),
     FUT_BUILTIN(fut_power), FUT_BUILTIN(fut_from_half), FUT_BUILTIN(fut_to_half), FUT_BUILTIN(fut_next_half),
-    FUT_MATH(fmod), FUT_MATH(pow), FUT_MATH(cbrt), FUT_MATH(hypot), FUT_MATH(nextafter), FUT_MATH(ldexp),
-    FUT_MATH(exp), FUT_MATH(log), FUT_MATH(log2), FUT_MATH(log10), FUT_MATH(log1p),
+    FUT_MATH(fmod), FUT_MATH(pow), FUT_MATH(hypot), FUT_MATH(nextafter), FUT_MATH(ldexp),
+    FUT_MATH(log), FUT_MATH(log2), FUT_MATH(log10), FUT_MATH(log1p),
     FUT_MATH(sin), FUT_MATH(cos), FUT_MATH(tan), FUT_MATH(asin), FUT_MATH(acos), FUT_MATH(atan), FUT_MATH(atan2),
-    FUT_MATH(sinh), FUT_MATH(cosh), FUT_MATH(tanh), FUT_MATH(asinh), FUT_MATH(acosh), FUT_MATH(atanh),
+    FUT_MATH(sinh), FUT_MATH(cosh), FUT_MATH(asinh), FUT_MATH(acosh), FUT_MATH(atanh),
     FUT_MATH(tgamma), FUT_MATH(lgamma), FUT_MATH(erf), FUT_MATH(erfc),
     // Cranelift calls these where the processor has no instruction for them.
     FUT_MATH(ceil), FUT_MATH(floor), FUT_MATH(trunc), FUT_MATH(nearbyint), FUT_MATH(fma),

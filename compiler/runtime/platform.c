@@ -31,6 +31,19 @@
 #define FUT_CHECKS_ADDRESSES 0
 #endif
 
+// Outside its ISO modes, GCC would fuse products into sums wherever the processor can.
+#if !defined(__clang__) && !defined(__STRICT_ANSI__)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+// Hides which function is called. A C compiler's own value for a constant argument may not be the library's.
+#define FUT_FROM_LIBRARY(function) \
+  (__extension__({ \
+    __typeof__(&function) hidden = function; \
+    __asm__("" : "+r"(hidden)); \
+    hidden; \
+  }))
+
 #define FUT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FUT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 // Keeps the C compiler from vectorising a loop.

@@ -25,8 +25,6 @@ pub fn function(op: ScalarOp, ty: Scalar) -> String {
         Power => "pow",
         Abs => "fabs",
         Sqrt => "sqrt",
-        Cbrt => "cbrt",
-        Exp => "exp",
         Log => "log",
         Log2 => "log2",
         Log10 => "log10",
@@ -39,7 +37,6 @@ pub fn function(op: ScalarOp, ty: Scalar) -> String {
         Atan => "atan",
         Sinh => "sinh",
         Cosh => "cosh",
-        Tanh => "tanh",
         Asinh => "asinh",
         Acosh => "acosh",
         Atanh => "atanh",
@@ -56,7 +53,7 @@ pub fn function(op: ScalarOp, ty: Scalar) -> String {
         CopySign => "copysign",
         Ldexp => "ldexp",
         Fma => "fma",
-        _ => unreachable!("{op:?} takes no floats"),
+        _ => unreachable!("{op:?} takes no floats, or has a formula for every argument"),
     };
     name.to_owned() + suffix(ty)
 }

@@ -232,6 +232,13 @@ impl Elaborator<'_> {
 
     /// The attributes that aren't here are hints that this compiler has no use for.
     fn attributed(&mut self, attribute: &Attribute, inner: &Expr, frame: FrameId) -> Result<Value> {
+        // Packages write `#[blank] [][0]` for a value of an unknown type, so the expression must not run.
+        if matches!(&*attribute.name, "blank" | "scratch") && !finds_sizes(inner) {
+            let shape = self.shape(&inner.ty, frame, true);
+            if shape.is_complete() {
+                return Ok(self.blank(&shape, frame));
+            }
+        }
         let outer = self.unchecked;
         self.unchecked |= &*attribute.name == "unsafe" && (!self.always_safe || self.in_prelude(inner.span));
         let value = self.expr(inner, frame);
@@ -252,6 +259,18 @@ impl Elaborator<'_> {
             _ => value,
         })
     }
+}
+
+/// Whether some size is known only once the expression has been evaluated.
+fn finds_sizes(expr: &Expr) -> bool {
+    let mut finds = !expr.binds.is_empty()
+        || match &expr.kind {
+            ExprKind::Apply { arguments, .. } => arguments.iter().any(|argument| argument.size.is_some()),
+            ExprKind::RightSection { right, .. } => right.size.is_some(),
+            _ => false,
+        };
+    expr.each_child(&mut |child| finds = finds || finds_sizes(child));
+    finds
 }
 
 /// A record is shown by its fields, and an array of records or a sum by its leaves.

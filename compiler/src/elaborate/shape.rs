@@ -65,6 +65,17 @@ impl Shape {
         (value, leaves)
     }
 
+    /// Whether it is data, all of whose sizes are known.
+    pub(super) fn is_complete(&self) -> bool {
+        match self {
+            Self::Scalar(_) => true,
+            Self::Record(fields) => fields.iter().all(|(_, field)| field.is_complete()),
+            Self::Sum(variants) => variants.iter().flat_map(|(_, payload)| payload).all(Self::is_complete),
+            Self::Array(size, element) => size.is_some() && element.is_complete(),
+            Self::Function(_) => false,
+        }
+    }
+
     /// The structure of its values, and the type of each leaf.
     pub(super) fn leaf_types(&self, frame: FrameId) -> (Value, Vec<ir::Type>) {
         let (value, leaves) = self.layout(frame);

@@ -3,7 +3,7 @@
 use half::f16;
 use serde::{Deserialize, Serialize};
 
-use super::ScalarOp;
+use super::{ScalarOp, elementary};
 use crate::scalar::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -73,6 +73,7 @@ impl Constant {
             ScalarOp::Less => return Some(Self::bool(a < b?)),
             ScalarOp::LessEqual => return Some(Self::bool(a <= b?)),
             _ if !matches!(ty, Scalar::F32 | Scalar::F64) => return None,
+            _ if op.is_elementary() => elementary::formula(op, ty).fold(operands[0])?.to_float(),
             ScalarOp::Convert => a,
             ScalarOp::Add => a + b?,
             ScalarOp::Subtract => a - b?,

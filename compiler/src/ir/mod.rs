@@ -14,6 +14,7 @@ pub(crate) mod code;
 mod constant;
 pub(crate) mod cost;
 mod dead_code;
+pub(crate) mod elementary;
 mod foreign;
 mod graph;
 mod nest;

@@ -201,7 +201,7 @@ pub enum ScalarOp {
     /// Integers only, rounding towards zero. The divisor is not zero.
     Quotient,
     Remainder,
-    /// An integer exponent is not negative.
+    /// An integer exponent is not negative. A float to the power of 2 is its product with itself.
     Power,
     /// A NaN operand is ignored, and -0 is less than 0.
     Min,
@@ -284,10 +284,10 @@ impl ScalarOp {
         matches!(self, Add | Multiply | Min | Max | And | Or | Xor | MultiplyHigh | Equal | NotEqual)
     }
 
-    /// Whether it is a costly function that the lanes of a vector compute together, and not one by one.
-    pub fn has_vector_routine(self) -> bool {
+    /// Whether it is a costly function that has a formula of our own, which the lanes of a vector compute together.
+    pub fn is_elementary(self) -> bool {
         use ScalarOp::*;
-        matches!(self, Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh)
+        matches!(self, Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh | Cbrt)
     }
 
     pub fn is_comparison(self) -> bool {

@@ -52,3 +52,12 @@ entry constant_size (n: i64) = tabulate n (\i -> map (+ i) odds)
 -- entry: negative_rows
 -- input { -1i64 } error: negative size -1
 entry negative_rows (m: i64) = shape_of ([] : [0][m]bool)
+
+-- A blank value has its type's sizes, and its expression runs only if they need that.
+-- ==
+-- entry: blanks
+-- input { [1, -2, 3] } output { 3i64 2i64 0i64 }
+def filler 'a (_: []a) : a = #[blank] [][0]
+
+entry blanks [n] (xs: [n]i32) =
+  (length (filler [xs]), length (#[scratch] copy (filter (> 0) xs)), length (filler [xs[:0]]))

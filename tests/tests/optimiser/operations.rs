@@ -1,4 +1,4 @@
-//! Every scalar operation gives the same bits in lanes as in scalar code, but for those with a vector routine.
+//! Every scalar operation gives the same bits in lanes as in scalar code.
 
 use crate::server::{Calls, Server, Value, size_of};
 
@@ -33,13 +33,9 @@ fn operations(ty: &str) -> Vec<String> {
         add("a _ b", "/ % **");
         add("T._ a b", "copysign nextafter hypot atan2");
         add("T._ a", "isnan isinf to_bits sqrt ceil floor round trunc log1p asin acos atan sinh cosh");
-        // A program that Rust links has Rust's own `cbrt`, whose last bit is not always the C library's.
-        add("f32.T (T._ a)", "cbrt");
+        add("T._ a", "exp log log2 log10 sin cos tan tanh cbrt sinpi cospi");
         add("T._ a", "asinh acosh atanh gamma lgamma erf erfc");
         add("_", "T.fma(a)(b)(a) T.ldexp(a)(i32.T(b)) T.from_bits(T.to_bits(a)+1) a/4 a**2 a*(-1)");
-    }
-    if ty == "f16" {
-        add("T._ a", "exp log log2 log10 sin cos tan tanh");
     }
     all
 }

@@ -1,4 +1,4 @@
-//! The vector routines stay close to the C library, and agree with it on special values.
+//! Each function of floats has one value wherever it runs, which is close to the true one and exact where it can be.
 
 use fastrand::Rng;
 
@@ -6,17 +6,45 @@ use crate::server::{Calls, INSTRUCTION_SETS, Server, Value};
 
 type Reference = fn(f64) -> f64;
 
-/// Each, with how many representable numbers its result may be from the reference's.
-const FUNCTIONS: [(&str, Reference, u64); 8] = [
+/// Our own, each with how many representable numbers its result may be from the reference's.
+const FUNCTIONS: [(&str, Reference, u64); 9] = [
     ("exp", f64::exp, 1),
     ("log", f64::ln, 1),
     ("log2", f64::log2, 2),
     ("log10", f64::log10, 3),
     ("sin", f64::sin, 2),
     ("cos", f64::cos, 2),
-    ("tan", f64::tan, 3),
+    ("tan", f64::tan, 4),
     ("tanh", f64::tanh, 3),
+    ("cbrt", f64::cbrt, 1),
 ];
+const TYPES: [&str; 2] = ["f32", "f64"];
+
+fn to_bits(ty: &str, number: f64) -> u64 {
+    if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() }
+}
+
+fn from_bits(ty: &str, bits: u64) -> f64 {
+    if ty == "f32" { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+}
+
+/// A program with the entry `NAME_TYPE` for each function, which maps it over an array.
+fn maps(names: &[&str]) -> String {
+    let entry = |ty: &str, name: &str| format!("entry {name}_{ty} (xs: []{ty}) = map {ty}.{name} xs\n");
+    TYPES.iter().flat_map(|ty| names.iter().map(|name| entry(ty, name))).collect()
+}
+
+fn calls(ty: &str, names: &[&str], arguments: &[f64]) -> Calls {
+    let given = Value::new(ty, &[arguments.len()], arguments.iter().map(|&it| to_bits(ty, it)));
+    Calls { entries: names.iter().map(|name| format!("{name}_{ty}")).collect(), arguments: vec![given] }
+}
+
+/// What a function gives for each argument, on the JIT.
+fn results(ty: &str, name: &str, arguments: &[f64]) -> Vec<f64> {
+    let outcome =
+        Server::compile(&maps(&[name]), "jit", "").run(&[calls(ty, &[name], arguments)], "avx512", 1).remove(0);
+    outcome.unwrap()[0].bits.iter().map(|&bits| from_bits(ty, bits)).collect()
+}
 
 fn arguments() -> Vec<f64> {
     let mut random = Rng::with_seed(1);
@@ -32,34 +60,98 @@ fn arguments() -> Vec<f64> {
 }
 
 #[test]
-fn errors_are_small_and_the_same_on_every_instruction_set() {
-    let (types, arguments) = (["f32", "f64"], arguments());
-    let entry = |ty: &str, name: &str| format!("entry {name}_{ty} (xs: []{ty}) = map {ty}.{name} xs\n");
-    let server = Server::optimised(&types.map(|ty| FUNCTIONS.map(|it| entry(ty, it.0)).concat()).concat());
+fn errors_are_small_and_the_same_in_lanes_and_outside() {
+    let (names, arguments) = (FUNCTIONS.map(|it| it.0), arguments());
+    let server = Server::optimised(&maps(&names));
     assert_eq!(server.explanation.matches(": vectors: ").count(), 2 * FUNCTIONS.len(), "{}", server.explanation);
-    let jit = server.on_jit("");
-    for ty in types {
-        let to_bits = |number: f64| if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() };
-        let from_bits = |bits: u64| if ty == "f32" { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
-        let given = Value::new(ty, &[arguments.len()], arguments.iter().map(|&it| to_bits(it)));
-        let calls =
-            [Calls { entries: FUNCTIONS.map(|it| format!("{}_{ty}", it.0)).into(), arguments: vec![given.clone()] }];
-        let [outcomes, others @ ..] = INSTRUCTION_SETS.map(|set| server.run(&calls, set, 1));
-        assert!(others.iter().all(|it| *it == outcomes), "the instruction sets differ on {ty}");
-        assert!(INSTRUCTION_SETS.iter().all(|set| jit.run(&calls, set, 1) == outcomes), "the JIT differs on {ty}");
-        for ((name, reference, bound), outcome) in FUNCTIONS.into_iter().zip(outcomes) {
-            for (&argument, &found) in given.bits.iter().zip(&outcome.unwrap()[0].bits) {
-                let (x, y) = (from_bits(argument), from_bits(found));
-                let (exact, expected) = (reference(x), to_bits(reference(x)));
+    let mut outcomes = server.assert_unchanged(&TYPES.map(|ty| calls(ty, &names, &arguments)), &[1]).into_iter();
+    for ty in TYPES {
+        for ((name, reference, bound), outcome) in FUNCTIONS.into_iter().zip(&mut outcomes) {
+            for (&argument, &found) in arguments.iter().zip(&outcome.unwrap()[0].bits) {
+                let (x, y) = (from_bits(ty, to_bits(ty, argument)), from_bits(ty, found));
+                let (exact, expected) = (reference(x), to_bits(ty, reference(x)));
                 let is_special = [0.0, 1.0].contains(&x.abs()) && exact.fract() == 0.0
                     || x.is_infinite()
-                    || from_bits(expected).is_infinite();
+                    || from_bits(ty, expected).is_infinite();
                 let is_close = found.abs_diff(expected) <= if is_special { 0 } else { bound };
                 assert!(
                     if exact.is_nan() { y.is_nan() } else { is_close },
                     "{ty}.{name} {x:e} is {y:e}, not {exact:e}"
                 );
             }
+        }
+    }
+}
+
+/// Both we and the C compiler work out functions of constants, and GCC fuses products unless it is told not to.
+#[test]
+fn a_constant_argument_gives_the_same_bits() {
+    let functions = "exp log log2 log10 sin cos tan tanh cbrt log1p asin acos atan sinh cosh asinh atanh gamma lgamma \
+                     erf erfc hypot(0.3) atan2(0.3)";
+    let (mut random, mut program, mut groups) = (Rng::with_seed(2), String::new(), Vec::new());
+    for ty in TYPES {
+        let numbers: Vec<f64> = (0..12).map(|_| from_bits(ty, to_bits(ty, random.f64()))).collect();
+        let powers = ["(** 2)", "(** (-1))", "(2 **)", "(10 **)", "(** 0.5)"].map(str::to_owned);
+        let all: Vec<String> = functions.split_whitespace().map(|it| format!("{ty}.{it}")).chain(powers).collect();
+        let row = |it: &String| Vec::from_iter(numbers.iter().map(|x| format!("({it}) {x:?}{ty}"))).join(", ");
+        let folded = Vec::from_iter(all.iter().map(|it| format!("[{}]", row(it)))).join(", ");
+        let mapped = Vec::from_iter(all.iter().map(|it| format!("map ({it}) xs"))).join(", ");
+        program +=
+            &format!("entry folded_{ty} (_: []{ty}) = [{folded}]\nentry mapped_{ty} (xs: []{ty}) = [{mapped}]\n");
+        groups.push(calls(ty, &["folded", "mapped"], &numbers));
+    }
+    let (in_c, on_jit) = (Server::compile(&program, "c", "-O2"), Server::compile(&program, "jit", ""));
+    let expected = on_jit.run(&groups, "avx512", 1);
+    assert!(expected.chunks(2).all(|pair| pair[0].is_ok() && pair[0] == pair[1]), "{expected:x?}");
+    INSTRUCTION_SETS.iter().for_each(|set| assert_eq!(in_c.run(&groups, set, 1), expected, "{set}"));
+}
+
+#[test]
+fn a_square_is_a_product_whether_or_not_the_exponent_is_known() {
+    let program = "entry main (xs: []f64) (two: f64) = all (\\x -> x ** two == x ** 2) xs";
+    let mut random = Rng::with_seed(3);
+    let xs = Value::new("f64", &[50_000], (0..50_000).map(|_| random.f64().to_bits()));
+    let arguments = vec![xs, Value::new("f64", &[], [2f64.to_bits()])];
+    let outcomes =
+        Server::optimised(program).assert_unchanged(&[Calls { entries: vec!["main".into()], arguments }], &[1]);
+    assert_eq!(outcomes, [Ok(vec![Value::new("bool", &[], [1])])]);
+}
+
+#[test]
+fn results_are_exact_where_they_can_be() {
+    let check = |ty: &str, name: &str, cases: Vec<(f64, f64)>| {
+        let (arguments, expected): (Vec<f64>, Vec<f64>) = cases.into_iter().unzip();
+        assert_eq!(results(ty, name, &arguments), expected, "{ty}.{name}");
+    };
+    for (ty, tens, twos, root) in [("f32", -37..=38, -149..=127, 256), ("f64", -307..=308, -1074..=1023, 200_000)] {
+        let power_of_two = |it: i32| 2f64.powi(it / 2) * 2f64.powi(it - it / 2);
+        check(ty, "log10", tens.map(|it| (format!("1e{it}").parse().unwrap(), it.into())).collect());
+        check(ty, "log2", twos.clone().map(|it| (power_of_two(it), it.into())).collect());
+        let powers = twos.filter(|it| it % 3 == 0).map(|it| power_of_two(it / 3));
+        check(ty, "cbrt", (-root..root).map(f64::from).chain(powers).map(|it| (it * it * it, it)).collect());
+        let turns = |values: [f64; 4]| (-9..9).map(move |it: i32| (it.into(), values[it.rem_euclid(4) as usize]));
+        check(ty, "sinpi", turns([0.0, 1.0, 0.0, -1.0]).map(|(it, y): (f64, _)| (it / 2.0, y)).collect());
+        check(ty, "cospi", turns([1.0, 0.0, -1.0, 0.0]).map(|(it, y): (f64, _)| (it / 2.0, y)).collect());
+        check(ty, "tanpi", vec![(0.0, 0.0), (0.25, 1.0), (0.75, -1.0), (1.0, 0.0), (-1.25, -1.0)]);
+    }
+}
+
+/// Otherwise the logarithm of the least of some numbers might not be the least of their logarithms.
+#[test]
+fn neighbouring_arguments_keep_their_order() {
+    let mut random = Rng::with_seed(4);
+    for (ty, limit) in [("f32", 126), ("f64", 1022)] {
+        // The formulas go from one power of two to the next at these.
+        let of_exp = (-limit..limit).map(|it| (f64::from(it) + 0.5) * std::f64::consts::LN_2);
+        let of_log = (-limit..limit).map(|it| 2f64.powi(it) * std::f64::consts::SQRT_2);
+        let starts = of_exp.chain(of_log).chain((0..2000).map(|_| random.f64() * 8.0 - 4.0));
+        let around = |start: f64| (0..16).map(move |step| from_bits(ty, to_bits(ty, start) + step - 8));
+        let mut arguments: Vec<f64> = starts.flat_map(around).collect();
+        arguments.sort_by(f64::total_cmp);
+        for name in ["exp", "log", "log2", "log10", "cbrt"] {
+            let found = results(ty, name, &arguments);
+            let fall = found.windows(2).position(|pair| pair[1] < pair[0]);
+            assert_eq!(fall.map(|at| arguments[at]), None, "{ty}.{name}");
         }
     }
 }

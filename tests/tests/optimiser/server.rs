@@ -91,7 +91,7 @@ impl Server {
         String::from_utf8(self.folder.read("p.fut")).unwrap()
     }
 
-    fn compile(program: &str, command: &str, c_flags: &str) -> Self {
+    pub fn compile(program: &str, command: &str, c_flags: &str) -> Self {
         let folder = Folder::with(&[("p.fut", program), ("tuning", "")]);
         let explanation =
             warns(folder.tool(command).args(["p.fut", "-w", "--server", "--c-api=0.26"]).env("CFLAGS", c_flags));

@@ -174,13 +174,17 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar, is_on_device: bool) -> S
         IsInfinite => return format!("isinf({a}) != 0"),
         Min => "fut_fmin".to_owned() + math::suffix(ty),
         Max => "fut_fmax".to_owned() + math::suffix(ty),
-        // A device's functions are overloaded, and a constant such as `NAN` may have the other type.
-        _ if is_on_device => {
-            let cast = |(at, it)| format!("({}){it}", if op == Ldexp && at == 1 { "int" } else { scalar_type(ty) });
-            let operands: Vec<String> = operands.iter().enumerate().map(cast).collect();
-            return format!("{}({})", math::function(op, Scalar::F64), operands.join(", "));
-        }
-        _ => math::function(op, ty),
+        _ if is_on_device => math::function(op, Scalar::F64),
+        // These are exact, so a C compiler may fold them or use an instruction.
+        Modulo | Abs | Sqrt | Ceil | Floor | Round | NextAfter | CopySign | Ldexp | Fma => math::function(op, ty),
+        _ => format!("FUT_FROM_LIBRARY({})", math::function(op, ty)),
     };
-    format!("{function}({})", operands.join(", "))
+    // A device's functions are overloaded, and a constant such as `NAN` may have the other type.
+    let cast = |(at, it): (usize, &String)| match op {
+        _ if !is_on_device => it.clone(),
+        Ldexp if at == 1 => format!("(int){it}"),
+        _ => format!("({}){it}", scalar_type(ty)),
+    };
+    let call = format!("{function}({})", operands.iter().enumerate().map(cast).collect::<Vec<_>>().join(", "));
+    if op == Power { format!("{b} == 2 ? {a} * {a} : {call}") } else { call }
 }

@@ -4,6 +4,7 @@ mod arrays;
 mod boundary;
 mod control;
 mod device;
+mod elementary;
 mod foreign;
 mod kernel;
 mod lanes;
@@ -202,7 +203,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
     fn statement(&mut self, Statement { results, op, .. }: &Statement, step: &Step) {
         match op {
             Op::Scalar(op, operands) => {
-                let value = self.code.scalar(*op, &self.values(operands), self.ty(results[0]).element);
+                let value = self.scalar(*op, &self.values(operands), self.ty(results[0]).element);
                 self.bind_scalar(results[0], value);
             }
             Op::Check { condition, message } => {

@@ -11,7 +11,8 @@ use crate::backend::ownership;
 use crate::backend::portable::Portable;
 use crate::backend::schedule::Schedules;
 use crate::backend::sole::Sharers;
-use crate::ir::{Entry, FunctionId, Program};
+use crate::ir::{Entry, FunctionId, Program, ScalarOp};
+use crate::scalar::Scalar;
 use crate::source::Sources;
 
 /// The routines that the runtime calls.
@@ -48,6 +49,8 @@ pub(super) struct Shared<'p> {
     /// The first cell and the form of each result of each global.
     pub globals: FxHashMap<FunctionId, Vec<(usize, Form)>>,
     routines: FxHashMap<(FunctionId, Side), Routine>,
+    /// The routine for each elementary function that scalar code calls.
+    pub elementary: FxHashMap<(ScalarOp, Scalar), Routine>,
     /// Functions that are called, and not yet lowered.
     pending: Vec<(FunctionId, Side)>,
 }
@@ -101,8 +104,9 @@ pub fn lower(
     sources: &Sources,
     code: &mut dyn CodeBuilder,
 ) -> Lowered {
-    let (globals, routines, pending) = Default::default();
-    let shared = &mut Shared { program, layouts, schedules, calls, portable, sources, globals, routines, pending };
+    let (globals, routines, elementary, pending) = Default::default();
+    let shared =
+        &mut Shared { program, layouts, schedules, calls, portable, sources, globals, routines, elementary, pending };
     let mut outside = Lowering::new(code, shared);
     let (start, global_cells) = outside.start();
     let (stop, entries) = (outside.stop(), program.entries.iter().map(|entry| outside.entry(entry)).collect());

@@ -28,7 +28,7 @@ pub enum Style {
     Whole,
     /// The same, but a reduction combines neighbouring lanes after each vector, so its operands keep their order.
     Ordered,
-    /// The last vector has idle lanes. So every iteration gets the same routines, and gives the same bits.
+    /// The last vector has idle lanes, which spares a scalar copy of a large body.
     Masked,
 }
 

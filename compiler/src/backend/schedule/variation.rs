@@ -306,7 +306,7 @@ impl<'a> Analyser<'a> {
         let vector_cost = match op {
             _ if variation != Varying => u64::from(!is_early) * cost,
             _ if ty == Scalar::F16 || self.element(result) == Scalar::F16 => (cost + 2) * TYPICAL_LANES,
-            _ if op.has_vector_routine() => 30,
+            _ if op.is_elementary() => 30,
             Divide | Modulo | Quotient | Remainder if is_wide => (cost + 2) * TYPICAL_LANES,
             Divide | Modulo | Quotient | Remainder if ty.is_integer() => 2 * cost,
             Multiply if is_wide => 6,
@@ -315,7 +315,7 @@ impl<'a> Analyser<'a> {
             _ if ty.size() == 8 => 2 * cost,
             _ => cost,
         };
-        self.analysis.census.has_routines |= variation == Varying && op.has_vector_routine();
+        self.analysis.census.has_routines |= variation == Varying && op.is_elementary();
         self.charge(cost, vector_cost);
     }
 

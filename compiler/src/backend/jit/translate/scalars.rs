@@ -165,6 +165,13 @@ impl Translator<'_> {
                     this.ins().select(is_second, a, b)
                 })
             }
+            Power => {
+                let (two, square) = (self.float(ty, 2.0), self.ins().fmul(a, a));
+                let is_other = self.ins().fcmp(FloatCC::NotEqual, b, two);
+                self.unless_rarely(is_other, square, |this| {
+                    this.ask(&math::function(op, ty), operands, scalar_type(ty))
+                })
+            }
             _ => self.ask(&math::function(op, ty), operands, scalar_type(ty)),
         }
     }

@@ -1,4 +1,4 @@
-//! Every scalar operation on wide values, with the very results of the scalar one unless it has a vector routine.
+//! Every scalar operation on wide values, with the very results of the scalar one.
 
 use super::wide::{Vectors, Wide};
 use crate::backend::code::{Kind, LoopHint, Value};
@@ -7,7 +7,7 @@ use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
 /// How many bits a float has after its point.
-pub fn fraction_bits(ty: Scalar) -> i32 {
+fn fraction_bits(ty: Scalar) -> i32 {
     if ty == Scalar::F32 { 23 } else { 52 }
 }
 
@@ -25,6 +25,7 @@ impl Vectors<'_> {
         let direct = match op {
             Select => Some(self.select(a, &operands[1], b)),
             Reinterpret => Some(self.reinterpret(a, ty)),
+            _ if op.is_elementary() => Some(self.elementary(op, a, active)),
             _ if from == Scalar::F16 || ty == Scalar::F16 => None,
             Convert if from.is_float() && ty.is_integer() => Some(self.truncate(a, ty, active)),
             Convert => Some(self.convert(a, ty)),
@@ -32,7 +33,6 @@ impl Vectors<'_> {
             _ if op.is_comparison() => Some(self.compare(op, a, b)),
             Add | Subtract | Multiply | And | Or | Xor => Some(self.binary(op, a, b)),
             Negate | Not | Sqrt => Some(self.direct(op, &[a], ty)),
-            _ if op.has_vector_routine() => Some(self.routine(op, a, active)),
             _ if from.is_float() => self.on_floats(op, a, b),
             _ => self.on_integers(op, a, b, last),
         };
@@ -50,7 +50,7 @@ impl Vectors<'_> {
         self.load(results, Value::ZERO, ty)
     }
 
-    /// `usual` in the lanes that are `ordinary`, and the scalar operation in the others.
+    /// `usual` in the lanes that are `ordinary`, and the builder's scalar operation in the others.
     pub fn with_exceptions(
         &mut self,
         op: ScalarOp,

@@ -2,8 +2,8 @@
 
 mod arithmetic;
 mod control;
+mod elementary;
 mod memory;
-mod routines;
 mod segments;
 mod strip;
 mod tiles;

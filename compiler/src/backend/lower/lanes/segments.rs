@@ -35,7 +35,7 @@ impl Lowering<'_, '_> {
             if !analysis.early.contains(&result) {
                 return;
             }
-            let value = self.code.scalar(*op, &self.values(operands), self.ty(result).element);
+            let value = self.scalar(*op, &self.values(operands), self.ty(result).element);
             self.bind_scalar(result, value);
             if analysis.breaking.contains(&result) {
                 segment.values.insert(result, value);
