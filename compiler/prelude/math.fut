@@ -198,8 +198,8 @@ local module integers (T: {type t val highest : t val lowest : t val num_bits : 
 }
 
 local module floats (T: {type t val epsilon : t}) (Bits: integral) = {
-  def inf : T.t = intrinsics.convert (intrinsics.reinterpret 0x7ff0_0000_0000_0000u64 : f64)
-  def nan : T.t = intrinsics.convert (intrinsics.reinterpret 0x7ff8_0000_0000_0000u64 : f64)
+  def inf : T.t = intrinsics.convert (intrinsics.reinterpret 0x7f80_0000u32 : f32)
+  def nan : T.t = intrinsics.convert (intrinsics.reinterpret 0x7fc0_0000u32 : f32)
   open arithmetic {type t = T.t def highest : t = inf def lowest : t = intrinsics.negate inf}
   def pi : t = f64 3.141592653589793
   def e : t = f64 2.718281828459045

@@ -57,6 +57,9 @@
 #define FUT_PAUSE (void)0
 #endif
 
+// In a kernel that has no doubles, this is `float`.
+typedef double fut_widest;
+
 // Code that only a GPU's back end has.
 #if defined(FUTHARK_BACKEND_opencl) || defined(FUTHARK_BACKEND_cuda)
 #define FUT_ON_GPU(code, otherwise) code

@@ -156,18 +156,18 @@ static inline int32_t fut_trailing_zeros(uint64_t a, int32_t width) {
 }
 
 // The low 64 bits of the whole part, or 0 if that fits neither a signed nor an unsigned integer.
-static inline uint64_t fut_truncate(double a) {
-  if (a >= -0x1p63 && a < 0x1p63) return (uint64_t)(int64_t)a;
-  return a > 0 && a < 0x1p64 ? (uint64_t)a : 0;
+static inline uint64_t fut_truncate(fut_widest a) {
+  if (a >= -0x1p63f && a < 0x1p63f) return (uint64_t)(int64_t)a;
+  return a > 0 && a < 0x1p64f ? (uint64_t)a : 0;
 }
 
 // A finite float that is out of range gives the type's lowest value, as it does in upstream's code on x86-64.
-static inline int64_t fut_truncate_signed(double a, double lowest) {
+static inline int64_t fut_truncate_signed(fut_widest a, fut_widest lowest) {
   if (a >= lowest && a < -lowest) return (int64_t)a;
   return a - a == 0 ? (int64_t)lowest : 0;
 }
 
-static inline double fut_float_sign(double a) {
+static inline fut_widest fut_float_sign(fut_widest a) {
   return a != a ? a : (a > 0) - (a < 0);
 }
 
@@ -181,11 +181,13 @@ static inline float fut_from_half(uint16_t bits) {
 }
 
 // Rounds once, to the nearest and ties to even.
-static inline uint16_t fut_to_half(double a) {
+static inline uint16_t fut_to_half(fut_widest a) {
   union fut_cell cell;
   cell.f64 = a;
-  uint64_t sign = cell.u64 >> 63 << 15, fraction = cell.u64 & 0xfffffffffffff;
-  int exponent = (int)(cell.u64 >> 52 & 2047) - 1023;
+  bool is_double = sizeof a == 8;
+  uint64_t sign = (is_double ? cell.u64 >> 63 : cell.u32 >> 31) << 15;
+  uint64_t fraction = (is_double ? cell.u64 : (uint64_t)cell.u32 << 29) & 0xfffffffffffff;
+  int exponent = is_double ? (int)(cell.u64 >> 52 & 2047) - 1023 : (int)(cell.u32 >> 23 & 255) - 127;
   if (a != a) return (uint16_t)(sign | 0x7e00 | fraction >> 42);
   if (exponent > 15) return (uint16_t)(sign | 0x7c00);
   if (exponent < -25) return (uint16_t)sign;

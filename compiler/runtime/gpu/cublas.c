@@ -29,8 +29,10 @@ static FUT_COLD void fut_close_cublas(struct fut_driver *driver) {
 static FUT_COLD int fut_open_cublas(struct futhark_context *ctx) {
   static const char *const names[] = {FUT_CUBLAS_FUNCTIONS(FUT_NAME) NULL};
   struct fut_driver *driver = fut_driver(ctx);
-  void *library = fut_open_part_of_toolkit(ctx, "cublas", "BINDGEN_FUT_CUBLAS");
-  if (!library) return ctx->status;
+  // CUDA 13 has no code for a device before compute capability 7.5.
+  int major = driver->architecture < 75 && driver->version >= 13000 ? 12 : driver->version / 1000;
+  void *library = fut_open_part_of_toolkit("cublas", "BINDGEN_FUT_CUBLAS", &major);
+  if (!library) return fut_lack_part_of_toolkit(ctx, "cublas", "BINDGEN_FUT_CUBLAS");
   struct fut_cublas *it = driver->cublas = calloc(1, sizeof *it);
   if (!it) return fut_fail_on_host(ctx);
   driver->close_cublas = fut_close_cublas;

@@ -36,6 +36,7 @@ struct _nvrtcProgram;
   X(unsigned, cuMemcpyDtoDAsync_v2, (unsigned long long, unsigned long long, size_t, struct CUstream_st *))
 
 #define FUT_NVRTC_FUNCTIONS(X) \
+  X(unsigned, nvrtcVersion, (int *, int *)) \
   X(unsigned, nvrtcGetNumSupportedArchs, (int *)) \
   X(unsigned, nvrtcGetSupportedArchs, (int *)) \
   X(unsigned, nvrtcCreateProgram, \
@@ -131,7 +132,11 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx, struct fut_de
   return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "no CUDA device fits the choice \"%s\"; there are:%s", choice, all);
 }
 
-static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_device_facts *facts) {
+static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_device_needs needs,
+                                    struct fut_device_facts *facts) {
+  // Every CUDA device has all that a kernel may need.
+  (void)needs;
+  facts->is_coherent = true;
   static const char *const files[] = {"libcuda.so.1", "libcuda.so", NULL};
   static const char *const names[] = {FUT_CUDA_FUNCTIONS(FUT_NAME) NULL};
   struct fut_driver *driver = fut_driver(ctx);
@@ -160,30 +165,26 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
   return fut_check_driver(ctx, code, "start on the device");
 }
 
-// Opens the file that `variable` names, or else the newest release of a library that the driver can run.
-static FUT_COLD void *fut_open_part_of_toolkit(struct futhark_context *ctx, const char *part, const char *variable) {
+// Opens the file that `variable` names, or else the newest release of a library that the driver can run and that is no
+// newer than `*major`. That is left at the release to try next, or at 0 if there is none.
+static FUT_COLD void *fut_open_part_of_toolkit(const char *part, const char *variable, int *major) {
   const char *chosen = getenv(variable), *home = getenv("CUDA_HOME");
   void *library = chosen ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : NULL;
-  for (int major = fut_driver(ctx)->version / 1000; !chosen && !library && major >= 11; major--) {
+  for (; !chosen && !library && *major >= 11; --*major) {
     char name[32], in_lib64[4096], in_lib[4096];
-    snprintf(name, sizeof name, "lib%s.so.%d%s", part, major, major == 11 ? ".2" : "");
+    snprintf(name, sizeof name, "lib%s.so.%d%s", part, *major, *major == 11 ? ".2" : "");
     snprintf(in_lib64, sizeof in_lib64, "%s/lib64/%s", home ? home : "/usr/local/cuda", name);
     snprintf(in_lib, sizeof in_lib, "%s/lib/%s", home ? home : "/usr/local/cuda", name);
     library = fut_open_library((const char *const[]){name, in_lib64, in_lib, NULL});
   }
-  if (!library) {
-    fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "can't open %s; install the CUDA toolkit, or set %s to the lib%s.so of one of "
-             "NVIDIA's wheels", chosen ? chosen : part, variable, part);
-  }
+  if (chosen || *major < 11) *major = 0;
   return library;
 }
 
-static FUT_COLD int fut_open_nvrtc(struct futhark_context *ctx, struct fut_nvrtc *nvrtc) {
-  static const char *const names[] = {FUT_NVRTC_FUNCTIONS(FUT_NAME) NULL};
-  void *library = fut_open_part_of_toolkit(ctx, "nvrtc", "BINDGEN_FUT_NVRTC");
-  if (!library) return ctx->status;
-  const char *missing = fut_find_functions(library, names, nvrtc);
-  return missing ? fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "NVRTC has no %s; use CUDA 11.2 or later", missing) : 0;
+static FUT_COLD int fut_lack_part_of_toolkit(struct futhark_context *ctx, const char *part, const char *variable) {
+  const char *chosen = getenv(variable);
+  return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "can't open %s; install the CUDA toolkit, or set %s to the lib%s.so of one "
+                  "of NVIDIA's wheels", chosen ? chosen : part, variable, part);
 }
 
 // The newest architecture that NVRTC knows and the device can run, or 0.
@@ -194,6 +195,38 @@ static FUT_COLD int fut_best_architecture(const struct fut_nvrtc *nvrtc, int of_
   for (int at = 0; at < count; at++) best = known[at] <= of_device && known[at] > best ? known[at] : best;
   free(known);
   return best;
+}
+
+// NVRTC asks the loader for its builtins by name alone, which finds those beside it only if they are open already.
+static FUT_COLD void fut_open_builtins(void *library, const struct fut_nvrtc *nvrtc) {
+  Dl_info place;
+  int major = 0, minor = 0;
+  if (!dladdr(dlsym(library, "nvrtcVersion"), &place) || nvrtc->nvrtcVersion(&major, &minor)) return;
+  const char *slash = strrchr(place.dli_fname, '/');
+  char path[4200];
+  snprintf(path, sizeof path, "%.*slibnvrtc-builtins.so.%d.%d", slash ? (int)(slash + 1 - place.dli_fname) : 0,
+           place.dli_fname, major, minor);
+  dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+// Each release drops the oldest devices, so this takes the newest that still knows ours.
+static FUT_COLD int fut_open_nvrtc(struct futhark_context *ctx, struct fut_nvrtc *nvrtc) {
+  static const char *const names[] = {FUT_NVRTC_FUNCTIONS(FUT_NAME) NULL};
+  int major = fut_driver(ctx)->version / 1000, device = fut_driver(ctx)->architecture, opened = 0;
+  do {
+    void *library = fut_open_part_of_toolkit("nvrtc", "BINDGEN_FUT_NVRTC", &major);
+    if (!library) break;
+    const char *missing = fut_find_functions(library, names, nvrtc);
+    if (missing) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "NVRTC has no %s; use CUDA 11.2 or later", missing);
+    if (fut_best_architecture(nvrtc, device)) {
+      fut_open_builtins(library, nvrtc);
+      return 0;
+    }
+    opened++;
+  } while (major > 0);
+  if (opened == 0) return fut_lack_part_of_toolkit(ctx, "nvrtc", "BINDGEN_FUT_NVRTC");
+  return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "NVRTC is too new for a device of compute capability %d.%d; install an "
+                  "older CUDA toolkit, or set BINDGEN_FUT_NVRTC to an older libnvrtc.so", device / 10, device % 10);
 }
 
 static FUT_COLD bool fut_driver_load(struct futhark_context *ctx, const char *binary, size_t size) {
@@ -207,7 +240,6 @@ static FUT_COLD int fut_run_nvrtc(struct futhark_context *ctx, const struct fut_
                                   struct _nvrtcProgram *program, char **binary, size_t *size) {
   const struct fut_device_options *options = &ctx->cfg->device;
   int architecture = fut_best_architecture(nvrtc, fut_driver(ctx)->architecture), count = 0;
-  if (!architecture) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "this NVRTC is too new for the device");
   bool is_native = architecture == fut_driver(ctx)->architecture, chooses_fusing = false;
   const char **words = malloc(((size_t)options->build_option_count + 5) * sizeof *words);
   if (!words) return fut_fail_on_host(ctx);

@@ -22,10 +22,15 @@ typedef unsigned long long uint64_t;
 #define FUT_BARRIER __syncthreads()
 #define FUT_UNROLL _Pragma("unroll 4")
 #define FUT_FENCE __threadfence()
-#define FUT_SWAP32(address, expected, value) atomicCAS(address, expected, value)
-#define FUT_SWAP64(address, expected, value) atomicCAS(address, expected, value)
-#define FUT_ADD32(address, value) atomicAdd(address, value)
-#define FUT_ADD64(address, value) atomicAdd(address, value)
+#define FUT_IS_COHERENT 1
+#define FUT_SWAP32 atomicCAS
+#define FUT_SWAP64 atomicCAS
+#define FUT_ADD32 atomicAdd
+#define FUT_ADD64 atomicAdd
+#define FUT_SHARED_SWAP32 atomicCAS
+#define FUT_SHARED_SWAP64 atomicCAS
+#define FUT_SHARED_ADD32 atomicAdd
+#define FUT_SHARED_ADD64 atomicAdd
 #define FUT_HAS_FLOAT_ATOMICS (__CUDA_ARCH__ >= 600)
 #define __builtin_popcountll(a) __popcll(a)
 #define __builtin_clzll(a) __clzll(a)

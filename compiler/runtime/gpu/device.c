@@ -6,7 +6,7 @@ struct fut_kernel {
   // A letter for each parameter: `s` for a scalar, and for an address `r` if it is only read, `w` if it is written, and
   // `u` if it is updated, so that a second run would give another result.
   const char *parameters;
-  bool may_fail, allocates;
+  bool may_fail, allocates, takes_locks;
 };
 
 // The program's part for the device.
@@ -15,6 +15,7 @@ struct fut_device_program {
   const char *const *source_lines;
   const struct fut_kernel *kernels;
   int kernel_count;
+  struct fut_device_needs needs;
   const unsigned char *tables;
   size_t table_bytes;
   // Records the failure with this number, given the values that its message shows.

@@ -8,12 +8,19 @@ struct fut_argument {
   uint64_t cell;
 };
 
+// What a program's kernels use that a device may lack.
+struct fut_device_needs {
+  bool doubles, long_atomics;
+};
+
 // What a driver finds out about its device.
 struct fut_device_facts {
   char name[256];
   // All else that decides a compiled program, besides its source and the user's options.
   char identity[512];
   int64_t processors, bytes;
+  // Whether a group can wait for what another writes in the same launch.
+  bool is_coherent;
 };
 
 // Each driver lists its functions as `X(result, name, parameters)`.

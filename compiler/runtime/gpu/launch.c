@@ -116,6 +116,8 @@ static void fut_choose_grid(struct futhark_context *ctx, struct fut_launch *it, 
     it->groups = fut_max((most - 1) / amount + 1, fut_min(most, device->groups));
   }
   it->groups = fut_min(it->groups, ctx->cfg->device.groups > 0 ? device->groups : FUT_MOST_GROUPS);
+  // A lock then keeps out only the threads of its own group.
+  if (it->kernel->takes_locks && !device->facts.is_coherent) it->groups = 1;
 }
 
 static FUT_OUT_OF_LINE int fut_launch(struct futhark_context *ctx, int number, int64_t items, enum fut_worker worker,

@@ -49,7 +49,9 @@ enum {
   FUT_CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
   FUT_CL_OUT_OF_HOST_MEMORY = -6,
   FUT_CL_MEM_READ_WRITE = 1,
+  FUT_CL_DEVICE_ATOMIC_ORDER_ACQ_REL = 2,
   FUT_CL_DEVICE_TYPE_GPU = 4,
+  FUT_CL_DEVICE_ATOMIC_SCOPE_DEVICE = 32,
   FUT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 128,
   FUT_CL_PLATFORM_NAME = 0x902,
   FUT_CL_DEVICE_TYPE = 0x1000,
@@ -59,6 +61,9 @@ enum {
   FUT_CL_DEVICE_NAME = 0x102b,
   FUT_CL_DRIVER_VERSION = 0x102d,
   FUT_CL_DEVICE_EXTENSIONS = 0x1030,
+  FUT_CL_DEVICE_OPENCL_C_VERSION = 0x103d,
+  FUT_CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES = 0x1063,
+  FUT_CL_DEVICE_ATOMIC_FENCE_CAPABILITIES = 0x1064,
   FUT_CL_PROGRAM_BINARY_SIZES = 0x1165,
   FUT_CL_PROGRAM_BINARIES = 0x1166,
   FUT_CL_PROGRAM_BUILD_LOG = 0x1183,
@@ -77,8 +82,10 @@ struct fut_driver {
     FUT_OPENCL_FUNCTIONS(FUT_MEMBER)
   } cl;
   struct _cl_device_id *device;
-  // PoCL 3.1 does that when it optimises, and 7.1 doesn't.
+  // PoCL 3.1 does that when it optimises.
   bool miscompiles_barriers;
+  // The build options that say which atomics the kernels get.
+  char atomics[64];
   struct _cl_context *context;
   struct _cl_command_queue *queue;
   struct _cl_program *program;
@@ -99,19 +106,56 @@ static int fut_check_driver(struct futhark_context *ctx, int code, const char *d
   return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "OpenCL failed to %s, with error %d", doing, code);
 }
 
-// Whether a device has what kernels are written for.
-static FUT_COLD bool fut_is_capable(struct fut_driver *driver, struct _cl_device_id *device) {
+static FUT_COLD bool fut_has_extension(struct fut_driver *driver, struct _cl_device_id *device, const char *name) {
   size_t length = 0;
   driver->cl.clGetDeviceInfo(device, FUT_CL_DEVICE_EXTENSIONS, 0, NULL, &length);
   char *names = calloc(1, length + 1);
   if (names) driver->cl.clGetDeviceInfo(device, FUT_CL_DEVICE_EXTENSIONS, length, names, NULL);
-  bool is_capable = names && strstr(names, "cl_khr_fp64") && strstr(names, "cl_khr_int64_base_atomics");
+  bool has = names && strstr(names, name);
   free(names);
-  return is_capable;
+  return has;
+}
+
+// Words that say what a device lacks for this program, or none.
+static FUT_COLD const char *fut_lack(struct fut_driver *driver, struct _cl_device_id *device,
+                                     struct fut_device_needs needs) {
+  if (needs.doubles && !fut_has_extension(driver, device, "cl_khr_fp64")) return ", which lacks this program's f64";
+  bool lacks_atomics = needs.long_atomics && !fut_has_extension(driver, device, "cl_khr_int64_base_atomics");
+  return lacks_atomics ? ", which lacks the 64-bit atomics of this program's histograms" : "";
+}
+
+// The option for a release of OpenCL C in which the device's atomics and fences reach all of its groups, or NULL.
+static FUT_COLD const char *fut_scoped_dialect(struct fut_driver *driver) {
+  if (!fut_has_extension(driver, driver->device, "cl_khr_int64_extended_atomics")) return NULL;
+  // A device from before OpenCL 3.0 refuses these two questions.
+  uint64_t atomics = 0, fences = 0, wanted = FUT_CL_DEVICE_ATOMIC_SCOPE_DEVICE | FUT_CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
+  driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, sizeof atomics, &atomics, NULL);
+  driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, sizeof fences, &fences, NULL);
+  if ((atomics & fences & wanted) == wanted) return "-cl-std=CL3.0";
+  char version[256] = "";
+  driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_OPENCL_C_VERSION, 255, version, NULL);
+  return strstr(version, "OpenCL C 2.") ? "-cl-std=CL2.0" : NULL;
+}
+
+// Tells whether groups can then wait for one another.
+static FUT_COLD bool fut_choose_atomics(struct futhark_context *ctx) {
+  struct fut_driver *driver = fut_driver(ctx);
+  const struct fut_device_options *options = &ctx->cfg->device;
+  bool is_allowed = !options->shuns_device_atomics;
+  is_allowed &= fut_has_extension(driver, driver->device, "cl_khr_int64_base_atomics");
+  bool is_nvidia = fut_has_extension(driver, driver->device, "cl_nv_pragma_unroll");
+  const char *dialect = is_allowed && !is_nvidia ? fut_scoped_dialect(driver) : NULL;
+  for (int at = 0; at < options->build_option_count; at++) {
+    if (strstr(options->build_options[at], "-cl-std=CL1")) dialect = NULL;
+  }
+  bool is_coherent = dialect || (is_allowed && is_nvidia);
+  snprintf(driver->atomics, sizeof driver->atomics, " %s -DFUT_HAS_SCOPES=%d -DFUT_IS_COHERENT=%d",
+           dialect ? dialect : "", dialect != NULL, is_coherent);
+  return is_coherent;
 }
 
 // With no choice of device, that is the first capable GPU, or else the first capable device of any kind.
-static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
+static FUT_COLD int fut_choose_device(struct futhark_context *ctx, struct fut_device_needs needs) {
   enum { MOST = 64 };
   struct fut_driver *driver = fut_driver(ctx);
   const struct fut_device_options *options = &ctx->cfg->device;
@@ -135,10 +179,9 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
       uint64_t kind = 0;
       driver->cl.clGetDeviceInfo(devices[at], FUT_CL_DEVICE_NAME, 255, name, NULL);
       driver->cl.clGetDeviceInfo(devices[at], FUT_CL_DEVICE_TYPE, sizeof kind, &kind, NULL);
-      bool is_capable = fut_is_capable(driver, devices[at]);
-      const char *lack = is_capable ? "" : ", which lacks doubles or 64-bit atomics";
-      if (strlen(all) + 570 < sizeof all) sprintf(all + strlen(all), "\n  %s, of %s%s", name, platform_name, lack);
-      if (!is_wanted || !fut_is_chosen(options->device, name, &devices_seen) || !is_capable) continue;
+      const char *lack = fut_lack(driver, devices[at], needs);
+      if (strlen(all) + 600 < sizeof all) sprintf(all + strlen(all), "\n  %s, of %s%s", name, platform_name, lack);
+      if (!is_wanted || !fut_is_chosen(options->device, name, &devices_seen) || *lack) continue;
       bool is_best = options->device || kind & FUT_CL_DEVICE_TYPE_GPU;
       if (!is_best && driver->device) continue;
       char version[256] = "";
@@ -154,7 +197,8 @@ static FUT_COLD int fut_choose_device(struct futhark_context *ctx) {
                   *all ? "; there are:" : "; there are none", all);
 }
 
-static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_device_facts *facts) {
+static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_device_needs needs,
+                                    struct fut_device_facts *facts) {
   static const char *const files[] = {"libOpenCL.so.1", "libOpenCL.so",
                                       "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
   static const char *const names[] = {FUT_OPENCL_FUNCTIONS(FUT_NAME) NULL};
@@ -169,12 +213,14 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
   const char *missing = fut_find_functions(library, names, &driver->cl);
   if (missing) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the OpenCL library has no %s", missing);
   pthread_mutex_lock(&listing);
-  int status = fut_choose_device(ctx), code = 0;
+  int status = fut_choose_device(ctx, needs), code = 0;
   pthread_mutex_unlock(&listing);
   if (status) return status;
   uint32_t units = 1;
   driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_NAME, sizeof facts->name - 1, facts->name, NULL);
-  driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DRIVER_VERSION, sizeof facts->identity - 1, facts->identity, NULL);
+  driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DRIVER_VERSION, 255, facts->identity, NULL);
+  facts->is_coherent = fut_choose_atomics(ctx);
+  strcat(facts->identity, driver->atomics);
   driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_GLOBAL_MEM_SIZE, sizeof facts->bytes, &facts->bytes, NULL);
   driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
   facts->processors = units;
@@ -186,13 +232,14 @@ static FUT_COLD int fut_driver_open(struct futhark_context *ctx, struct fut_devi
 static FUT_COLD int fut_build(struct futhark_context *ctx) {
   struct fut_driver *driver = fut_driver(ctx);
   const struct fut_device_options *options = &ctx->cfg->device;
-  size_t room = 128;
+  size_t room = 128 + sizeof driver->atomics;
   for (int at = 0; at < options->build_option_count; at++) room += 1 + strlen(options->build_options[at]);
   char *words = malloc(room);
   if (!words) return FUT_CL_OUT_OF_HOST_MEMORY;
   uint64_t floats = 0;
   driver->cl.clGetDeviceInfo(driver->device, FUT_CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
   strcpy(words, floats & FUT_CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w");
+  strcat(words, driver->atomics);
   if (driver->miscompiles_barriers) strcat(words, " -cl-opt-disable");
   for (int at = 0; at < options->build_option_count; at++) strcat(strcat(words, " "), options->build_options[at]);
   int code = driver->cl.clBuildProgram(driver->program, 1, &driver->device, words, NULL, NULL);

@@ -7,7 +7,7 @@ struct fut_device_options {
   char **build_options;
   int build_option_count, unified_memory;
   int64_t group_size, groups, threshold;
-  bool has_threshold;
+  bool has_threshold, shuns_device_atomics;
   // Whether there was no memory for a setting.
   bool is_incomplete;
 };
@@ -45,6 +45,7 @@ static FUT_COLD bool fut_tune_device(struct fut_device_options *options, const c
   if (!strcmp(name, "default_thread_block_size") || !strcmp(name, "default_group_size")) options->group_size = value;
   else if (!strcmp(name, "default_grid_size") || !strcmp(name, "default_num_groups")) options->groups = value;
   else if (!strcmp(name, "default_threshold")) options->threshold = value, options->has_threshold = true;
+  else if (!strcmp(name, "device_atomics")) options->shuns_device_atomics = value == 0;
   else return false;
   return true;
 }

@@ -112,7 +112,7 @@ static FUT_COLD int fut_start_device(struct futhark_context *ctx, struct fut_dev
   device->kernels = calloc((size_t)program->kernel_count + 1, sizeof *device->kernels);
   if (!device->kernels || options->is_incomplete) return fut_fail_on_host(ctx);
   for (int at = 0; at < program->kernel_count; at++) device->kernels[at].arena_bytes = FUT_FIRST_ARENA;
-  if (fut_driver_open(ctx, &device->facts)) return ctx->status;
+  if (fut_driver_open(ctx, program->needs, &device->facts)) return ctx->status;
   if (ctx->cfg->logging) fprintf(ctx->log, "using the device %s\n", device->facts.name);
   device->group_size = FUT_MOST_THREADS;
   while (options->group_size > 0 && device->group_size > options->group_size) device->group_size /= 2;

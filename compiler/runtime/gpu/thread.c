@@ -8,12 +8,29 @@
 #define FUT_LIKELY(condition) (condition)
 #define FUT_UNLIKELY(condition) (condition)
 #define FUT_AS_WRITTEN (void)0
+#ifndef FUT_LOAD32
+#define FUT_LOAD32(address) (*(volatile FUT_GLOBAL uint32_t *)(address))
+#define FUT_LOAD64(address) (*(volatile FUT_GLOBAL uint64_t *)(address))
+#define FUT_STORE32(address, value) (FUT_LOAD32(address) = (value))
+#define FUT_STORE64(address, value) (FUT_LOAD64(address) = (value))
+#endif
+// Only a program that has doubles needs a device with them.
+#if FUT_USES_DOUBLES
+typedef double fut_widest;
+#else
+typedef float fut_widest;
+#endif
+#if FUT_IS_COHERENT
+#define FUT_TICKET(address) FUT_ADD64(address, (uint64_t)1)
+#else
+#define FUT_TICKET(address) 0
+#endif
 
 union fut_cell {
   uint32_t u32;
   uint64_t u64;
   float f32;
-  double f64;
+  fut_widest f64;
 };
 
 struct fut_thread {
@@ -74,7 +91,7 @@ static inline bool fut_claim(struct fut_thread *ctx, int64_t failure) {
 static inline void fut_notice_failure(struct fut_thread *ctx) {
   if (!ctx->may_fail) return;
   FUT_FENCE;
-  if (*(volatile FUT_GLOBAL uint32_t *)ctx->control != 0) ctx->has_failed = true;
+  if (FUT_LOAD32(ctx->control) != 0) ctx->has_failed = true;
 }
 
 static inline void fut_report(struct fut_thread *ctx, int at, uint64_t bits) {
@@ -85,7 +102,7 @@ static inline void fut_report(struct fut_thread *ctx, int at, uint64_t bits) {
 static inline bool fut_swap_part(FUT_GLOBAL char *address, uint32_t mask, uint32_t expected, uint32_t value) {
   uint32_t offset = (uint32_t)((size_t)address & 3), shift = 8 * offset;
   FUT_GLOBAL uint32_t *word = (FUT_GLOBAL uint32_t *)(address - offset);
-  uint32_t others = *(volatile FUT_GLOBAL uint32_t *)word & ~(mask << shift), old = others | expected << shift;
+  uint32_t others = FUT_LOAD32(word) & ~(mask << shift), old = others | expected << shift;
   return FUT_SWAP32(word, old, others | value << shift) == old;
 }
 
@@ -116,11 +133,11 @@ static inline void fut_add_f64(FUT_GLOBAL double *address, double value) {
 }
 
 static inline void fut_add_shared_f32(FUT_LOCAL float *address, float value) {
-  FUT_ADD_FLOAT(FUT_LOCAL, uint32_t, FUT_SWAP32, fut_bits_of_f32, fut_f32_of_bits)
+  FUT_ADD_FLOAT(FUT_LOCAL, uint32_t, FUT_SHARED_SWAP32, fut_bits_of_f32, fut_f32_of_bits)
 }
 
 static inline void fut_add_shared_f64(FUT_LOCAL double *address, double value) {
-  FUT_ADD_FLOAT(FUT_LOCAL, uint64_t, FUT_SWAP64, fut_bits_of_f64, fut_f64_of_bits)
+  FUT_ADD_FLOAT(FUT_LOCAL, uint64_t, FUT_SHARED_SWAP64, fut_bits_of_f64, fut_f64_of_bits)
 }
 
 static inline FUT_GLOBAL uint32_t *fut_lock_of(struct fut_thread *ctx, int64_t position) {

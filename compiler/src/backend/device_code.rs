@@ -55,6 +55,8 @@ pub enum Atomic {
     Swap(Value, Value),
     /// Adds a number of 4 or 8 bytes, and for an integer gives the bits that were there.
     Add(Value),
+    /// Adds 1 to a `u64` and gives what was there, if the device [is coherent](DeviceBuilder::is_coherent).
+    Ticket,
     /// Says whether this thread now has the lock for the offset, which many offsets share.
     TryLock,
     Unlock,
@@ -72,6 +74,8 @@ pub trait DeviceBuilder {
     fn group_size(&mut self) -> Value;
     /// On the host, the value of a threshold that is not tuned by its name.
     fn threshold(&mut self, default: Value) -> Value;
+    /// On either side, whether a group can wait for what another writes in the same launch.
+    fn is_coherent(&mut self) -> Value;
 
     fn coordinate(&mut self, coordinate: Coordinate) -> Value;
     /// An array that a group shares. It is only for loads, stores and atomics of 4 or 8 bytes.

@@ -43,6 +43,7 @@ static void compile(nvrtcProgram program) {
     return NVRTC_SUCCESS; \
   }
 
+SUCCEEDS(nvrtcVersion, (int *major, int *minor), *major = 12, *minor = 0)
 SUCCEEDS(nvrtcGetNumSupportedArchs, (int *count), *count = 1)
 SUCCEEDS(nvrtcGetSupportedArchs, (int *architectures), *architectures = 90)
 SUCCEEDS(nvrtcCreateProgram,

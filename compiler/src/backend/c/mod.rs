@@ -39,8 +39,7 @@ fn header(declarations: &str, backend: Backend) -> String {
 /// The header and the source file.
 pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, mut builder: CBuilder, backend: Backend) -> (String, String) {
     let (declarations, definitions) = api::write(api, &builder, backend);
-    let device =
-        builder.take_device().map(|(device, text)| device.description(&runtime::around_kernels(&text, backend)));
+    let device = builder.take_device().map(|(device, text)| device.description(&text, backend));
     let names: String = calls.tunables.iter().map(|name| string(name) + ", ").collect();
     let classes: String = calls.tunables.iter().map(|name| string(calls.class_of_tunable(name)) + ", ").collect();
     let (tunables, cells) = (calls.tunables.len(), lowered.global_cells);

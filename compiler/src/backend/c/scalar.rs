@@ -71,9 +71,9 @@ fn convert(operand: &str, from: Scalar, to: Scalar) -> String {
         _ if from == to => operand.to_owned(),
         (Scalar::F16, _) => convert(&format!("fut_from_half({operand})"), Scalar::F32, to),
         (_, Scalar::Bool) => format!("{operand} != 0"),
-        (_, Scalar::F16) => format!("fut_to_half((double){operand})"),
+        (_, Scalar::F16) => format!("fut_to_half((fut_widest){operand})"),
         (Scalar::F32 | Scalar::F64, Scalar::I32 | Scalar::I64) => {
-            format!("({})fut_truncate_signed({operand}, -0x1p{})", scalar_type(to), 8 * to.size() - 1)
+            format!("({})fut_truncate_signed({operand}, -0x1p{}f)", scalar_type(to), 8 * to.size() - 1)
         }
         _ if from.is_float() && to.is_integer() => format!("({})fut_truncate({operand})", scalar_type(to)),
         _ => format!("({}){operand}", scalar_type(to)),

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::CBuilder;
 use super::function::{Function, Signature};
-use crate::backend::c::{scalar, text};
+use crate::Backend;
+use crate::backend::c::{runtime, scalar, text};
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Kind, Routine, Value};
 use crate::backend::device_code::{Access, Argument, Atomic, Coordinate, DeviceBuilder, MOST_THREADS, Worker};
 use crate::ir::Constant;
@@ -27,6 +28,9 @@ pub struct Device {
     /// The host's statement for each failure of a thread, by its number.
     failures: FxHashMap<String, usize>,
     tables: Vec<u8>,
+    /// Whether some devices of this back end are not coherent.
+    may_be_incoherent: bool,
+    has_long_atomics: bool,
     /// Whether each routine allocates, and what it calls.
     pub(super) effects: FxHashMap<usize, (bool, Vec<usize>)>,
 }
@@ -34,10 +38,15 @@ pub struct Device {
 struct Kernel {
     parameters: String,
     may_fail: bool,
+    takes_locks: bool,
     effects: (bool, Vec<usize>),
 }
 
 impl Device {
+    pub(super) fn new(backend: Backend) -> Self {
+        Self { may_be_incoherent: backend == Backend::OpenCl, ..Self::default() }
+    }
+
     pub(super) fn failure(&mut self, statement: String) -> usize {
         let next = self.failures.len();
         *self.failures.entry(statement).or_insert(next)
@@ -60,13 +69,22 @@ impl Device {
             })
     }
 
-    /// The C that defines `fut_device_program`, whose kernels have this source.
-    pub fn description(&self, source: &str) -> String {
+    /// The C that defines `fut_device_program`, given the text of the program's own kernels.
+    pub fn description(&self, kernels: &str, backend: Backend) -> String {
+        let has_doubles = kernels.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == "double");
+        let source = format!(
+            "#define FUT_USES_DOUBLES {}\n{}",
+            u8::from(has_doubles),
+            runtime::around_kernels(kernels, backend)
+        );
         let lines: String = source.lines().map(|line| format!("\n  {},", text::string(line))).collect();
         let (mut kernels, known) = (String::new(), &mut FxHashMap::default());
-        for (number, Kernel { parameters, may_fail, effects }) in self.kernels.iter().enumerate() {
+        for (number, Kernel { parameters, may_fail, takes_locks, effects }) in self.kernels.iter().enumerate() {
             let allocates = self.allocates(effects, known);
-            _ = write!(kernels, "\n  {{\"fut_kernel{number}\", \"{parameters}\", {may_fail}, {allocates}}},");
+            _ = write!(
+                kernels,
+                "\n  {{\"fut_kernel{number}\", \"{parameters}\", {may_fail}, {allocates}, {takes_locks}}},"
+            );
         }
         let row = |bytes: &[u8]| bytes.iter().fold("\n  ".to_owned(), |row, byte| format!("{row}{byte},"));
         let tables: String = self.tables.chunks(32).map(row).collect();
@@ -75,15 +93,17 @@ impl Device {
         let cases: String = failures.iter().map(|(number, it)| format!("  case {number}: {it}; return;\n")).collect();
         format!(
             "\nstatic const char *const fut_source_lines[] = {{{lines}\n  NULL}};\n\
-             static const struct fut_kernel fut_kernels[] = {{{kernels}\n  {{NULL, NULL, false, false}}}};\n\
+             static const struct fut_kernel fut_kernels[] = {{{kernels}\n  {{NULL, NULL, false, false, false}}}};\n\
              static const unsigned char fut_tables[] = {{{tables} 0}};\n\n\
              static FUT_COLD void fut_describe(struct futhark_context *ctx, int64_t failure, const union fut_cell *values) {{\n  \
              (void)values;\n  switch (failure) {{\n{cases}  \
              default: fut_fail(ctx, FUTHARK_PROGRAM_ERROR, \"unchecked code has gone outside an array\");\n  }}\n}}\n\n\
              static const struct fut_device_program *fut_device_program(void) {{\n  \
-             static const struct fut_device_program program = {{fut_source_lines, fut_kernels, {}, fut_tables, {}, fut_describe}};\n  \
+             static const struct fut_device_program program = {{fut_source_lines, fut_kernels, {}, {{{has_doubles}, {}}}, \
+             fut_tables, {}, fut_describe}};\n  \
              return &program;\n}}\n",
             self.kernels.len(),
+            self.has_long_atomics,
             self.tables.len(),
         )
     }
@@ -209,7 +229,7 @@ impl DeviceBuilder for CBuilder {
         let number = *device.known_kernels.entry(text).or_insert_with_key(|text| {
             _ = write!(device.definitions, "\n{kind} fut_kernel{}{text}", device.kernels.len());
             let effects = (kernel.allocates, kernel.callees);
-            device.kernels.push(Kernel { parameters: letters, may_fail, effects });
+            device.kernels.push(Kernel { parameters: letters, may_fail, takes_locks: kernel.takes_locks, effects });
             device.kernels.len() - 1
         });
         let (share, amount) = match worker {
@@ -235,6 +255,11 @@ impl DeviceBuilder for CBuilder {
     fn threshold(&mut self, default: Value) -> Value {
         let call = format!("fut_threshold(ctx, {})", self.read(default));
         self.define(Kind::I64, &call)
+    }
+
+    fn is_coherent(&mut self) -> Value {
+        let flag = if self.function.is_on_device { "FUT_IS_COHERENT" } else { "ctx->device->facts.is_coherent" };
+        if self.device_mut().may_be_incoherent { self.define(Kind::Scalar(Scalar::Bool), flag) } else { Value::TRUE }
     }
 
     fn coordinate(&mut self, coordinate: Coordinate) -> Value {
@@ -278,23 +303,33 @@ impl DeviceBuilder for CBuilder {
         let (width, bits) = (8 * ty.size(), Scalar::signed_of(ty.size()).unsigned());
         let (element, offset) = (format!("({} + {})", self.read(address), self.read(offset)), self.read(offset));
         let is_shared = self.function.shared_arrays.contains(&address);
-        let (space, add) = if is_shared { ("FUT_LOCAL", "fut_add_shared") } else { ("FUT_GLOBAL", "fut_add") };
+        let (space, add, prefix) =
+            if is_shared { ("FUT_LOCAL", "fut_add_shared", "FUT_SHARED") } else { ("FUT_GLOBAL", "fut_add", "FUT") };
+        self.device_mut().has_long_atomics |= width == 64 && matches!(atomic, Atomic::Swap(..) | Atomic::Add(_));
+        self.function.takes_locks |= matches!(atomic, Atomic::TryLock);
+        let is_global_word = !is_shared && width >= 32;
         let (word, truth) = (format!("{space} uint{width}_t *"), Some(Scalar::Bool));
         let (result, expression) = match atomic {
+            Atomic::Load if is_global_word => (Some(bits), format!("FUT_LOAD{width}{element}")),
+            Atomic::Store(value) if is_global_word => {
+                (None, format!("FUT_STORE{width}({element}, {})", self.read(value)))
+            }
+            Atomic::Ticket => (Some(bits), format!("FUT_TICKET{element}")),
             Atomic::Load => (Some(bits), format!("*(volatile {word}){element}")),
             Atomic::Store(value) => (None, format!("*(volatile {word}){element} = {}", self.read(value))),
             Atomic::Swap(old, new) => {
                 let (old, new, mask) = (self.read(old), self.read(new), u64::MAX >> (64 - width));
                 match width {
-                    32.. => {
-                        (truth, format!("FUT_SWAP{width}(({word}){element}, {old}, (uint{width}_t){new}) == {old}"))
-                    }
+                    32.. => (
+                        truth,
+                        format!("{prefix}_SWAP{width}(({word}){element}, {old}, (uint{width}_t){new}) == {old}"),
+                    ),
                     _ => (truth, format!("fut_swap_part((FUT_GLOBAL char *){element}, {mask}, {old}, {new})")),
                 }
             }
             Atomic::Add(value) if ty.is_float() => (None, format!("{add}_{ty}({element}, {})", self.read(value))),
             Atomic::Add(value) => {
-                (Some(bits), format!("FUT_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
+                (Some(bits), format!("{prefix}_ADD{width}(({word}){element}, (uint{width}_t){})", self.read(value)))
             }
             Atomic::TryLock => (truth, format!("fut_try_lock(ctx, {offset})")),
             Atomic::Unlock => (None, format!("fut_unlock(ctx, {offset})")),

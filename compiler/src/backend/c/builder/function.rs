@@ -40,6 +40,7 @@ pub struct Function {
     /// The locals that are those arrays.
     pub shared_arrays: Vec<Value>,
     pub allocates: bool,
+    pub takes_locks: bool,
     pub callees: Vec<usize>,
 }
 

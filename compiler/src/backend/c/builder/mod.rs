@@ -32,7 +32,7 @@ pub struct CBuilder {
 
 impl CBuilder {
     pub fn new(backend: Backend) -> Self {
-        Self { device: backend.is_gpu().then(Device::default), ..Self::default() }
+        Self { device: backend.is_gpu().then(|| Device::new(backend)), ..Self::default() }
     }
 
     pub fn name(&self, routine: Routine) -> &str {
@@ -61,6 +61,10 @@ impl CBuilder {
     /// Spells an operand of the next line.
     fn read(&mut self, value: Value) -> String {
         match value {
+            // The word shows that the program needs a device with doubles.
+            Value::Constant(constant) if self.function.is_on_device && constant.ty == Scalar::F64 => {
+                format!("((double){})", text::constant(constant))
+            }
             Value::Constant(constant) => text::constant(constant),
             Value::Local(local) => {
                 self.function.reads.push(local);

@@ -128,6 +128,9 @@ impl<'p> Lowering<'_, 'p> {
         }
         let scanned = main.parts.iter().filter(|part| part.role == Role::Scan).flat_map(|part| &part.components);
         let relay = self.new_relay(&Vec::from_iter(scanned.map(|it| it.0)), partial_count, &mut holders);
+        if let Some(words) = &relay {
+            self.post_ahead(nest, &main, (cut, items, width), words, is_cut);
+        }
         self.through_chunks(nest, &main, (cut, items, width), &results, relay);
         if !reductions.is_empty() {
             self.code.begin_if(is_cut);
@@ -225,14 +228,9 @@ impl<'p> Lowering<'_, 'p> {
         self.launch_groups(nest, size, sets, |this, item, cut, outputs, [results, relay]| {
             let words = relay.first().map(|words| words[0]);
             let item = words.map_or(item, |words| this.take_turn(words, cut.chunks, item));
-            let is_single = nest.levels.iter().rev().skip(1).all(|level| level.sweep.count.as_integer() == Some(1));
-            let (segment, chunk) = if is_single { (Value::ZERO, item) } else { this.divide(item, cut.chunks) };
-            let window = nest.grid.run.map(|run| this.divide(cut.chunk_length, Value::size(run)).0);
-            let relay =
-                words.zip(window).map(|(words, window)| Relay { words, item, chunk, chunks: cut.chunks, window });
-            this.enter(nest, nest.levels.len() - 1, segment, |this, around| {
+            this.in_chunk(nest, pass, (cut, item), |this, around, [segment, chunk], range| {
+                let relay = words.map(|words| this.relay(nest, cut, words, [item, chunk]));
                 let state = this.begin_pass(pass.it, pass.it.guard(), outputs, around);
-                let range = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
                 let staged = nest.grid.run.map(|longest| this.chunk(range, longest, nest.grid.is_light));
                 let runs = staged.as_ref().map(|chunk| (chunk.run, chunk.longest_run));
                 let parts: Vec<_> = pass.parts.iter().map(|it| this.begin_part(it, &state, chunk, runs)).collect();
@@ -247,6 +245,66 @@ impl<'p> Lowering<'_, 'p> {
                 }
             });
         });
+    }
+
+    /// Enters an item's segment. `emit` gets the indices around it, the segment and the chunk, and the chunk's range.
+    fn in_chunk(
+        &mut self,
+        nest: &Nest<'_, 'p>,
+        pass: &Pass<'_>,
+        (cut, item): (Cut, Value),
+        emit: impl FnOnce(&mut Self, &[Value], [Value; 2], (Value, Value)),
+    ) {
+        let is_single = nest.levels.iter().rev().skip(1).all(|level| level.sweep.count.as_integer() == Some(1));
+        let (segment, chunk) = if is_single { (Value::ZERO, item) } else { self.divide(item, cut.chunks) };
+        self.enter(nest, nest.levels.len() - 1, segment, |this, around| {
+            let range = this.share_of(Value::ZERO, this.value(pass.it.sweep.count), cut.chunk_length, chunk);
+            emit(this, around, [segment, chunk], range);
+        });
+    }
+
+    fn relay(&mut self, nest: &Nest<'_, '_>, cut: Cut, words: Value, [item, chunk]: [Value; 2]) -> Relay {
+        let window = self.divide(cut.chunk_length, Value::size(nest.grid.run.expect("a scan has runs"))).0;
+        Relay { words, item, chunk, chunks: cut.chunks, window }
+    }
+
+    /// On a device that is not coherent, makes all the posts of a scan before it runs.
+    fn post_ahead(
+        &mut self,
+        nest: &Nest<'_, 'p>,
+        pass: &Pass<'_>,
+        size: (Cut, Value, Value),
+        words: &View,
+        is_cut: Value,
+    ) {
+        let is_coherent = self.code.device().is_coherent();
+        if is_coherent == Value::TRUE {
+            return;
+        }
+        let scans = pass.parts.iter().find(|part| part.role == Role::Scan).expect("only a scan has a relay");
+        let (words, longest) = (vec![vec![words.clone()]], nest.grid.run.expect("a scan has runs"));
+        let is_incoherent = self.code.scalar(ScalarOp::Not, &[is_coherent], Scalar::Bool);
+        let is_needed = self.test(ScalarOp::And, is_incoherent, is_cut);
+        self.code.begin_if(is_needed);
+        self.launch_groups(nest, size, [(&words, Access::Write)], |this, item, cut, outputs, [words]| {
+            this.in_chunk(nest, pass, (cut, item), |this, around, [_, chunk], range| {
+                let relay = this.relay(nest, cut, words[0][0], [item, chunk]);
+                let state = this.begin_pass(pass.it, pass.it.guard(), outputs, around);
+                let staged = this.chunk(range, longest, false);
+                let scans = this.begin_part(scans, &state, chunk, Some((staged.run, longest)));
+                this.post_total(pass, &scans, &staged, &relay);
+            });
+        });
+        let by_segment = (size.0, size.0.segments, size.0.chunks);
+        self.launch_groups(nest, by_segment, [(&words, Access::Update)], |this, segment, cut, _, [words]| {
+            this.enter(nest, nest.levels.len() - 1, segment, |this, _| {
+                let first = this.multiply(segment, cut.chunks);
+                let relay = this.relay(nest, cut, words[0][0], [first, Value::ZERO]);
+                let monoid = this.monoid(&scans.factors, (small(1), 1));
+                this.carry_through_windows(&relay, &monoid);
+            });
+        });
+        self.code.end_if();
     }
 
     pub(super) fn begin_pass(

@@ -6,10 +6,13 @@
 //!
 //! Groups take chunks in the order in which they start, so one only ever waits for another that is running. A post is in
 //! words that each have a flag beside 32 bits of it, and so needs no fence.
+//!
+//! On a device that is not coherent, no group may wait. A first pass then posts every chunk's own total, and a small
+//! kernel turns the last post of each window into that of the segment so far. The scan finds all of them in place.
 
 use super::atomics::bits_of;
 use super::group::Monoid;
-use crate::backend::code::{Holder, Kind, Value};
+use crate::backend::code::{Holder, Kind, LoopHint, Value};
 use crate::backend::device_code::Atomic;
 use crate::backend::lower::Lowering;
 use crate::backend::lower::view::View;
@@ -60,8 +63,9 @@ impl Lowering<'_, '_> {
         let (turn, is_cut) = (self.code.device().shared(Scalar::I64, 1), self.test(ScalarOp::Less, Value::ONE, chunks));
         self.once(Value::TRUE, |this| {
             let item = this.code.variable(Kind::I64, own);
-            this.code.begin_if(is_cut);
-            let taken = this.code.device().atomic(Atomic::Add(word(1)), words, Value::ZERO);
+            let takes_ticket = this.if_coherent(is_cut);
+            this.code.begin_if(takes_ticket);
+            let taken = this.code.device().atomic(Atomic::Ticket, words, Value::ZERO);
             let taken = this.code.scalar(ScalarOp::Convert, &[taken], Scalar::I64);
             this.code.assign(item, taken);
             this.code.end_if();
@@ -73,12 +77,18 @@ impl Lowering<'_, '_> {
         item
     }
 
+    fn if_coherent(&mut self, condition: Value) -> Value {
+        let is_coherent = self.code.device().is_coherent();
+        self.test(ScalarOp::And, is_coherent, condition)
+    }
+
     /// Gives the total of the earlier chunks, and puts that ahead of this one's in the variables `total`.
     pub(super) fn pass_total_on(&mut self, relay: &Relay, monoid: &Monoid<'_>, total: &[Value]) -> Vec<Value> {
         let mask = self.arithmetic(ScalarOp::Subtract, relay.window, Value::ONE);
         let in_window = self.arithmetic(ScalarOp::And, relay.chunk, mask);
         let (rank, next) = (self.add(in_window, Value::ONE), self.add(relay.chunk, Value::ONE));
         let has_reader = self.test(ScalarOp::Less, next, relay.chunks);
+        let has_reader = self.if_coherent(has_reader);
         let [posts_own, posts_all] = [ScalarOp::NotEqual, ScalarOp::Equal].map(|op| {
             let holds = self.test(op, rank, relay.window);
             self.test(ScalarOp::And, has_reader, holds)
@@ -86,14 +96,37 @@ impl Lowering<'_, '_> {
         self.once(posts_own, |this| this.post(relay, &monoid.types, total));
         let count = self.arithmetic(ScalarOp::Min, rank, relay.chunk);
         let first = self.arithmetic(ScalarOp::Subtract, relay.item, count);
-        let earlier = self.reduce_range(monoid, (first, count), |this, item| {
-            let mut offset = this.start_of_post(item, &monoid.types);
-            monoid.types.iter().map(|&ty| this.await_value(relay, ty, &mut offset)).collect()
-        });
+        let earlier = self.total_of_posts(relay, monoid, first, count);
         let so_far = self.joined(monoid, &earlier, total);
         self.assign_all(total, &so_far);
         self.once(posts_all, |this| this.post(relay, &monoid.types, total));
         earlier
+    }
+
+    fn total_of_posts(&mut self, relay: &Relay, monoid: &Monoid<'_>, first: Value, count: Value) -> Vec<Value> {
+        self.reduce_range(monoid, (first, count), |this, item| {
+            let mut offset = this.start_of_post(item, &monoid.types);
+            monoid.types.iter().map(|&ty| this.await_value(relay, ty, &mut offset)).collect()
+        })
+    }
+
+    /// Goes through the whole windows of the segment whose first chunk `relay` has, once each chunk has posted its own.
+    pub(super) fn carry_through_windows(&mut self, relay: &Relay, monoid: &Monoid<'_>) {
+        let so_far: Vec<Value> = monoid.types.iter().map(|&ty| self.code.device().shared(ty, 1)).collect();
+        self.once(Value::TRUE, |this| this.store_all(&so_far, Value::ZERO, &monoid.neutral));
+        let windows = self.divide(relay.chunks, relay.window).0;
+        let window = self.code.begin_for(Value::ZERO, windows, 1, LoopHint::None);
+        let before = self.multiply(window, relay.window);
+        let first = self.add(relay.item, before);
+        let added = self.total_of_posts(relay, monoid, first, relay.window);
+        self.once(Value::TRUE, |this| {
+            let earlier = this.load_all(&so_far, Value::ZERO);
+            let (total, end) = (this.joined(monoid, &earlier, &added), this.add(first, relay.window));
+            this.store_all(&so_far, Value::ZERO, &total);
+            let item = this.arithmetic(ScalarOp::Subtract, end, Value::ONE);
+            this.post(&Relay { item, ..*relay }, &monoid.types, &total);
+        });
+        self.code.end_loop();
     }
 
     /// The offset of the first word of an item's post.
@@ -106,7 +139,7 @@ impl Lowering<'_, '_> {
         self.code.scalar(op, &[a, b], Scalar::U64)
     }
 
-    fn post(&mut self, relay: &Relay, types: &[Scalar], values: &[Value]) {
+    pub(super) fn post(&mut self, relay: &Relay, types: &[Scalar], values: &[Value]) {
         let mut offset = self.start_of_post(relay.item, types);
         for (&ty, &value) in types.iter().zip(values) {
             let bits = self.recast(value, ty, bits_of(ty));

@@ -9,7 +9,7 @@ use super::relay::Relay;
 use crate::backend::code::{LoopHint, Value};
 use crate::backend::device_code::{Coordinate, MOST_THREADS};
 use crate::backend::lower::Lowering;
-use crate::backend::lower::sweep::State;
+use crate::backend::lower::sweep::{Loop, State};
 use crate::backend::lower::view::View;
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
@@ -56,12 +56,7 @@ impl Lowering<'_, '_> {
         let [scans, ordered] = [Role::Scan, Role::Ordered].map(|role| parts.iter().find(|part| part.role == role));
         let guard = pass.it.guard();
         if let Some(((preview, relay), scans)) = pass.preview.zip(relay).zip(scans) {
-            let added = self.begin_pass(preview, guard, &[], &[]);
-            let mut variables: Vec<Value> =
-                added.junctions.iter().map(|it| it.fields[0]).chain(added.position).collect();
-            variables.truncate(scans.own.len());
-            let staged = Some((&scans.monoid, &variables[..]));
-            self.stage(staged, chunk, |this, index, _| this.step(preview, guard, &added, index));
+            self.stage_preview(preview, pass, scans, chunk);
             self.scan_places(scans, chunk, &relay);
             // A failed thread adds nothing, so later totals are not the program's, and might index anywhere.
             self.code.device().notice_failure();
@@ -76,6 +71,24 @@ impl Lowering<'_, '_> {
             let added = self.reduce_group(&part.monoid, &sum);
             self.absorb(&part.monoid, &part.total, &added);
         }
+    }
+
+    /// Puts what each iteration adds to the scans in its place.
+    fn stage_preview(&mut self, preview: Loop<'_>, pass: &Pass<'_>, scans: &Running<'_>, chunk: &Chunk) {
+        let guard = pass.it.guard();
+        let added = self.begin_pass(preview, guard, &[], &[]);
+        let mut variables: Vec<Value> = added.junctions.iter().map(|it| it.fields[0]).chain(added.position).collect();
+        variables.truncate(scans.own.len());
+        self.stage(Some((&scans.monoid, &variables)), chunk, |this, index, _| this.step(preview, guard, &added, index));
+    }
+
+    /// Posts the chunk's own total of the scans, and does nothing else.
+    pub(super) fn post_total(&mut self, pass: &Pass<'_>, scans: &Running<'_>, chunk: &Chunk, relay: &Relay) {
+        self.stage_preview(pass.preview.expect("a scan has a preview"), pass, scans, chunk);
+        let sum = self.scan_own_run(&scans.monoid, chunk);
+        let added = self.reduce_group(&scans.monoid, &sum);
+        let total = self.joined(&scans.monoid, &scans.total, &added);
+        self.once(Value::TRUE, |this| this.post(relay, &scans.monoid.types, &total));
     }
 
     /// Runs each iteration with any variables set to the neutral element, and puts what it makes of them in its place.
