@@ -46,6 +46,10 @@ fn a_wheel_has_true_metadata_and_needs_no_compiler() {
     let mut pip = without_compilers(&folder, "python");
     succeeds(pip.args(["-m", "pip", "install", "--no-compile", "--target", "site"]).arg(archive(&folder)));
 
+    succeeds(
+        without_compilers(&folder, "python").arg(repository("tests/packaging/check_zip.py")).arg(archive(&folder)),
+    );
+
     let mut check = without_compilers(&folder, "python");
     check.args(["-B", "-S"]).arg(repository("tests/packaging/check_wheel.py")).arg(archive(&folder));
     let found: Value = serde_json::from_str(&succeeds(check.arg("out").env("PYTHONPATH", "site"))).unwrap();

@@ -1,22 +1,18 @@
 //! Wheels, in the "binary distribution format" of the Python packaging specifications.
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use flate2::Compression;
-use flate2::write::DeflateEncoder;
-use rawzip::time::UtcDateTime;
-use rawzip::{CompressionMethod, ZipArchiveWriter};
 use sha2::{Digest, Sha256};
+use zip::result::ZipResult;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::Archive;
 use crate::identity::{Identity, underscored};
 use crate::lang::common::VERSION;
 use crate::lang::python;
 use crate::{Error, Package, Result};
-
-/// The earliest date that a zip file can hold, so that the same package gives the same bytes.
-const DATE: i64 = 315_532_800;
 
 pub(super) fn pack(package: &Package, code: &[u8], platform: &str) -> Result<Archive> {
     let Identity { name, module, version, .. } = &package.identity;
@@ -41,17 +37,15 @@ pub(super) fn pack(package: &Package, code: &[u8], platform: &str) -> Result<Arc
     Ok(Archive { file_name: format!("{stem}-{tag}.whl"), bytes })
 }
 
-fn zip(files: &[(String, &[u8])]) -> Result<Vec<u8>, rawzip::Error> {
-    let mut archive = ZipArchiveWriter::new(Vec::new());
+/// PyPI refuses data descriptors, which a writer does without only if it can seek.
+fn zip(files: &[(String, &[u8])]) -> ZipResult<Vec<u8>> {
+    // This is the earliest date that a zip file can hold, so that the same package gives the same bytes.
+    let dated = SimpleFileOptions::default().last_modified_time(DateTime::default());
+    let options = dated.compression_method(CompressionMethod::Deflated).unix_permissions(0o644);
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, bytes) in files {
-        let file = archive.new_file(path.as_str()).compression_method(CompressionMethod::DEFLATE);
-        let (mut entry, config) =
-            file.unix_permissions(0o100_644).last_modified(UtcDateTime::from_unix(DATE)).start()?;
-        let mut writer = config.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
-        writer.write_all(bytes)?;
-        let (encoder, descriptor) = writer.finish()?;
-        encoder.finish()?;
-        entry.finish(descriptor)?;
+        archive.start_file(path, options)?;
+        archive.write_all(bytes)?;
     }
-    archive.finish()
+    archive.finish().map(Cursor::into_inner)
 }
