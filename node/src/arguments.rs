@@ -1,7 +1,7 @@
 //! The second step in taking arguments: borrowing buffers and consuming handles, while no JavaScript runs.
 
 use bindgen_fut_runtime::description::Param;
-use bindgen_fut_runtime::{Arguments, Context, HostArray, Value};
+use bindgen_fut_runtime::{Arguments, Consumed, Context, HostArray, Value};
 use smallvec::SmallVec;
 
 use crate::addon::Addon;
@@ -9,7 +9,7 @@ use crate::failure::{Failure, Result};
 use crate::node_api::Bytes;
 use crate::read::Given;
 use crate::scalars::convert_elements;
-use crate::wrapped::Held;
+use crate::wrapped::{Held, Pledge};
 
 /// The arguments of one call.
 pub(crate) type List<T> = SmallVec<[T; 4]>;
@@ -19,6 +19,12 @@ pub(crate) struct Argument<'s> {
     pub(crate) name: &'s str,
     pub(crate) consumed: bool,
     pub(crate) given: Given<'s>,
+}
+
+/// The arguments of an async call.
+pub(crate) struct Owned {
+    pub(crate) values: Vec<Value<'static>>,
+    pub(crate) consumed: Consumed,
 }
 
 impl Addon {
@@ -33,16 +39,17 @@ impl Addon {
         context: Option<Context>,
         params: &[Param],
         arguments: &[Argument<'_>],
-        action: impl FnOnce(&Context, &mut [Value<'_>]) -> bindgen_fut_runtime::Result<T> + Send,
+        action: impl FnOnce(&Context, &mut [Value<'_>], Consumed) -> bindgen_fut_runtime::Result<T> + Send,
     ) -> Result<(Context, T)> {
         let (mut taker, mut values) = (Taker::new(self, context), List::new());
         for argument in arguments {
             // SAFETY: the values end with this function, which runs no JavaScript.
             values.push(unsafe { taker.argument(argument)? });
         }
-        let context = taker.finish(params, &values)?;
-        let outcome = action(&context, &mut values)?;
-        Ok((context, outcome))
+        let (context, consumed) = taker.handles.finish_call(params, &values, || self.default_context())?;
+        let outcome = action(&context, &mut values, consumed);
+        taker.consumed.iter().filter(|held| !held.shared.is_live()).for_each(|held| held.release_memory());
+        Ok((context, outcome?))
     }
 
     /// The arguments with copies of their buffers, for a call that goes on while JavaScript runs.
@@ -51,17 +58,17 @@ impl Addon {
         context: Option<Context>,
         params: &[Param],
         arguments: &[Argument<'_>],
-    ) -> Result<(Context, Vec<Value<'static>>)> {
+    ) -> Result<(Context, Owned, Vec<Pledge>)> {
         let mut taker = Taker::new(self, context);
         // SAFETY: what each value borrows is copied at once.
         let values = arguments.iter().map(|argument| Ok(unsafe { taker.argument(argument)? }.into_owned()?));
         let values: Vec<_> = values.collect::<Result<_>>()?;
-        Ok((taker.finish(params, &values)?, values))
+        let (context, consumed) = taker.handles.finish_call(params, &values, || self.default_context())?;
+        Ok((context, Owned { values, consumed }, taker.consumed.into_iter().filter_map(Held::pledge).collect()))
     }
 }
 
 struct Taker<'a> {
-    addon: &'a Addon,
     handles: Arguments<'a>,
     consumed: Vec<&'a Held>,
 }
@@ -69,7 +76,7 @@ struct Taker<'a> {
 impl<'a> Taker<'a> {
     #[inline]
     fn new(addon: &'a Addon, context: Option<Context>) -> Self {
-        Self { addon, handles: Arguments::new(&addon.library, context), consumed: Vec::new() }
+        Self { handles: Arguments::new(&addon.library, context), consumed: Vec::new() }
     }
 
     /// # Safety
@@ -107,12 +114,5 @@ impl<'a> Taker<'a> {
                 value.ok_or_else(|| Failure::Internal("a handle has another library's tag".into()))?
             }
         })
-    }
-
-    #[inline]
-    fn finish(self, params: &[Param], values: &[Value<'_>]) -> Result<Context> {
-        let context = self.handles.finish_call(params, values, || self.addon.default_context())?;
-        self.consumed.iter().for_each(|held| held.release_memory());
-        Ok(context)
     }
 }

@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
+use bindgen_fut_runtime::Context;
 use bindgen_fut_runtime::description::Entry;
-use bindgen_fut_runtime::{Context, Value};
 
 use crate::addon::{Addon, Native};
-use crate::arguments::{Argument, List};
+use crate::arguments::{Argument, List, Owned};
 use crate::failure::{Failure, Result};
 use crate::node_api::{Call, Js};
 use crate::queue;
 use crate::scalar_entries::ScalarEntry;
 use crate::scalars::read_size;
-use crate::wrapped::Memory;
+use crate::wrapped::{Memory, Pledge};
 use crate::write::Writer;
 
 pub(crate) const NATIVES: &[(&str, Native)] = &[("entry", make_function)];
@@ -84,8 +84,8 @@ impl Target {
         let mut arguments = List::new();
         let context = self.read(addon, call, &mut arguments)?;
         let (context, result) =
-            addon.with_borrowed(context, &self.entry(addon).params, &arguments, |context, values| {
-                context.call(self.position, values)
+            addon.with_borrowed(context, &self.entry(addon).params, &arguments, |context, values, consumed| {
+                context.call_consuming(self.position, values, consumed)
             })?;
         Writer::new(addon, call.env(), &context, Memory::New).write(self.entry(addon).result, result)
     }
@@ -94,13 +94,15 @@ impl Target {
     fn call_async<'s>(self, addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
         let (promise, deferred) = call.env().promise()?;
         match self.copy_arguments(addon, call) {
-            Ok((context, values)) => queue::submit(addon, call.env(), context, self.position, values, deferred)?,
+            Ok((context, arguments, pledges)) => {
+                queue::submit(addon, call.env(), context, self.position, arguments, pledges, deferred)?
+            }
             Err(failure) => deferred.settle(Err(addon.exception(call.env(), &failure)?))?,
         }
         Ok(promise)
     }
 
-    fn copy_arguments(self, addon: &Addon, call: &Call<'_>) -> Result<(Context, Vec<Value<'static>>)> {
+    fn copy_arguments(self, addon: &Addon, call: &Call<'_>) -> Result<(Context, Owned, Vec<Pledge>)> {
         let mut arguments = List::new();
         let context = self.read(addon, call, &mut arguments)?;
         addon.owned(context, &self.entry(addon).params, &arguments)

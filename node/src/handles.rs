@@ -21,7 +21,7 @@ pub(crate) const NATIVES: &[(&str, Native)] = &[
     ("fromBytes", from_bytes),
     ("toBytes", |addon, call| copy_bytes(addon, call.env(), &this(addon, call)?.shared.get()?.to_bytes()?)),
     ("typeOf", |addon, call| call.env().number(this(addon, call)?.ty as f64)),
-    ("isLive", |addon, call| call.env().boolean(this(addon, call)?.shared.get().is_ok())),
+    ("isLive", |addon, call| call.env().boolean(this(addon, call)?.shared.is_live())),
     ("element", element),
     ("free", free),
     ("part", part),
@@ -71,7 +71,7 @@ fn build<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
         context,
         &[],
         &[Argument { name: "value", consumed: false, given }],
-        |context, values| Handle::build(context, ty, take(values, 0)).map_err(|error| error.in_parameter("value")),
+        |context, values, _| Handle::build(context, ty, take(values, 0)).map_err(|error| error.in_parameter("value")),
     )?;
     addon.wrap_handle(call.argument(0)?, handle, Memory::New)
 }
@@ -155,11 +155,12 @@ fn set<'s>(addon: &Rc<Addon>, call: &Call<'s>) -> Result<Js<'s>> {
         Argument { name: "value", consumed: false, given },
     ];
     let array = held.shared.get()?;
-    addon.with_borrowed(Some(array.context().clone()), &[], &arguments[1..], |_, values| {
+    addon.with_borrowed(Some(array.context().clone()), &[], &arguments[1..], |_, values, _| {
         // This reference must go before the array is consumed, or that would be done on a copy.
         { array }.check_set(&index, &values[0]).map_err(|error| error.in_parameter("value"))
     })?;
-    let (context, changed) = addon.with_borrowed(None, &[], &arguments, |context, values| {
+    let (context, changed) = addon.with_borrowed(None, &[], &arguments, |context, values, consumed| {
+        consumed.confirm();
         let array = Handle::new(context.clone(), ty, take(values, 0).into_owned()?);
         array.set(&index, take(values, 1)).map_err(|error| error.in_parameter("value"))
     })?;

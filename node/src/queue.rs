@@ -9,9 +9,10 @@ use std::rc::Rc;
 use bindgen_fut_runtime::{Context, Value};
 
 use crate::addon::Addon;
+use crate::arguments::Owned;
 use crate::failure::{Result, catch_panic};
 use crate::node_api::{Deferred, Env, Reference};
-use crate::wrapped::Memory;
+use crate::wrapped::{Memory, Pledge};
 use crate::write::Writer;
 
 /// The contexts that have async calls, each with those calls in order.
@@ -21,7 +22,8 @@ pub(crate) struct Queues(RefCell<Vec<(Context, VecDeque<Job>)>>);
 struct Job {
     entry: usize,
     /// Taken when the call starts.
-    arguments: Vec<Value<'static>>,
+    arguments: Option<Owned>,
+    pledges: Vec<Pledge>,
     deferred: Deferred,
     /// The result needs its class, even if the caller has let go of the module.
     _host: Reference,
@@ -48,10 +50,11 @@ pub(crate) fn submit(
     env: Env<'_>,
     context: Context,
     entry: usize,
-    arguments: Vec<Value<'static>>,
+    arguments: Owned,
+    pledges: Vec<Pledge>,
     deferred: Deferred,
 ) -> Result<()> {
-    let job = Job { entry, arguments, deferred, _host: Reference::strong(addon.host(env)?)? };
+    let job = Job { entry, arguments: Some(arguments), pledges, deferred, _host: Reference::strong(addon.host(env)?)? };
     let is_first = addon.queues.edit(&context, |jobs| {
         jobs.push_back(job);
         jobs.len() == 1
@@ -63,14 +66,14 @@ pub(crate) fn submit(
 }
 
 fn start_first(addon: &Rc<Addon>, env: Env<'_>, context: &Context) {
-    let take = |jobs: &mut VecDeque<Job>| jobs.front_mut().map(|job| (job.entry, std::mem::take(&mut job.arguments)));
-    let Some((entry, mut arguments)) = addon.queues.edit(context, take) else { return };
+    let take = |jobs: &mut VecDeque<Job>| jobs.front_mut().and_then(|job| Some((job.entry, job.arguments.take()?)));
+    let Some((entry, Owned { mut values, consumed })) = addon.queues.edit(context, take) else { return };
     let (worker, finisher) = (context.clone(), (Rc::clone(addon), context.clone()));
     // A process that exits during a call would take a GPU's driver down under it, so there Node has to wait.
     let spawn = if addon.library.description().backend.is_gpu() { Env::spawn_on_pool } else { Env::spawn_detached };
     let started = spawn(
         env,
-        Box::new(move || Ok(worker.call(entry, &mut arguments)?)),
+        Box::new(move || Ok(worker.call_consuming(entry, &mut values, consumed)?)),
         Box::new(move |env, outcome| finish_first(&finisher.0, env, &finisher.1, entry, outcome)),
     );
     if let Err(failure) = started {
@@ -86,6 +89,7 @@ fn finish_first(addon: &Rc<Addon>, env: Env<'_>, context: &Context, entry: usize
         .or_else(|failure| addon.exception(env, &failure).map(Err));
     let (job, others_wait) = addon.queues.edit(context, |jobs| (jobs.pop_front(), !jobs.is_empty()));
     let Some(job) = job else { return };
+    job.pledges.into_iter().for_each(Pledge::settle);
     match settlement.and_then(|settlement| job.deferred.settle(settlement)) {
         Ok(()) if others_wait => start_first(addon, env, context),
         Ok(()) => {}

@@ -1,7 +1,7 @@
 //! What our JavaScript objects hold.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use bindgen_fut_runtime::description::TypeId;
 use bindgen_fut_runtime::{Context, Handle, SharedHandle};
@@ -30,6 +30,27 @@ impl Held {
     /// To be called as soon as the handle is consumed or freed.
     pub(crate) fn release_memory(&self) {
         self.memory.take();
+    }
+
+    /// For an async call that has taken the handle, and may outlive this object.
+    pub(crate) fn pledge(&self) -> Option<Pledge> {
+        Some(Pledge { shared: self.shared.clone(), memory: Rc::downgrade(self.memory.borrow().as_ref()?) })
+    }
+}
+
+/// The memory of a handle that an async call has taken. It counts until the call ends, and still if that gives it back.
+pub(crate) struct Pledge {
+    shared: SharedHandle,
+    memory: Weak<ExternalMemory>,
+}
+
+impl Pledge {
+    /// To be called when the call has ended.
+    pub(crate) fn settle(self) {
+        // Any other holder is a handle to a part of the value.
+        if !self.shared.is_live() && self.memory.strong_count() == 1 {
+            self.memory.upgrade().inspect(|memory| memory.release());
+        }
     }
 }
 

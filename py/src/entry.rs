@@ -131,8 +131,8 @@ impl Entry {
                 None => values.push(reader.argument(&param.name, param.ty, param.consumed, argument)?),
             }
         }
-        let context = reader.finish_call(&entry.params, &values)?;
-        let result = binding.detach(py, || context.call(self.position, &mut values))?;
+        let (context, consumed) = reader.finish_call(&entry.params, &values)?;
+        let result = binding.detach(py, || context.call_consuming(self.position, &mut values, consumed))?;
         write_handle(self.binding.bind(py), runtime::Handle::new(context, entry.result, result))
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bindgen_fut_runtime::description::{Field, Kind, Param, TypeId};
-use bindgen_fut_runtime::{Arguments, Context, ScalarType, Value};
+use bindgen_fut_runtime::{Arguments, Consumed, Context, ScalarType, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -53,12 +53,14 @@ impl<'a, 'py> Reader<'a, 'py> {
 
     /// Consumes the handles that were read as consumed, and gives the context.
     pub(crate) fn finish(self) -> PyResult<Context> {
-        self.finish_call(&[], &[])
+        let (context, consumed) = self.finish_call(&[], &[])?;
+        consumed.confirm();
+        Ok(context)
     }
 
-    /// As [`Self::finish`], unless the call would refuse these values.
+    /// Takes those handles for a call, unless that would refuse these values.
     #[inline]
-    pub(crate) fn finish_call(self, params: &[Param], values: &[Value<'_>]) -> PyResult<Context> {
+    pub(crate) fn finish_call(self, params: &[Param], values: &[Value<'_>]) -> PyResult<(Context, Consumed)> {
         let Self { py, binding, handles, .. } = self;
         let default = || binding.default_context.get(py, &binding.library).map(Cow::into_owned);
         handles.finish_call(params, values, default).map_err(|error| binding.exception(py, error))

@@ -1,10 +1,11 @@
 //! Consumption for languages that can't move a value.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::description::{Kind, Param, TypeId};
 use crate::lower::{check_columns, wrong_context};
-use crate::{Context, Error, Handle, Library, Result, Value};
+use crate::{Context, Error, Handle, Library, Object, Result, Value};
 
 /// A handle as a garbage-collected object holds it: it may be consumed or freed while references to it remain.
 #[derive(Clone, Debug)]
@@ -12,14 +13,17 @@ pub struct SharedHandle(Arc<Mutex<Result<Handle, Gone>>>);
 
 #[derive(Clone, Copy, Debug)]
 enum Gone {
-    Consumed,
+    /// It comes back if its call is refused, unless it has been freed meanwhile.
+    Consumed {
+        is_freed: bool,
+    },
     Freed,
 }
 
 impl Gone {
     fn error(self) -> Error {
         Error::Consumed(match self {
-            Self::Consumed => "the value was consumed by an earlier call; use what that call returned".into(),
+            Self::Consumed { .. } => "the value was consumed by an earlier call; use what that call returned".into(),
             Self::Freed => "the value has been freed".into(),
         })
     }
@@ -47,9 +51,14 @@ impl SharedHandle {
         self.lock().as_ref().map(look).map_err(|gone| gone.error())
     }
 
+    /// Whether it is neither consumed nor freed.
+    pub fn is_live(&self) -> bool {
+        self.lock().is_ok()
+    }
+
     /// Consumes the handle.
     pub fn take(&self) -> Result<Handle> {
-        self.end(Gone::Consumed)
+        self.end(Gone::Consumed { is_freed: false })
     }
 
     /// Lets go of the value now. Doing so twice is harmless.
@@ -59,8 +68,50 @@ impl SharedHandle {
 
     fn end(&self, how: Gone) -> Result<Handle> {
         let mut state = self.lock();
-        let how = state.as_ref().err().copied().unwrap_or(how);
+        let how = match (&*state, how) {
+            (Err(Gone::Consumed { .. }), Gone::Freed) => Gone::Consumed { is_freed: true },
+            (Err(earlier), _) => *earlier,
+            (Ok(_), _) => how,
+        };
         std::mem::replace(&mut *state, Err(how)).map_err(Gone::error)
+    }
+
+    fn give_back(&self, handle: Handle) {
+        let mut state = self.lock();
+        if matches!(*state, Err(Gone::Consumed { is_freed: false })) {
+            *state = Ok(handle);
+        }
+    }
+}
+
+/// The handles that a call has taken. Dropping this gives them back, unless the entry has run.
+#[derive(Debug, Default)]
+pub struct Consumed {
+    /// Each with the value that was taken from it.
+    handles: Vec<(SharedHandle, Option<Handle>)>,
+    pub(crate) is_final: Cell<bool>,
+}
+
+impl Consumed {
+    /// Consumes them for good, for an operation that is not a call.
+    pub fn confirm(self) {
+        self.is_final.set(true);
+    }
+
+    /// How many references it has to an object. Nothing reads through them once the entry has run.
+    pub(crate) fn references_to(&self, object: &Object) -> usize {
+        self.handles.iter().filter_map(|(_, handle)| handle.as_ref()).map(|it| it.value().references_to(object)).sum()
+    }
+}
+
+impl Drop for Consumed {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.is_final.get() {
+            while let Some((shared, handle)) = self.handles.pop() {
+                handle.into_iter().for_each(|handle| shared.give_back(handle));
+            }
+        }
     }
 }
 
@@ -71,7 +122,7 @@ impl SharedHandle {
 pub struct Arguments<'l> {
     library: &'l Arc<Library>,
     context: Option<Context>,
-    consumed: Vec<SharedHandle>,
+    consumed: Consumed,
     /// The parameter and the device of each array that is borrowed on one.
     cuda_devices: Vec<(String, i32)>,
 }
@@ -80,7 +131,7 @@ impl<'l> Arguments<'l> {
     /// Starts on a call in `context`, or else in whichever its handles belong to.
     #[inline]
     pub fn new(library: &'l Arc<Library>, context: Option<Context>) -> Self {
-        Self { library, context, consumed: Vec::new(), cuda_devices: Vec::new() }
+        Self { library, context, consumed: Consumed::default(), cuda_devices: Vec::new() }
     }
 
     /// Notes that the argument of this parameter holds a [`Value::Cuda`] on this device.
@@ -102,35 +153,35 @@ impl<'l> Arguments<'l> {
             return Err(wrong_context());
         }
         if consumed {
-            self.consumed.push(shared.clone());
+            self.consumed.handles.push((shared.clone(), None));
         }
         Ok(Some(handle.into_value()))
     }
 
-    /// Settles on an open context, with `default` for a call that names none, and consumes the handles. It consumes
+    /// Settles on an open context, with `default` for a call that names none, and takes the handles. It takes
     /// nothing if the call would refuse these `values` for ragged rows, unequal columns or the wrong device.
     #[inline(always)]
     pub fn finish_call(
-        self,
+        mut self,
         params: &[Param],
         values: &[Value<'_>],
         default: impl FnOnce() -> Result<Context>,
-    ) -> Result<Context> {
+    ) -> Result<(Context, Consumed)> {
         let context = self.context.map_or_else(default, Ok)?;
         context.check_open()?;
         for (parameter, device) in &self.cuda_devices {
             context.check_cuda_device(*device).map_err(|error| error.in_parameter(parameter))?;
         }
-        if !self.consumed.is_empty() {
+        if !self.consumed.handles.is_empty() {
             for (param, value) in params.iter().zip(values) {
                 check_regular(&context, param.ty, value).map_err(|error| error.in_parameter(&param.name))?;
             }
         }
-        for handle in self.consumed {
+        for (shared, taken) in &mut self.consumed.handles {
             // It is already gone if it was given twice, and then the call sees that its memory is shared.
-            _ = handle.take();
+            *taken = shared.take().ok();
         }
-        Ok(context)
+        Ok((context, self.consumed))
     }
 }
 

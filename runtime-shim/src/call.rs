@@ -4,8 +4,8 @@ use crate::description::Entry;
 use crate::ffi::pointer_in;
 use crate::lower::Use;
 use crate::packed::Packed;
-use crate::session::{Session, is_size_error, zeroed_slots};
-use crate::{Context, Error, Result, Shape, Value};
+use crate::session::{Session, is_refusal_of_sizes, is_size_error, zeroed_slots};
+use crate::{Consumed, Context, Error, Result, Shape, Value};
 
 /// How many guesses at the sizes of unused variants are worth a copy of the arguments each.
 const MOST_GUESSES: usize = 8;
@@ -16,6 +16,17 @@ impl Context {
     /// A consumed argument is overwritten in place only if `arguments` holds the last reference to its memory.
     #[inline]
     pub fn call(&self, entry: usize, arguments: &mut [Value<'_>]) -> Result<Value<'static>> {
+        self.call_consuming(entry, arguments, Consumed::default())
+    }
+
+    /// As [`Self::call`], with the handles that were taken for it. They go back unless the entry's code begins.
+    #[inline]
+    pub fn call_consuming(
+        &self,
+        entry: usize,
+        arguments: &mut [Value<'_>],
+        consumed: Consumed,
+    ) -> Result<Value<'static>> {
         let entry = &self.library().description().entries[entry];
         if arguments.len() != entry.params.len() {
             let (name, needed, given) = (&entry.name, entry.params.len(), arguments.len());
@@ -26,8 +37,10 @@ impl Context {
                 self.stack_rows(param.ty, argument).map_err(|error| error.in_parameter(&param.name))?;
             }
         }
-        let result = match self.run(entry, arguments) {
-            Err(Error::Program(message)) if is_size_error(&message) => self.run_refitted(entry, arguments, message),
+        let result = match self.run(entry, arguments, &consumed) {
+            Err(Error::Program(message)) if is_size_error(&message) => {
+                self.run_refitted(entry, arguments, &consumed, message)
+            }
             result => result,
         };
         // What the entry overwrote must not be seen again.
@@ -40,16 +53,22 @@ impl Context {
     }
 
     #[inline]
-    fn run(&self, entry: &Entry, arguments: &mut [Value<'_>]) -> Result<Value<'static>> {
+    fn run(&self, entry: &Entry, arguments: &mut [Value<'_>], consumed: &Consumed) -> Result<Value<'static>> {
         // SAFETY: the session ends here, before the arguments do, and we have them to ourselves.
-        self.with_open_session(|session| unsafe { session.run(entry, arguments) })
+        self.with_open_session(|session| unsafe { session.run(entry, arguments, consumed) })
     }
 
     /// A sum made by the host has empty arrays in its unused variants, but its type may tie their sizes to other
     /// arrays, as in `(o: option ([n]f32)) (xs: [n]f32)`. The manifest doesn't say how, so we offer the shape of each
     /// array in the call, and let the entry's own check of sizes pick.
     #[cold]
-    fn run_refitted(&self, entry: &Entry, arguments: &[Value<'_>], message: String) -> Result<Value<'static>> {
+    fn run_refitted(
+        &self,
+        entry: &Entry,
+        arguments: &[Value<'_>],
+        consumed: &Consumed,
+        message: String,
+    ) -> Result<Value<'static>> {
         let library = self.library();
         let mut shapes: Vec<Shape> = Vec::new();
         let mut sums: Vec<(usize, Packed)> = Vec::new();
@@ -77,7 +96,7 @@ impl Context {
             for (at, packed) in &sums {
                 refitted[*at] = self.unpack(entry.params[*at].ty, &packed.with_unused_shape(&guess))?;
             }
-            match self.run(entry, &mut refitted) {
+            match self.run(entry, &mut refitted, consumed) {
                 Err(Error::Program(message)) if is_size_error(&message) => {}
                 result => return result,
             }
@@ -95,11 +114,12 @@ fn list_shapes(value: &Value<'_>, shapes: &mut Vec<Shape>) {
     }
 }
 
-impl Session<'_> {
+impl<'c> Session<'c> {
     /// # Safety
     /// The arguments outlive the session, and the caller owns them.
     #[inline]
-    unsafe fn run(&mut self, entry: &Entry, arguments: &[Value<'_>]) -> Result<Value<'static>> {
+    unsafe fn run(&mut self, entry: &Entry, arguments: &[Value<'_>], consumed: &'c Consumed) -> Result<Value<'static>> {
+        self.consumed = Some(consumed);
         let borrowed = if self.library.ty(entry.result).plain { Use::Read } else { Use::Share };
         let mut slots = zeroed_slots(entry.outputs.len());
         for (param, argument) in entry.params.iter().zip(arguments) {
@@ -115,8 +135,14 @@ impl Session<'_> {
                 unsafe { forfeit(self.engine(), pointer_in(part)) };
             }
         }
+        let has_run_before = consumed.is_final.replace(true);
         // SAFETY: the slots were lowered for this entry.
-        unsafe { self.produce(entry.function, &mut slots, entry.outputs.iter().map(|it| it.passing.c_type()))? };
+        unsafe { self.produce(entry.function, &mut slots, entry.outputs.iter().map(|it| it.passing.c_type())) }
+            .inspect_err(|error| {
+                if matches!(error, Error::Program(message) if is_refusal_of_sizes(message)) {
+                    consumed.is_final.set(has_run_before);
+                }
+            })?;
         let mut results = entry.outputs.iter().zip(&slots).map(|(output, &slot)| {
             // Of an opaque, `unique` says only that some part is.
             let is_array = output.passing.c_type().is_some_and(|c_type| self.library.array_ops(c_type).is_ok());

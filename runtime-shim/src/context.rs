@@ -148,7 +148,7 @@ impl Context {
 
     /// As [`Self::open_session`], but the session is never moved, which saves a small call a few copies of it.
     #[inline]
-    pub(crate) fn with_open_session<T>(&self, work: impl FnOnce(&mut Session<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_open_session<'c, T>(&'c self, work: impl FnOnce(&mut Session<'c>) -> Result<T>) -> Result<T> {
         let mut session = Session::new(self, self.lock()?);
         session.enter(None)?;
         self.check_open()?;

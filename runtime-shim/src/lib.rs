@@ -41,7 +41,7 @@ mod stored;
 pub mod typed;
 mod value;
 
-pub use arguments::{Arguments, SharedHandle};
+pub use arguments::{Arguments, Consumed, SharedHandle};
 pub use buffer::{Buffer, HostArray, UniqueMemory};
 pub use config::Config;
 pub use context::Context;

@@ -67,6 +67,10 @@ impl Object {
         &self.0.context
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn engine(&self) -> Slot {
         self.0.engine
     }
@@ -104,7 +108,8 @@ impl Object {
     /// Whether writing to it would change no other handle, view or constant. The caller owns `self`, so that no one
     /// can clone it afterwards.
     pub(crate) fn is_unshared(&self, session: &mut Session<'_>) -> bool {
-        if Arc::strong_count(&self.0) > 1 || slot_of(session.engine()) != self.engine() {
+        let in_reserve = session.consumed.map_or(0, |consumed| consumed.references_to(self));
+        if Arc::strong_count(&self.0) > 1 + in_reserve || slot_of(session.engine()) != self.engine() {
             return false;
         }
         // Reads through a reference that another thread has just dropped come before our writes. An upgrade acquires

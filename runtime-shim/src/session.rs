@@ -10,7 +10,7 @@ use crate::context::Engines;
 use crate::description::{CTypeId, FunctionId, Ops};
 use crate::ffi::{self, Pointer, Slot, pointer_in, slot_of};
 use crate::lock::Guard;
-use crate::{Buffer, Context, Error, HostArray, Library, Result};
+use crate::{Buffer, Consumed, Context, Error, HostArray, Library, Result};
 
 /// The arguments and results of one C function.
 pub(crate) type Slots = SmallVec<[Slot; 8]>;
@@ -38,6 +38,8 @@ pub(crate) struct Session<'c> {
     has_lent: bool,
     /// The objects that consumed arguments were built from. Each is here once, as nothing else refers to it.
     pub(crate) consumed_parts: Vec<Slot>,
+    /// The handles that the call has taken.
+    pub(crate) consumed: Option<&'c Consumed>,
     /// Whether the C context may be broken for good.
     suspect: bool,
 }
@@ -54,6 +56,7 @@ impl<'c> Session<'c> {
             temporaries: SmallVec::new(),
             has_lent: false,
             consumed_parts: Vec::new(),
+            consumed: None,
             suspect: false,
         }
     }
@@ -315,9 +318,20 @@ impl<'c> Session<'c> {
     }
 }
 
-/// Whether an entry refused the sizes of its arguments, which it does before it runs or writes anything.
+const WRONG_SIZES: &str = "entry point arguments have invalid sizes";
+
+/// Whether an entry failed for the sizes of its arguments.
 pub(crate) fn is_size_error(message: &str) -> bool {
-    message.contains("entry point arguments have invalid sizes")
+    message.contains(WRONG_SIZES)
+}
+
+/// Whether that happened before the entry's code began. The same words may come later: upstream checks a size that is
+/// an expression with an assertion, and a program's own assertion is quoted in its message.
+pub(crate) fn is_refusal_of_sizes(message: &str) -> bool {
+    let Some((before, _)) = message.split_once(WRONG_SIZES) else { return false };
+    let ends_a_place = |&at: &usize| before[..at].ends_with(|c: char| c.is_ascii_digit());
+    let end_of_place = before.match_indices(": ").map(|(at, _)| at).find(ends_a_place);
+    before == "Error: " || end_of_place.is_some_and(|at| &before[at..] == ": ")
 }
 
 impl Drop for Session<'_> {
@@ -344,6 +358,24 @@ impl Drop for Session<'_> {
         }
         if let Some(engines) = self.engines.take() {
             self.context.0.unlock(engines);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_check_before_an_entry_is_a_refusal() {
+        for (before, is_refusal) in [
+            ("Error: ", true),
+            ("notes: new/a.fut:1:7: ", true),
+            ("Error: Assertion is false: ", false),
+            ("a.fut:1:7: assertion is false: f \"b.fut:2:3: ", false),
+            ("", false),
+        ] {
+            assert_eq!(is_refusal_of_sizes(&format!("{before}{WRONG_SIZES}.")), is_refusal, "{before}");
         }
     }
 }

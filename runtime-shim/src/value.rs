@@ -75,6 +75,17 @@ impl Value<'_> {
         }
     }
 
+    /// How many times a C object occurs inside.
+    pub(crate) fn references_to(&self, wanted: &Object) -> usize {
+        match self {
+            Self::Array(Array { object, .. }) | Self::Object(object) => object.is(wanted).into(),
+            Self::Parts(values) | Self::Variant(_, values) | Self::Rows(_, values) => {
+                values.iter().map(|value| value.references_to(wanted)).sum()
+            }
+            Self::Scalar(_) | Self::Units(_) | Self::Host(_) | Self::Cuda(_) => 0,
+        }
+    }
+
     /// Stops at the first C object inside for which `test` holds.
     pub(crate) fn find_object(&self, test: &impl Fn(&Object) -> bool) -> Option<&Object> {
         match self {

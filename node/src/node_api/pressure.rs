@@ -37,7 +37,7 @@ thread_local! {
 /// Memory that counts towards collections until this is dropped.
 pub(crate) struct ExternalMemory {
     env: sys::napi_env,
-    bytes: usize,
+    bytes: Cell<usize>,
 }
 
 impl ExternalMemory {
@@ -46,20 +46,23 @@ impl ExternalMemory {
         const MOST: usize = 1 << 40;
         let bytes = bytes.min(MOST);
         UNREPORTED.set(UNREPORTED.get() + bytes);
-        Self { env: env.raw, bytes }
+        Self { env: env.raw, bytes: Cell::new(bytes) }
+    }
+
+    /// Stops counting it now.
+    pub(crate) fn release(&self) {
+        let (bytes, unreported) = (self.bytes.take(), UNREPORTED.get());
+        UNREPORTED.set(unreported.saturating_sub(bytes));
+        if bytes > unreported {
+            // SAFETY: our owner is an object, which Node finalizes before it lets go of the environment.
+            unsafe { sys::napi_adjust_external_memory(self.env, -(bytes - unreported).cast_signed() as i64, &mut 0) };
+        }
     }
 }
 
 impl Drop for ExternalMemory {
     fn drop(&mut self) {
-        let unreported = UNREPORTED.get();
-        UNREPORTED.set(unreported.saturating_sub(self.bytes));
-        if self.bytes > unreported {
-            // SAFETY: our owner is an object, which Node finalizes before it lets go of the environment.
-            unsafe {
-                sys::napi_adjust_external_memory(self.env, -(self.bytes - unreported).cast_signed() as i64, &mut 0)
-            };
-        }
+        self.release();
     }
 }
 

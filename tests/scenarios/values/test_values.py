@@ -106,6 +106,30 @@ def test_unequal_columns_are_refused_before_anything_is_consumed():
     assert values.add_xs(xs, {"x": [2], "y": [0]}).tolist() == [3]
 
 
+def test_a_call_that_is_refused_for_its_sizes_consumes_nothing():
+    xs = values.Array([1], np.float32)
+    with pytest.raises(values.ProgramError, match="invalid sizes"):
+        values.add_xs(xs, values.corners())
+    assert values.add_xs(xs, [Point(x=2, y=0)]).tolist() == [3]
+
+    def series():
+        return values.Series(id=0, samples=[1, 2])
+
+    samples, row = values.Array([1.0, 2.0]), series()
+    for arguments in [
+        (series(), Maybe.Some([5, 6]), values.SeriesArray([series()])),
+        ({"id": 0, "samples": samples}, Maybe.None_(), [row, row]),
+    ]:
+        before = repr(arguments)
+        with pytest.raises(values.ProgramError, match="invalid sizes"):
+            values.shift(*arguments, [7, 8, 9])
+        assert repr(arguments) == before
+        # Once the entry has begun, it may have written to them.
+        with pytest.raises(values.ProgramError, match="by"):
+            values.shift(*arguments, [-7, 8])
+        assert repr(arguments).count("consumed") == 3 + isinstance(arguments[2], list)
+
+
 def test_arrays_of_records_with_arrays_inside():
     rows = [values.Series(id=1, samples=[1, 2]), {"id": 2, "samples": np.array([3.0, 4.0])}]
     assert values.series_sums(rows).tolist() == [4, 9]

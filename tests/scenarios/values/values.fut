@@ -43,6 +43,12 @@ def or_else' [n] (m: maybe [n]) (fallback: [n]i32) : [n]i32 =
 
 entry or_else [n] (m: maybe [n]) (fallback: [n]i32) : [n]i32 = or_else' m fallback
 entry each_or_else [k] [n] (ms: [k]maybe [n]) (fallback: [n]i32) : [k][n]i32 = map (`or_else'` fallback) ms
+
+-- Each kind of handle, consumed.
+entry shift [k] [n] (s: *series [n]) (m: *maybe [n]) (rows: *[k]series [n]) (by: [n]i32) : (*[n]f64, i64) =
+  let samples = s.samples
+  in (samples with [0] = f64.i32 (or_else' m by)[0], assert (by[0] >= 0) (length rows))
+
 entry none (n: i64) : maybe [n] = #none
 entry size_of [n] (_: maybe [n]) : i64 = n
 entry or_zeros [k] [n] (ms: [k]maybe [n]) : [k][n]i32 = map (\m -> or_else' m (replicate n 0)) ms

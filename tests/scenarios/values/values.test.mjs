@@ -120,6 +120,31 @@ test("records with arrays, in an array", () => {
   assert.throws(() => values.seriesSums([...rows, { id: 0, samples: [] }]), { name: "RangeError", message: /`rows`/ });
 });
 
+test("a call that is refused for its sizes consumes nothing", async () => {
+  for (const shift of [async (...args) => values.shift(...args), values.promises.shift]) {
+    const [series, row] = [0, 1].map((id) => new values.Series({ id, samples: [1, 2] }));
+    const some = new values.Maybe(sum("some", [5, 6]));
+    await assert.rejects(shift(series, some, [row], [7, 8, 9]), { name: "ProgramError", message: /invalid sizes/ });
+    assert.deepEqual([...series.samples, ...some.payload[0], ...row.samples], [1, 2, 5, 6, 1, 2]);
+    // Once the entry has begun, it may have written to them.
+    await assert.rejects(shift(series, some, [row], [-7, 8]), values.ProgramError);
+    for (const handle of [series, some, row]) assert.throws(() => handle.toBytes(), values.ConsumedError);
+  }
+});
+
+test("an async call that never starts gives back its handles, unless they were freed meanwhile", async () => {
+  const context = new values.Context();
+  const [freed, kept] = [1, 2].map((x) => new values.FutharkArray([x], "f32", 1, context));
+  const refused = context.promises.addXs(freed, []);
+  const queued = context.promises.addXs(kept, [{ x: 1, y: 1 }]);
+  freed[Symbol.dispose]();
+  context.close();
+  await assert.rejects(refused, values.FutharkError);
+  await assert.rejects(queued, values.ContextError);
+  assert.deepEqual(kept.toArray(), [2]);
+  assert.throws(() => freed.toArray(), values.ConsumedError);
+});
+
 test("unequal columns, or an element of another shape, cost the caller no handle", async () => {
   const [xs, unequal] = [new values.FutharkArray([1, 2], "f32", 1), { x: [10, 20], y: [0] }];
   assert.throws(() => values.addXs(xs, unequal), { name: "RangeError", message: /`ps`.*column/ });
