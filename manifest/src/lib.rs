@@ -5,6 +5,7 @@
 
 mod check;
 mod fault;
+mod fingerprint;
 mod link;
 mod order;
 mod parse;
@@ -14,6 +15,7 @@ mod types;
 mod version;
 
 pub use fault::{Fault, JsonPath, is_identifier};
+pub use fingerprint::Fingerprint;
 pub use link::{is_folder, is_library_name, is_plain_path};
 pub use order::{MAX_COMPONENTS, MAX_NESTING};
 pub use parse::{Checked, schema};
