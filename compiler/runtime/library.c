@@ -1,4 +1,9 @@
+// The bindings look for this text in the compiled library. It is given its value at the end of the file.
+static const volatile char fut_fingerprint[96];
+
 FUT_COLD struct futhark_context_config *futhark_context_config_new(void) {
+  // Reading it keeps it from being dropped by the compiler or the linker.
+  (void)*fut_fingerprint;
   return fut_new_config(&fut_program);
 }
 

@@ -6,6 +6,7 @@ mod runtime;
 mod scalar;
 mod text;
 
+use bindgen_fut_manifest::Fingerprint;
 pub use builder::CBuilder;
 pub use text::scalar_type;
 use text::string;
@@ -66,8 +67,8 @@ pub fn files(api: &Api, calls: &Calls, lowered: &Lowered, mut builder: CBuilder,
     // The clock, the threads and the search for the end of the stack need more than C99.
     let (header, features) = (header(&declarations, backend), "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n");
     let top = header.replacen("#pragma once\n", features, 1);
-    (
-        header,
-        format!("{top}\n{}{program}", runtime::needed_by(&program, backend, link.is_some_and(|it| it.blas.is_some()))),
-    )
+    let source =
+        format!("{top}\n{}{program}", runtime::needed_by(&program, backend, link.is_some_and(|it| it.blas.is_some())));
+    let fingerprint = Fingerprint::new(&api.manifest, &source);
+    (header, source + &format!("\nstatic const volatile char fut_fingerprint[96] = \"{fingerprint}\";\n"))
 }
