@@ -17,7 +17,10 @@ pub(crate) fn apply(form: Form, path: &Path) {
     match form {
         Form::Unchanged => return,
         Form::UnknownVersion => manifest["version"] = json!("0.99.0"),
-        Form::Earliest => forget_structure(&mut manifest),
+        Form::Earliest => {
+            forget_structure(&mut manifest);
+            forget_fingerprint(&path.with_extension("c"));
+        }
         Form::AwkwardDocs => add_awkward_docs(&mut manifest),
     }
     fs::write(path, manifest.to_string()).unwrap();
@@ -36,6 +39,11 @@ fn forget_structure(manifest: &mut Value) {
         ty.retain(|key, _| !["record", "sum", "record_array", "opaque_array"].contains(&key.as_str()));
         ty["ops"].as_object_mut().unwrap().retain(|key, _| !["index", "new_raw", "values_raw"].contains(&key.as_str()));
     }
+}
+
+/// No library of that age has one.
+fn forget_fingerprint(c: &Path) {
+    fs::write(c, fs::read_to_string(c).unwrap().replace("bindgen-fut fingerprint", "")).unwrap();
 }
 
 fn add_awkward_docs(manifest: &mut Value) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use bindgen_fut_manifest::{Fault, JsonPath};
+use bindgen_fut_manifest::{Fault, Fingerprint, JsonPath};
 
 use super::CLibrary;
 use super::names::FunctionIndex;
@@ -102,6 +102,10 @@ impl<'c> Found<'c> {
         let path = root.key("entry_points");
         let unlisted = |name| path.fault(format!("the C file has `{name}`, which is not listed"));
         faults.extend(self.unlisted_entries.iter().map(unlisted));
+        // C's signatures don't show a parameter's name or sizes, or that it is consumed.
+        if faults.is_empty() && Fingerprint::find(text.as_bytes()).is_some_and(|it| !it.is_of(&source.manifest)) {
+            faults.push(root.fault("the C file has the fingerprint of another manifest"));
+        }
         faults
     }
 }

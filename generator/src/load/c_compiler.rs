@@ -30,6 +30,10 @@ impl CCompiler {
         Self { words, flags: env::var("CFLAGS").unwrap_or(DEFAULT_FLAGS.into()) }
     }
 
+    pub(super) fn exists(&self) -> bool {
+        which::which(&self.words[0]).is_ok()
+    }
+
     fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]);

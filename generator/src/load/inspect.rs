@@ -2,16 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
 
+use bindgen_fut_manifest::Fingerprint;
 use elf::ElfBytes;
 use elf::endian::AnyEndian;
 
 use crate::model::CFunction;
 use crate::{Backend, Error, Result, Source};
 
-/// Fails unless the library is whole, and has the manifest's functions, entries and back end. Only ELF is understood.
+/// Fails if the library is not whole, or is not the manifest's.
 pub(super) fn check(source: &Source, functions: &[CFunction<'_>], path: &Path, bytes: &[u8]) -> Result<()> {
+    check_symbols(source, functions, path, bytes)?;
+    if Fingerprint::find(bytes).is_some_and(|fingerprint| !fingerprint.is_of(&source.manifest)) {
+        return Err(mismatch(source, path, "has the fingerprint of a manifest with other entries or types"));
+    }
+    Ok(())
+}
+
+/// Fails unless the library is whole, and has the manifest's functions, entries and back end. Only ELF is understood.
+fn check_symbols(source: &Source, functions: &[CFunction<'_>], path: &Path, bytes: &[u8]) -> Result<()> {
     if !bytes.starts_with(&elf::abi::ELFMAGIC) {
         return Ok(());
     }
@@ -49,15 +58,4 @@ fn fault(backend: Backend, functions: &[CFunction<'_>], mut defined: BTreeSet<&s
 pub(super) fn mismatch(source: &Source, path: &Path, fault: &str) -> Error {
     let (library, manifest) = (path.display(), source.path.display());
     Error::new(format!("{library} {fault}, so it is not the library of {manifest}; compile both again"))
-}
-
-/// A library doesn't record its functions' types, so its date is the only sign that an entry's may have changed.
-pub(super) fn warning_of_age(manifest: &Path, library: &Path) -> Option<String> {
-    // Files that were copied or unpacked together differ by less.
-    const SLACK: Duration = Duration::from_secs(5);
-    let date = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-    (date(manifest)?.duration_since(date(library)?).ok()? > SLACK).then(|| {
-        let (library, manifest) = (library.display(), manifest.display());
-        format!("warning: {library} is older than {manifest}; if a type has changed since, calls will corrupt memory\n")
-    })
 }

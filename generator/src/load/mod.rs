@@ -2,6 +2,7 @@
 //!
 //! Each way ends in the same `Library` that a generated package has, so the host languages can't tell them apart.
 
+mod age;
 mod c_compiler;
 mod cached;
 mod devices;
@@ -22,6 +23,7 @@ use bindgen_fut_runtime::Library;
 use serde::{Deserialize, Serialize};
 
 pub use self::shared_object::SharedObject;
+use crate::c::CLibrary;
 use crate::input::Snapshot;
 use crate::model::Model;
 use crate::source::is_program;
@@ -184,16 +186,21 @@ impl Recipe {
             let path = self.path.display();
             return Err(Error::new(format!("{path} is a shared library; load its manifest, the .json file")));
         }
-        let library = self.library.clone().or_else(|| prebuilt::beside(&self.path));
+        let mut library = self.library.clone().or_else(|| prebuilt::beside(&self.path));
         let has_c = library.is_none() && self.path.with_extension("c").is_file();
         let options = SourceOptions { backend: self.backend, interface_only: !has_c, ..SourceOptions::default() };
         let mut source = Source::from_manifest(&self.path, &self.path, &options)?;
+        let judge = |library: &PathBuf| age::judge(&source.manifest, &self.path, library, self.library.is_some());
+        let age::Verdict { prefers_c, warning } = library.as_ref().map(judge).unwrap_or_default();
+        if prefers_c {
+            source.c = Some(CLibrary::find(&self.path, None, source.backend)?);
+            library = None;
+        }
         let linked = match &library {
             Some(library) => prebuilt::link(&source, library, language)?,
-            None if has_c => cached::link(model_of(&source, language)?)?,
+            None if source.c.is_some() => cached::link(model_of(&source, language)?)?,
             None => return Err(prebuilt::missing(&self.path)),
         };
-        let warning = library.as_ref().and_then(|library| inspect::warning_of_age(&self.path, library));
         source.warnings = self.compile.warnings_to_show(warning.into_iter().collect());
         (self.path, self.library) = (absolute(&self.path)?, library.as_deref().map(absolute).transpose()?);
         Ok((source, linked))

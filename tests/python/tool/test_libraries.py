@@ -71,14 +71,56 @@ def test_the_library_of_another_program_is_refused(library, write_c):
             load("next.json")
 
 
-def test_other_types_are_noticed_in_the_header_or_suspected_from_the_date(library, write_c):
+POKE = "type p = {a: i32, b: i32}\nentry f [n] (xs: [n]i32) (ys: [n]i32) (p: p) (k: i32) = xs[0] + ys[0] + p.a + k"
+
+
+def test_a_library_with_the_fingerprint_of_another_manifest_is_refused(write_c, command):
+    write_c(POKE)
+    cc("next.c", "-O2", "-s", "-fdata-sections", "-Wl,--gc-sections", "-o", "libnext.so")
+    old_c = Path("next.c").read_text()
+    for change in [("k: i32) = ", "j: i32) = let k = j in "), ("b: i32", "b: f32"), ("ys: [n]", "ys: []")]:
+        write_c(POKE.replace(*change))
+        with pytest.raises(LoadError, match="libnext.so has the fingerprint of a manifest with other entries or types"):
+            load("next.json")
+    Path("next.c").write_text(old_c)
+    Path("libnext.so").unlink()
+    with pytest.raises(LoadError, match="the C file has the fingerprint of another manifest"):
+        load("next.json")
+    generated = subprocess.run([command, "next.json", "--lang", "node"], capture_output=True, text=True)
+    assert "the C file has the fingerprint of another manifest" in generated.stderr
+
+
+def test_a_manifest_that_disagrees_with_its_header_is_refused(library, write_c):
     header = Path("next.h").read_text()
     write_c(NEXT.replace("i32", "i64"))
-    os.utime(library, (0, 0))
-    with pytest.warns(CompileWarning, match="libnext.so is older than next.json"):
-        load("next.json")
     Path("next.h").write_text(header)
     with pytest.raises(LoadError, match="next.json does not match next.h"):
+        load("next.json")
+
+
+def test_an_older_library_is_used_if_it_was_built_from_the_same_c(library, write_c, monkeypatch):
+    os.utime(library, (0, 0))
+    with monkeypatch.context() as patch:
+        patch.setenv("CC", "false")
+        assert load("next.json").next(1) == 2
+    write_c(NEXT.replace("1", "2"))
+    assert load("next.json").next(1) == 3
+    with pytest.warns(CompileWarning, match="it has the same types, but may be from an earlier version"):
+        assert load("next.json", library=library).next(1) == 2
+
+
+def test_an_older_library_with_no_fingerprint_gives_way_to_the_c(write_c, monkeypatch):
+    write_c(NEXT)
+    Path("old.c").write_text(Path("next.c").read_text().replace("bindgen-fut fingerprint", ""))
+    cc("old.c", "-o", "libnext.so")
+    assert load("next.json").next(1) == 2
+    write_c(NEXT.replace("i32", "f64"))
+    assert load("next.json").next(0.5) == 1.5
+    with pytest.warns(CompileWarning, match="libnext.so is older than next.json, so next.c is used instead"):
+        assert load("next.json", library="libnext.so").next(0.5) == 1.5
+    os.utime("libnext.so", (0, 0))
+    monkeypatch.setenv("PATH", "")
+    with pytest.warns(CompileWarning, match="if a type has changed since, calls will corrupt memory"):
         load("next.json")
 
 

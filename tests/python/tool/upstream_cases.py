@@ -43,6 +43,15 @@ def test_a_library_with_threads_is_closed_with_its_module(folder):
     assert len(copies) <= 1
 
 
+def test_a_stale_library_gives_way_to_its_c():
+    Path("total.fut").write_text(TOTAL)
+    subprocess.run([FUTHARK, "c", "--library", "total.fut"], check=True)
+    subprocess.run(["cc", "-shared", "-fPIC", "total.c", "-o", "total.so", "-lm"], check=True)
+    Path("total.fut").write_text("entry total (xs: []i32) = f32.i32 (i32.sum xs)")
+    subprocess.run([FUTHARK, "c", "--library", "total.fut"], check=True)
+    assert load("total.json").total([1, 2]) == 3
+
+
 def test_a_gpu_library_with_no_platform_raises(run_python, folder, monkeypatch):
     Path("total.fut").write_text(TOTAL)
     subprocess.run([FUTHARK, "opencl", "--library", "total.fut"], check=True)
