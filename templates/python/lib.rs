@@ -4,7 +4,8 @@ mod linked;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// NumPy's arrays are read from their own fields, which only the GIL keeps from changing meanwhile.
+#[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bindgen_fut_python::add_library(module, linked::library())
 }

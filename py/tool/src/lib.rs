@@ -92,7 +92,8 @@ fn exception(error: Error) -> PyErr {
     if error.is_diagnostic() { CompileError::new_err(error.to_string()) } else { LoadError::new_err(error.to_string()) }
 }
 
-#[pymodule]
+// NumPy's arrays are read from their own fields, which only the GIL keeps from changing meanwhile.
+#[pymodule(gil_used = true)]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bindgen_fut_python::add_support(module)?;
     module.add("version", env!("CARGO_PKG_VERSION"))?;
