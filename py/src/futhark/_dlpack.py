@@ -51,8 +51,9 @@ class Request(NamedTuple):
         shares = not could_write if self.copy is None else not self.copy
         if is_for_cuda:
             return _native.view_as_capsule(array) if shares else _native.copy_to_capsule(array, self.is_versioned)
-        view = _native.view(array) if shares else _native.view(array).copy()
-        return view.__dlpack__(stream=self.stream, max_version=self.max_version, dl_device=self.device)
+        # NumPy marks the tensor as a copy only if it makes that itself.
+        export = _native.view(array).__dlpack__
+        return export(stream=self.stream, max_version=self.max_version, dl_device=self.device, copy=not shares)
 
 
 class CudaTensor:

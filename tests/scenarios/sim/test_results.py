@@ -1,6 +1,7 @@
 """What can be done with a result."""
 
 import copy
+import ctypes
 import dataclasses
 import gc
 import pickle
@@ -81,6 +82,22 @@ def test_dlpack_shares_only_what_cannot_change():
     sim.poke(xs, 0, 5)
     gc.collect()
     assert copied.tolist() == shared.tolist() == [1, 2]
+
+
+def flags_of(capsule):
+    locate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    # They follow the version, the manager and the deleter.
+    return ctypes.c_uint64.from_address(locate(capsule, b"dltensor_versioned") + 24).value
+
+
+def test_a_tensor_that_was_to_be_copied_says_that_it_is():
+    is_copied = 2
+    for source in [sim.primes(), sim.grid(0, 2), sim.primes().into_dlpack()]:
+        for device in [None, (1, 0)]:
+            assert flags_of(source.__dlpack__(max_version=(1, 0), dl_device=device, copy=True)) == is_copied
+    assert not flags_of(sim.primes().__dlpack__(max_version=(1, 0), dl_device=(1, 0))) & is_copied
 
 
 def test_pytorch_reads_host_memory_without_a_copy_only_if_it_asks():
