@@ -2,7 +2,7 @@
 
 import copyreg
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from types import ModuleType
 from typing import Any, NoReturn, SupportsIndex
 
@@ -54,7 +54,7 @@ def _reduce_value(value: Any, protocol: SupportsIndex) -> _Reduction | str:
     # The class goes by its path, for cloudpickle's sake.
     if isinstance(value, Handle):
         return pickles.call, (origin.module, f"{cls.__qualname__}.from_bytes", value.to_bytes())
-    return pickles.call, (origin.module, cls.__qualname__, *(getattr(value, name) for name in cls.__match_args__))
+    return pickles.call, (origin.module, cls.__qualname__, *(getattr(value, field.name) for field in fields(cls)))
 
 
 copyreg.pickle(LoadedClass, _reduce_class)

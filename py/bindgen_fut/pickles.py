@@ -1,5 +1,6 @@
-"""The functions that pickles of loaded programs name. Stored pickles need them, so none may ever change."""
+"""The functions that pickles of loaded programs name. Stored pickles need them, so what each takes may never change."""
 
+import dataclasses
 from operator import attrgetter
 from typing import Any
 
@@ -20,5 +21,8 @@ def member(module: Any, path: str) -> Any:
 
 
 def call(module: Any, path: str, /, *arguments: object) -> Any:
-    """A value, by the member that makes it."""
-    return member(module, path)(*arguments)
+    """A value, by the member that makes it. A record's fields are in the order of its class's."""
+    make = member(module, path)
+    if isinstance(make, type) and dataclasses.is_dataclass(make):
+        return make(**{field.name: it for field, it in zip(dataclasses.fields(make), arguments, strict=True)})
+    return make(*arguments)

@@ -21,7 +21,7 @@
 
 {% macro form(form, indent) -%}
 {% if form.plain -%}
-{{ indent }}@{{ names.module("dataclasses") }}.dataclass(frozen=True, slots=True)
+{{ indent }}@{{ names.module("dataclasses") }}.dataclass(frozen=True, slots=True{% if form.by_name %}, kw_only=True{% endif %})
 {% endif -%}
 {{ indent }}@{{ names.module("typing") }}.final
 {{ indent }}class {{ form.name }}{% if let Some(base) = form.base %}({{ base }}){% endif %}:
@@ -32,11 +32,11 @@
 {% endif %}{{ inner }}{{ it.name }}: {{ it.ty }}
 {% endfor -%}
 {% if self::receiver("self", form.members) != "self" -%}
-{{ inner }}def __init__(__dataclass_self__{% for it in form.members %}, {{ it.name }}: {{ it.ty }}{% endfor %}) -> None: ...
+{{ inner }}def __init__(__dataclass_self__{% if form.by_name %}, *{% endif %}{% for it in form.members %}, {{ it.name }}: {{ it.ty }}{% endfor %}) -> None: ...
 {% endif -%}
 {% else %}
-{{ inner }}__match_args__ = ({% for it in form.members %}"{{ it.name }}",{% if !loop.last %} {% endif %}{% endfor %})
-{{ inner }}def __new__({{ self::receiver("cls", form.members) }}, /, {% call params(form.members) %}{% endcall %}{% if !form.members.is_empty() %}, {% endif %}*, context: Context | None = None) -> {{ names.module("typing") }}.Self: ...
+{{ inner }}__match_args__ = ({% for it in form.members if !form.by_name %}"{{ it.name }}",{% if !loop.last %} {% endif %}{% endfor %})
+{{ inner }}def __new__({{ self::receiver("cls", form.members) }}, /, {% if form.by_name %}*, {% endif %}{% call params(form.members) %}{% endcall %}{% if !form.members.is_empty() %}, {% endif %}{% if !form.by_name %}*, {% endif %}context: Context | None = None) -> {{ names.module("typing") }}.Self: ...
 {% call properties(form.members, inner) %}{% endcall -%}
 {% call context(inner) %}{% endcall -%}
 {% endif -%}

@@ -30,7 +30,7 @@ impl {{ class.name }} {
     {%- if !fields.members.is_empty() %}
 
     /// An argument made of columns, which are neither copied nor checked until it is used.
-    pub fn from_columns<'a>({% for column in fields.members %}{{ column.name }}: {{ column.input }} + 'a{% if !loop.last %}, {% endif %}{% endfor %}) -> Result<futhark::Columns<'a, Self>> {
+    pub fn from_columns<'a>({{ fields.params(" + 'a") }}) -> Result<futhark::Columns<'a, Self>> {
         Ok(futhark::Columns::new(vec![{% call print::values(fields.members) %}{% endcall %}]))
     }
 

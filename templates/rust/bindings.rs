@@ -4,7 +4,7 @@ use ::bindgen_fut_runtime::{self as runtime, typed};
 pub use ::bindgen_fut_runtime::typed::Array;
 pub use ::bindgen_fut_runtime::{Config, Error, Result};
 
-/// Facts about the library, and the traits in its signatures.
+/// Facts about the library, and the traits and structs in its signatures.
 pub mod futhark {
     pub use ::bindgen_fut_runtime::f16;
     pub use ::bindgen_fut_runtime::typed::{Arg, Columns, Consumable, Data};
@@ -24,6 +24,20 @@ pub mod futhark {
         const REGISTERED: &[&str] = &{{ registered|fmt("{:?}") }};
         REGISTERED.contains(&symbol)
     }
+    {%- for carrier in carriers %}
+
+    /// The fields of a [`{{ carrier.record }}`](super::{{ carrier.record }}), or the columns of an array of them, as arguments.
+    #[derive(Clone, Copy, Debug)]
+    pub struct {{ carrier.name }}<{% for field in carrier.fields %}T{{ loop.index0 }}{% if !loop.last %}, {% endif %}{% endfor %}> {
+        {%- for field in carrier.fields %}
+        /// For `{{ field.futhark }}`.
+        pub {{ field.name }}: T{{ loop.index0 }},
+        {%- endfor %}
+    }
+    {%- for alias in carrier.aliases %}
+    pub use self::{{ carrier.name }} as {{ alias }};
+    {%- endfor %}
+    {%- endfor %}
 }
 
 {% include "rust/context.rs" %}

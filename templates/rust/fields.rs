@@ -1,5 +1,5 @@
     /// Builds one from its parts. It shares the memory of handles, and copies other arrays.
-    pub fn new({{ fields.context }}: &Context{% call print::params(fields.members) %}{% endcall %}) -> Result<Self> {
+    pub fn new({{ fields.context }}: &Context, {{ fields.params("") }}) -> Result<Self> {
         let parts = runtime::Value::Parts(vec![{% call print::values(fields.members) %}{% endcall %}]);
         Ok(Self { handle: runtime::Handle::build(&{{ fields.context }}.inner, {{ class.id }}, parts)? })
     }

@@ -10,7 +10,7 @@
 
 {% macro values(members) -%}
 {% for member in members.iter() -%}
-{% if member.plain %}typed::value({{ member.name }}){% else %}typed::arg("{{ member.name }}", {{ member.name }})?{% endif -%}
+{% if member.plain %}typed::value({{ member.source }}){% else %}typed::arg("{{ member.name }}", {{ member.source }})?{% endif -%}
 {% if !loop.last %}, {% endif -%}
 {% endfor -%}
 {% endmacro %}

@@ -36,4 +36,4 @@ def test_anothers_other_values_are_refused():
 
 def test_stored_values_cross_over():
     assert threaded_sim.step(threaded_sim.State.from_bytes(sim.start([1]).to_bytes())).samples[0] == 2
-    assert values.PointArray.from_bytes(sim.spawn(2).pos.to_bytes())[1] == values.Point(1, 0)
+    assert values.PointArray.from_bytes(sim.spawn(2).pos.to_bytes())[1] == values.Point(x=1, y=0)

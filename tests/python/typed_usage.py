@@ -41,9 +41,11 @@ match sim.search([1], 1):
         assert_type(places, sim.Array[np.int64])
 
 sim.add(1.5, 2)  # type: ignore[arg-type]
-sim.pull(sim.Vec2(1, 2))  # type: ignore[arg-type]
+sim.pull(sim.Vec2(x=1, y=2))  # type: ignore[arg-type]
+sim.Vec2(1, 2)  # type: ignore[call-arg]
+sim.State(0, [1])  # type: ignore[call-arg]
 sim.step(sim.search([1], 1))  # type: ignore[arg-type]
 sim.futhark.to_pandas(sim.forces(1))  # type: ignore[arg-type]
 sim.Context(thread=1)  # type: ignore[call-arg]
-sim.Vec2(1, 2).x = 3  # type: ignore[misc]
+sim.Vec2(x=1, y=2).x = 3  # type: ignore[misc]
 sim.start([1]).rounds = 3  # type: ignore[misc]

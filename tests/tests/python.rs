@@ -90,6 +90,11 @@ fn a_forked_child_uses_and_frees_a_context_with_threads() {
 }
 
 #[test]
+fn pickles_of_the_first_release_open() {
+    succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_old_pickles.py")));
+}
+
+#[test]
 fn the_example_runs_on_a_dask_cluster() {
     let stem = scratch("libraries/kmeans").join("kmeans");
     let source = repository("examples/kmeans/kmeans.fut");

@@ -90,6 +90,7 @@ fn misuse_does_not_compile() {
         ("record_after_consumption", "E0382", "borrow of moved value: `state`"),
         ("view_across_consumption", "E0505", "cannot move out of `xs` because it is borrowed"),
         ("consuming_a_reference", "E0277", "can't be given for a Futhark parameter that consumes"),
+        ("columns_by_position", "E0061", "Vec2Fields"),
         ("wrong_rank", "E0277", "can't be given for a Futhark parameter of type"),
     ] {
         user.add("examples", &repository("tests/rust/misuse").join(case).with_extension("rs"));

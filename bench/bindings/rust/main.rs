@@ -3,6 +3,7 @@
 
 use std::time::Instant;
 
+use kernels::futhark::PointFields;
 use kernels::{Context, PointArray, Result};
 
 fn best_of(calls: u32, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
@@ -43,7 +44,10 @@ fn main() -> Result<()> {
         "memory" => best_of(1, || increment(&ctx, &xs)).map(|_| peak_bytes() - idle)?,
         "columns" => {
             let ids = vec![7i64; length];
-            best_of(100, || ctx.last_x(PointArray::from_columns(&ids, &xs, &xs)?).map(|x| assert_eq!(x, 1.0)))?
+            best_of(100, || {
+                ctx.last_x(PointArray::from_columns(PointFields { id: &ids, x: &xs, y: &xs })?)
+                    .map(|x| assert_eq!(x, 1.0))
+            })?
         }
         other => panic!("there is no work called {other}"),
     };

@@ -1,18 +1,23 @@
 """Makes the class for each of a library's types."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, cast
 
 from . import _native, _reprs
 from ._description import Type, Variant, docstring
 from ._handles import Handle, OpaqueArray, RecordArray
 
 
-def signature(names: list[str], receiver: str | None = None, *, takes_context: bool = False) -> Signature:
+def signature(
+    names: list[str], receiver: str | None = None, *, takes_context: bool = False, by_name: bool = False
+) -> Signature:
     """A signature with these parameters. No name is `futhark`, so the receiver takes that if its own is in use."""
-    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    parameters = [
+        Parameter(name, Parameter.KEYWORD_ONLY if by_name else Parameter.POSITIONAL_OR_KEYWORD) for name in names
+    ]
     if receiver:
         parameters.insert(0, Parameter("futhark" if receiver in names else receiver, Parameter.POSITIONAL_ONLY))
     if takes_context:
@@ -54,12 +59,32 @@ def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], st
     return show
 
 
+def _refuse_positions(cls: type, names: list[str]) -> NoReturn:
+    """Futhark sorts a record's fields, so their order here is not the one that the program shows."""
+    example = ", ".join(f"{name}=..." for name in names)
+    raise TypeError(f"a record takes its fields by name only: {cls.__qualname__}({example})")
+
+
+def _explaining_refusal(initialise: Callable[..., None], names: list[str]) -> Callable[..., None]:
+    @functools.wraps(initialise)
+    def checked(self: object, /, *args: object, **fields: object) -> None:
+        if args:
+            _refuse_positions(type(self), names)
+        initialise(self, **fields)
+
+    return checked
+
+
 def _plain_class(home: Home, base: type, path: str, doc: str, names: list[str], *, keywords: bool) -> type:
     # Without a `field`, one named `mro` would have the method of `type` for its default.
     fields = {name: dataclasses.field() for name in names}
     show = _shown_as_call(names, keywords=keywords)
     made = home.define(base, path, doc, __annotations__=dict.fromkeys(names, Any), __repr__=show, **fields)
-    return dataclasses.dataclass(made, repr=False, frozen=True, slots=True)
+    by_name = keywords and len(names) > 1
+    cls: Any = dataclasses.dataclass(made, repr=False, frozen=True, slots=True, kw_only=by_name)
+    if by_name:
+        cls.__init__ = _explaining_refusal(cls.__init__, names)
+    return cast(type, cls)
 
 
 def _properties(names: list[str]) -> dict[str, object]:
@@ -71,16 +96,20 @@ def _properties(names: list[str]) -> dict[str, object]:
 
 def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> dict[str, object]:
     """What a record or a variant has if there is an array inside it."""
-    parameters = signature(names, "cls", takes_context=True)
+    by_name = keywords and len(names) > 1
+    parameters = signature(names, "cls", takes_context=True, by_name=by_name)
 
     def construct(cls: type[Handle], /, *args: object, **kwargs: Any) -> object:
+        if by_name and args:
+            _refuse_positions(cls, names)
         given = parameters.bind(cls, *args, **kwargs).arguments
         parts = [(name, given[name]) for name in names]
         return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
 
     vars(construct)["__signature__"] = parameters
     show = _shown_as_call(names, keywords=keywords)
-    return {"__new__": construct, "__match_args__": tuple(names), "__show__": show, **_properties(names)}
+    positional = () if by_name else tuple(names)
+    return {"__new__": construct, "__match_args__": positional, "__show__": show, **_properties(names)}
 
 
 def _add_variant(home: Home, total: type, ty: int, tag: int, variant: Variant) -> None:

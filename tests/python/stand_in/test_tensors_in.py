@@ -64,7 +64,8 @@ def test_no_result_follows_the_memory_once_it_is_released():
 
 
 @pytest.mark.parametrize(
-    "keep", [sim.identity, sim.Array, lambda xs: sim.Array(xs, np.float32), lambda xs: sim.State(1, xs).samples]
+    "keep",
+    [sim.identity, sim.Array, lambda xs: sim.Array(xs, np.float32), lambda xs: sim.State(rounds=1, samples=xs).samples],
 )
 def test_a_tensor_that_is_kept_is_copied_once_on_the_device(keep):
     tensor = Tensor(XS)

@@ -43,7 +43,7 @@ def test_an_edit_of_an_import_gives_a_new_module():
 def test_modules_of_one_name_refuse_each_others_values(sim, sim_file):
     edit(sim_file)
     new = load(sim_file)
-    wrong = [(new.step, sim.start([1])), (new.norm, sim.Vec2(3, 4)), (new.pull, sim.Force.Calm())]
+    wrong = [(new.step, sim.start([1])), (new.norm, sim.Vec2(x=3, y=4)), (new.pull, sim.Force.Calm())]
     for function, value in [*wrong, (new.Context.primes, sim.Context())]:
         with pytest.raises(TypeError, match="of another module of that name"):
             function(value)

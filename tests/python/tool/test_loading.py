@@ -35,7 +35,7 @@ def test_the_module_has_a_generated_packages_api(sim):
         assert list(inspect.signature(loaded).parameters) == [parameter.arg for parameter in function.args.args]
     assert inspect.ismodule(sim) and "sim" not in sys.modules
     assert (sim.__name__, sim.Vec2.__module__, sim.Force.Spring.__qualname__) == ("sim", "sim", "Force.Spring")
-    assert dataclasses.asdict(sim.Vec2(1, 2)) == {"x": 1, "y": 2}
+    assert dataclasses.asdict(sim.Vec2(x=1, y=2)) == {"x": 1, "y": 2}
 
 
 def test_every_module_has_the_packages_errors(sim):

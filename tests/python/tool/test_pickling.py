@@ -23,7 +23,11 @@ def functions(sim):
 
 
 def values(sim):
-    plain = [sim.Particle(2.0, sim.Vec2(3.0, 4.0)), sim.Force.Calm(), sim.Force.Spring(sim.Vec2(1.0, 2.0), 3.0)]
+    plain = [
+        sim.Particle(mass=2.0, pos=sim.Vec2(x=3.0, y=4.0)),
+        sim.Force.Calm(),
+        sim.Force.Spring(sim.Vec2(x=1.0, y=2.0), 3.0),
+    ]
     handles = [sim.primes(), sim.start([1]), sim.search([1], 1), sim.search([1], 2), sim.spawn(2), sim.forces(1)]
     return [*plain, *handles, sim.ProgramError("failed"), bindgen_fut.CompileError("refused")]
 
@@ -102,7 +106,7 @@ def test_a_users_subclass_pickles_by_its_own_name(sim_file, run_python):
         import bindgen_fut, pickle
         class Point(bindgen_fut.load("sim.fut").Vec2):
             pass
-        print(pickle.loads(pickle.dumps([Point, Point(1, 2)])))
+        print(pickle.loads(pickle.dumps([Point, Point(x=1, y=2)])))
     """
     assert run_python(code) == "[<class '__main__.Point'>, Point(x=1, y=2)]\n"
 
@@ -110,7 +114,7 @@ def test_a_users_subclass_pickles_by_its_own_name(sim_file, run_python):
 def test_cloudpickle(sim, run_python):
     assert cloudpickle.loads(cloudpickle.dumps(functions(sim))) == functions(sim)
     assert described(cloudpickle.loads(cloudpickle.dumps(values(sim)))) == described(values(sim))
-    task = cloudpickle.dumps(lambda: sim.norm(sim.Vec2(3, 4)))
+    task = cloudpickle.dumps(lambda: sim.norm(sim.Vec2(x=3, y=4)))
     assert run_python("import pickle, sys; print(pickle.load(sys.stdin.buffer)())", task) == "5.0\n"
     with pytest.raises(TypeError, match="can't send a loaded class"):
         cloudpickle.dumps(sim.Vec2)
@@ -133,6 +137,12 @@ def test_a_pickle_of_the_first_release_opens():
     step, state, shape, box, error = pickle.loads(Path(__file__).with_name("first-release.pickle").read_bytes())
     assert repr(step(state)) == "State(rounds=8, xs=Array([2., 3.], dtype=float32))"
     assert (repr(shape), type(shape), repr(error)) == ("Shape.Box(1.5, 2.0)", box, "ProgramError('failed')")
+
+
+def test_the_first_releases_records_open_with_each_field_in_its_place():
+    pixel, brush, image = pickle.loads(Path(__file__).with_name("first-release-records.pickle").read_bytes())
+    assert (repr(pixel), repr(brush)) == ("Pixel(b=3, g=2, r=1)", "Brush.Dab(Pixel(b=3, g=2, r=1), Size(only=4))")
+    assert (image.width, image.height, list(image.pixels)) == (5, 6, [pixel])
 
 
 def test_a_pickle_that_needs_a_later_release_says_so():

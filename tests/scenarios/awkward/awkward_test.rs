@@ -1,7 +1,9 @@
 //! Every entry of awkward.fut.
 #![forbid(unsafe_code)]
 
-use awkward::futhark::f16;
+use awkward::futhark::{
+    BranchFields, BufferFields, CellFields, ColdHotFields, ColumnsFields, ForestFields, ParticleFields, f16,
+};
 use awkward::*;
 
 type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
@@ -75,10 +77,10 @@ fn type_and_size_parameters() -> Outcome {
     let some = OptionF32ArrayVariant::Some(Array::from_slice(&ctx, [2], &[1.0, 2.0])?);
     assert_eq!(ctx.option_array(OptionF32Array::new(&ctx, some)?)?, 3.0);
     assert_eq!(ctx.option_array(OptionF32Array::new(&ctx, OptionF32ArrayVariant::None)?)?, 0.0);
-    let columns: HiddenSize = ctx.existential(Columns::new(&ctx, &[1, 2, 3], &[4, 5, 6])?)?;
+    let columns: HiddenSize = ctx.existential(Columns::new(&ctx, ColumnsFields { a: &[1, 2, 3], b: &[4, 5, 6] })?)?;
     assert_eq!([ctx.dot(&columns)?, ctx.dot3(&columns)?, ctx.size_expression(&[1], &[2, 3])?], [32, 32, 6]);
-    assert!(matches!(ctx.dot3(Columns::new(&ctx, &[1], &[2])?), Err(Error::Program(_))));
-    assert!(matches!(ctx.dot(Columns::new(&ctx, &[1], &[2, 3])?), Err(Error::Program(_))));
+    assert!(matches!(ctx.dot3(Columns::new(&ctx, ColumnsFields { a: &[1], b: &[2] })?), Err(Error::Program(_))));
+    assert!(matches!(ctx.dot(Columns::new(&ctx, ColumnsFields { a: &[1], b: &[2, 3] })?), Err(Error::Program(_))));
     assert!(matches!(ctx.size_expression(&[1], &[2]), Err(Error::Program(_))));
     Ok(())
 }
@@ -132,8 +134,10 @@ fn a_sum_keeps_the_sizes_of_its_unused_variants() -> Outcome {
 #[test]
 fn arrays_of_records_and_sums() -> Outcome {
     let ctx = Context::new()?;
-    let particles =
-        ctx.record_array(&[Particle::new(&ctx, 1.0, &[2.0, 3.0])?, Particle::new(&ctx, 4.0, &[5.0, 6.0])?])?;
+    let particles = ctx.record_array(&[
+        Particle::new(&ctx, ParticleFields { mass: 1.0, vel: &[2.0, 3.0] })?,
+        Particle::new(&ctx, ParticleFields { mass: 4.0, vel: &[5.0, 6.0] })?,
+    ])?;
     assert_eq!(
         (particles.vel()?.to_vec()?, particles.get([1])?.vel()?.to_vec()?),
         (vec![2.0, 3.0, 5.0, 6.0], vec![5.0, 6.0])
@@ -144,13 +148,19 @@ fn arrays_of_records_and_sums() -> Outcome {
     assert_eq!(ctx.record_grid(2)?.get([1, 0])?, Cell { age: 10, alive: false });
     assert_eq!(ctx.sum_grid(2)?.to_vec()?, [Tile::Floor, Tile::Wall(1), Tile::Wall(0), Tile::Floor]);
     assert_eq!(ctx.array_alias(Series::new(&ctx, &[1.0, 2.0])?)?.get([1])?.t, 2.0);
-    let cells = CellArray2::new(&ctx, ([2, 1], &[7, 8][..]), ([2, 1], &[true, false][..]))?;
+    let cells = CellArray2::new(&ctx, CellFields { age: ([2, 1], &[7, 8][..]), alive: ([2, 1], &[true, false][..]) })?;
     assert_eq!(cells.get([1, 0])?, Cell { age: 8, alive: false });
     // The name of this element is left to inference: upstream loses `reading`, and the bundled compiler keeps it.
     assert_eq!(ctx.array_of_alias(([3, 0], &[][..]))?, 3);
 
-    let branch = |colour, id| Branch::new(&ctx, colour, &[Leaf { id }, Leaf { id: id + 1 }], Point { x: 1.0, y: 2.0 });
-    let forest = Forest::new(&ctx, &[branch(Colour::Red, 1)?, branch(Colour::Blue, 3)?], 1999)?;
+    let branch = |colour, id| {
+        Branch::new(
+            &ctx,
+            BranchFields { colour, leaves: &[Leaf { id }, Leaf { id: id + 1 }], origin: Point { x: 1.0, y: 2.0 } },
+        )
+    };
+    let forest =
+        Forest::new(&ctx, ForestFields { branches: &[branch(Colour::Red, 1)?, branch(Colour::Blue, 3)?], year: 1999 })?;
     let forest = Forest::from_bytes(&ctx, &ctx.record_of_arrays(forest)?.to_bytes()?)?;
     let branches = forest.branches()?;
     assert_eq!((forest.year()?, branches.colour()?.to_vec()?), (1999, vec![Colour::Red, Colour::Blue]));
@@ -164,8 +174,8 @@ fn consumption_and_aliasing() -> Outcome {
     let xs = ctx.identity(&[1, 2, 3])?;
     let (first, second) = ctx.twice(ctx.identity(&[1, 2, 3])?)?;
     assert_eq!((ctx.consume(first)?.to_vec()?, second.to_vec()?), (vec![-1, 2, 3], vec![1, 2, 3]));
-    assert_eq!(ctx.consume_record(Buffer::new(&ctx, &xs, 0)?)?.to_vec()?, [-1, 2, 3]);
-    assert_eq!(ctx.consume_field(ColdHot::new(&ctx, &xs, &xs)?)?.to_vec()?, [-1, 2, 3]);
+    assert_eq!(ctx.consume_record(Buffer::new(&ctx, BufferFields { data: &xs, tag: 0 })?)?.to_vec()?, [-1, 2, 3]);
+    assert_eq!(ctx.consume_field(ColdHot::new(&ctx, ColdHotFields { cold: &xs, hot: &xs })?)?.to_vec()?, [-1, 2, 3]);
     assert_eq!(ctx.consume_and_read(xs.clone(), &xs)?.to_vec()?, [4, 4, 4]);
     assert_eq!(xs.to_vec()?, [1, 2, 3]);
     let (first, second) = ctx.twice(xs)?;

@@ -61,8 +61,8 @@ def test_aliases_and_sealed_types():
 
 def test_one_structure_is_one_class():
     assert a.Position is a.Point
-    assert a.named_point(a.inferred_point(1)) == a.Point(1, 1)
-    assert a.inline_record(a.Point(1, 2)) == 3
+    assert a.named_point(a.inferred_point(1)) == a.Point(x=1, y=1)
+    assert a.inline_record(a.Point(x=1, y=2)) == 3
     assert a.inline_sum(a.LeftRight.Left(1)) == a.LeftRight.Left(1)
 
 
@@ -92,7 +92,7 @@ def test_sums():
     assert a.shared_slots(a.Signs.Ints([-1]))._0.tolist() == [-1]
     assert (a.shared_slots(a.Signs.Byte(255))._0, a.shared_slots(a.Signs.Sbyte(-1))._0) == (255, -1)
     red, blue = a.Colour.Red(), a.Colour.Blue()
-    nested = [a.Nested.At(a.Point(1, 2)), a.Nested.Colours(red, blue), a.Nested.Tuple((1, 2)), a.Nested.Void()]
+    nested = [a.Nested.At(a.Point(x=1, y=2)), a.Nested.Colours(red, blue), a.Nested.Tuple((1, 2)), a.Nested.Void()]
     assert [a.nested_sum(it) for it in nested] == nested
     assert (a.fixed_size(a.make_fixed(4))._0, a.fixed_size(a.Fixed.Triple([1, 2, 3]))._0[2]) == (4, 3)
     with pytest.raises(a.ProgramError, match="have an entry build it"):
@@ -107,14 +107,14 @@ def test_arrays_of_records_and_sums():
     assert list(a.tuple_array({"0": [1], "_1": [2]})) == [(1, 2)]
     assert (a.unit_column([((), 1), ((), 2)]), list(a.sum_array(2))) == (2, [a.Colour.Green()] * 2)
 
-    branch = {"colour": a.Colour.Red(), "leaves": [a.Leaf(1), a.Leaf(2)], "origin": a.Point(3, 4)}
+    branch = {"colour": a.Colour.Red(), "leaves": [a.Leaf(1), a.Leaf(2)], "origin": a.Point(x=3, y=4)}
     forest = a.record_of_arrays({"branches": [branch], "year": 5})
     assert (forest.year, forest.branches.leaves.id.tolist(), forest.branches.colour[0]) == (5, [[1, 2]], a.Colour.Red())
-    assert (forest.branches[0].leaves[1], forest.branches[0].origin) == (a.Leaf(2), a.Point(3, 4))
+    assert (forest.branches[0].leaves[1], forest.branches[0].origin) == (a.Leaf(2), a.Point(x=3, y=4))
 
 
 def test_tables_of_awkward_records():
-    branch = {"colour": a.Colour.Red(), "leaves": [a.Leaf(1), a.Leaf(2)], "origin": a.Point(3, 4)}
+    branch = {"colour": a.Colour.Red(), "leaves": [a.Leaf(1), a.Leaf(2)], "origin": a.Point(x=3, y=4)}
     branches = a.record_of_arrays({"branches": [branch] * 2, "year": 5}).branches
     frame, records = a.futhark.to_pandas(branches), np.asarray(branches)
     assert list(frame) == ["colour", "leaves.id", "origin.x", "origin.y"]

@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use sim::futhark::StateFields;
 use sim::*;
 
 type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
@@ -69,7 +70,7 @@ fn a_closed_context_refuses_calls_and_its_handles_stay_readable() -> Outcome {
     let (state, found, forces) = (ctx.start(&[1.0, 2.0])?, ctx.search(&[1.0], 1.0)?, ctx.forces(2.0)?);
     ctx.clone().close();
     assert!(ctx.is_closed() && matches!(ctx.add(1, 2), Err(Error::Context(_))));
-    assert!(matches!(State::new(&ctx, 0, &[1.0]), Err(Error::Context(_))));
+    assert!(matches!(State::new(&ctx, StateFields { rounds: 0, samples: &[1.0] }), Err(Error::Context(_))));
     assert_eq!((state.samples()?.to_vec()?, forces.get([1])?), (vec![1.0, 2.0], Force::Gravity(2.0)));
     let other = Context::new()?;
     assert!(matches!(Found::from_bytes(&other, &found.to_bytes()?)?.unpack()?, FoundVariant::Hits(_)));

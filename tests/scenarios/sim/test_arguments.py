@@ -147,7 +147,9 @@ def test_anything_like_a_number_goes_in(a):
     assert sim.add(a, 1) == 4
 
 
-@pytest.mark.parametrize("a", ["1", None, True, np.True_, 1j, decimal.Decimal(1), [1], np.array([1]), sim.Vec2(1, 2)])
+@pytest.mark.parametrize(
+    "a", ["1", None, True, np.True_, 1j, decimal.Decimal(1), [1], np.array([1]), sim.Vec2(x=1, y=2)]
+)
 def test_anything_else_is_not_a_number(a):
     with pytest.raises(TypeError, match="argument `a`"):
         sim.add(a, 1)
@@ -159,7 +161,7 @@ def test_anything_else_is_not_a_number(a):
         ({"mass": 1}, "`p`: the field 'pos' is missing; the fields are mass, pos"),
         ({"mass": 1, "pos": {"x": 1, "y": 2, "z": 3}}, "`p.pos`: there is no field 'z'"),
         (sim.Particle(mass=1, pos=sim.Vec2(x="1", y=2)), "`p.pos.x`: expected a value of type f32, not str"),
-        (sim.Vec2(1, 2), "expected sim.Particle or a dict, not sim.Vec2"),
+        (sim.Vec2(x=1, y=2), "expected sim.Particle or a dict, not sim.Vec2"),
         (sim.Force.Calm(), "not sim.Force.Calm"),
     ],
 )
@@ -170,9 +172,9 @@ def test_a_bad_record_is_refused_with_its_place(particle, message):
 
 def test_tables_go_in_as_arrays_of_records():
     frame = pd.DataFrame({"mass": [1.5, 2], "pos.x": [3, 4], "pos.y": [5, 6]})
-    assert sim.ParticleArray(frame)[1] == sim.Particle(mass=2, pos=sim.Vec2(4, 6))
+    assert sim.ParticleArray(frame)[1] == sim.Particle(mass=2, pos=sim.Vec2(x=4, y=6))
     assert sim.total_mass({"mass": [1, 2], "pos": pd.DataFrame({"x": [0, 0], "y": [0, 0]})}) == 3
-    assert sim.total_mass(pd.DataFrame({"mass": [1], "pos": [sim.Vec2(0, 0)]})) == 1
+    assert sim.total_mass(pd.DataFrame({"mass": [1], "pos": [sim.Vec2(x=0, y=0)]})) == 1
     assert sim.total_mass(np.array([(7, (0, 0))], [("mass", "f4"), ("pos", [("x", "f4"), ("y", "f4")])])) == 7
     with pytest.raises(ValueError, match="`particles`: the column 'pos' overlaps"):
         sim.total_mass(frame.assign(pos=0))

@@ -26,14 +26,19 @@ def test_a_closed_context_refuses_calls_but_its_values_stay_readable():
 def test_a_value_is_made_in_the_context_of_its_parts_or_the_one_named():
     context, default = sim.Context(), sim.futhark.default_context()
     xs = sim.Array([1], np.float32, context=context)
-    made = [sim.identity(xs), sim.State(0, xs), sim.Found.Nothing(context=context), sim.ForceArray([], context=context)]
+    made = [
+        sim.identity(xs),
+        sim.State(rounds=0, samples=xs),
+        sim.Found.Nothing(context=context),
+        sim.ForceArray([], context=context),
+    ]
     made.append(sim.State.from_bytes(sim.start([1]).to_bytes(), context=context))
     assert {value.context for value in made} == {context}
     assert sim.primes().context == default != context
     with pytest.raises(sim.ContextError, match="argument `ys`: the value belongs to another context"):
         sim.dot(xs, sim.primes())
     with pytest.raises(TypeError, match="expected sim.Context"):
-        sim.State(0, [], context=1)
+        sim.State(rounds=0, samples=[], context=1)
 
     number, state, particles = context.adopt((1, sim.start([1]), sim.spawn(2)))
     assert (number, context.step(state).rounds, context.total_mass(particles)) == (1, 1, 3)

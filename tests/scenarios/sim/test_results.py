@@ -146,8 +146,8 @@ def test_an_array_can_be_made_once_for_many_calls():
 
 def test_plain_values_are_frozen_hashable_and_picklable():
     spring = sim.forces(1)[2]
-    assert {spring, pickle.loads(pickle.dumps(spring))} == {sim.Force.Spring(sim.Vec2(3, 4), 0.5)}
-    assert isinstance(spring, sim.Force) and dataclasses.replace(spring._0, x=0) == sim.Vec2(0, 4)
+    assert {spring, pickle.loads(pickle.dumps(spring))} == {sim.Force.Spring(sim.Vec2(x=3, y=4), 0.5)}
+    assert isinstance(spring, sim.Force) and dataclasses.replace(spring._0, x=0) == sim.Vec2(x=0, y=4)
     with pytest.raises(AttributeError):
         spring._0.x = 1
     for total in [sim.Force, sim.Found]:
@@ -156,8 +156,8 @@ def test_plain_values_are_frozen_hashable_and_picklable():
 
 
 def test_record_handles_look_like_plain_ones():
-    match sim.State(6, samples=[1]):
-        case sim.State(rounds, samples=samples) as state:
+    match sim.State(rounds=6, samples=[1]):
+        case sim.State(rounds=rounds, samples=samples) as state:
             assert (rounds, samples.tolist()) == (6, [1])
     for name in ["rounds", "other"]:
         with pytest.raises(AttributeError):
@@ -166,6 +166,18 @@ def test_record_handles_look_like_plain_ones():
         sim.State(rounds=1)
     with pytest.raises(ValueError, match="argument `rounds`"):
         sim.State(rounds=0.5, samples=[])
+
+
+def test_a_record_takes_its_fields_by_name_only():
+    vector = sim.Vec2(y=1, x=2)
+    for make in [lambda: sim.Particle(vector, 1), lambda: sim.Particle(1, pos=vector), lambda: sim.State([1], 0)]:
+        with pytest.raises(TypeError, match=r"by name only: (Particle\(mass=..., pos=...\)|State)"):
+            make()
+    for record, cls in [(vector, sim.Vec2), (sim.start([1]), sim.State)]:
+        with pytest.raises(TypeError, match="0 positional sub-patterns"):
+            match record:
+                case cls(_, _):
+                    pass
 
 
 @pytest.mark.parametrize("make", [lambda: sim.grid(2, 2), lambda: sim.search([1], 1), lambda: sim.spawn(2)])

@@ -35,7 +35,7 @@ def test_records_go_out_as_a_structured_array():
     records = np.asarray(sim.spawn(2))
     assert records.dtype == np.dtype([("mass", "f4"), ("pos", [("x", "f4"), ("y", "f4")])])
     assert records.tolist() == [(1, (0, 0)), (2, (1, 0))]
-    assert sim.heavier(records[1]) == sim.Particle(mass=4, pos=sim.Vec2(1, 0))
+    assert sim.heavier(records[1]) == sim.Particle(mass=4, pos=sim.Vec2(x=1, y=0))
     with pytest.raises(ValueError, match="without a copy"):
         np.asarray(sim.spawn(2), copy=False)
 

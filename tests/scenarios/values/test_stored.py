@@ -13,8 +13,8 @@ from values import Cell, Figure, Maybe, Point
 LINES = Path(os.environ["STORED_SAMPLES"]).read_text().splitlines()[1:]
 SAMPLES = {name: bytes.fromhex(text) for name, text in map(str.split, LINES)}
 
-POINTS = [Point(0, 0), Point(1, 2)]
-FIGURES = [Figure.Blank(), Figure.Circle(Point(1, 2), 3), Figure.Label(200, False), Figure.Blank()]
+POINTS = [Point(x=0, y=0), Point(x=1, y=2)]
+FIGURES = [Figure.Blank(), Figure.Circle(Point(x=1, y=2), 3), Figure.Label(200, False), Figure.Blank()]
 
 
 def reopened(name: str, value: Any) -> Any:
@@ -42,7 +42,7 @@ def test_samples_of_records_and_sums() -> None:
     assert list(reopened("figures", values.FigureArray(FIGURES))) == FIGURES
     assert list(reopened("figure-grid", values.FigureArray2([FIGURES[:2], FIGURES[2:]]))) == [FIGURES[:2], FIGURES[2:]]
 
-    rows = [values.Series(7, [0.5, 0.25]), values.Series(8, [1, 2])]
+    rows = [values.Series(id=7, samples=[0.5, 0.25]), values.Series(id=8, samples=[1, 2])]
     series, stacked = reopened("series", rows[0]), reopened("series-array", values.SeriesArray(rows))
     assert (series.id, series.samples.tolist()) == (7, [0.5, 0.25])
     assert (stacked.id.tolist(), stacked.samples.tolist()) == ([7, 8], [[0.5, 0.25], [1, 2]])
@@ -64,8 +64,8 @@ def test_the_sample_with_each_kind_inside_another() -> None:
         Cell.Inner(Maybe.Some([5]), FIGURES[1]),
         Cell.Wide([[6], [7]]),
     ]
-    extras = [values.Mixed(-1, 0.5, True, 2, at, 3, ()) for at in range(4)]
-    board = reopened("board", values.Board(cells, extras, Maybe.Some([9])))
+    extras = [values.Mixed(_0=-1, _2=0.5, _10=True, z=2, a_prime=at, a_b=3, ab=()) for at in range(4)]
+    board = reopened("board", values.Board(cells=cells, extras=extras, title=Maybe.Some([9])))
     path, empty, inner, wide = board.cells
     assert (list(path._0), path._1, type(empty), wide._0.tolist()) == (POINTS, (-3, True), Cell.Empty, [[6], [7]])
     assert (inner._0._0.tolist(), inner._1, board.title._0.tolist()) == ([5], FIGURES[1], [9])

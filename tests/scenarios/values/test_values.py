@@ -15,7 +15,7 @@ INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint3
 FLOATS = [np.float16, np.float32, np.float64]
 LOWEST = (*(np.iinfo(ty).min for ty in INTEGERS), *(float(np.finfo(ty).min) for ty in FLOATS), False)
 HIGHEST = (*(np.iinfo(ty).max for ty in INTEGERS), *(float(np.finfo(ty).max) for ty in FLOATS), True)
-FIGURES = [Figure.Blank(), Figure.Circle(Point(1, 2), 3), Figure.Label(200, False)]
+FIGURES = [Figure.Blank(), Figure.Circle(Point(x=1, y=2), 3), Figure.Label(200, False)]
 
 
 def with_item(items, at, item):
@@ -83,17 +83,21 @@ def test_arrays_of_sums():
 def test_set_consumes_the_array_and_changes_nothing_else():
     corners = values.corners()
     xs = corners.x
-    changed = corners.set(-1, Point(5, 6))
-    assert (list(changed), xs.tolist(), values.corners()[1]) == ([Point(0, 0), Point(5, 6)], [0, 1], Point(1, 2))
+    changed = corners.set(-1, Point(x=5, y=6))
+    assert (list(changed), xs.tolist(), values.corners()[1]) == (
+        [Point(x=0, y=0), Point(x=5, y=6)],
+        [0, 1],
+        Point(x=1, y=2),
+    )
     with pytest.raises(values.ConsumedError):
         corners[0]
     assert list(values.FigureArray(FIGURES).set(0, FIGURES[2])) == [FIGURES[2], *FIGURES[1:]]
 
 
 def test_a_refused_set_keeps_the_array():
-    points = values.mirror([Point(1, 2)])
+    points = values.mirror([Point(x=1, y=2)])
     with pytest.raises(IndexError):
-        points.set(1, Point(0, 0))
+        points.set(1, Point(x=0, y=0))
     with pytest.raises(TypeError, match="`element`"):
         points.set(0, None)
     assert repr(points) == "PointArray([Point(x=2.0, y=1.0)])"

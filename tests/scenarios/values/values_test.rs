@@ -1,7 +1,7 @@
 //! Every kind of value, in and out.
 #![forbid(unsafe_code)]
 
-use values::futhark::f16;
+use values::futhark::{CountedFields, SeriesFields, f16};
 use values::*;
 
 type Outcome = std::result::Result<(), Box<dyn std::error::Error>>;
@@ -88,11 +88,18 @@ fn set_changes_no_other_value() -> Outcome {
 #[test]
 fn records_with_arrays_stack_into_an_array() -> Outcome {
     let ctx = Context::new()?;
-    let rows = [Series::new(&ctx, 1, &[0.5, 0.25])?, Series::new(&ctx, u32::MAX, &[1.0, 0.0])?];
+    let rows = [
+        Series::new(&ctx, SeriesFields { id: 1, samples: &[0.5, 0.25] })?,
+        Series::new(&ctx, SeriesFields { id: u32::MAX, samples: &[1.0, 0.0] })?,
+    ];
     assert_eq!(ctx.series_sums(&rows)?.to_vec()?, [1.75, 4_294_967_296.0]);
-    let stacked = SeriesArray::from_slice(&ctx, [2], &rows)?.set([1], Series::new(&ctx, 2, &[3.0, 4.0])?)?;
+    let stacked = SeriesArray::from_slice(&ctx, [2], &rows)?
+        .set([1], Series::new(&ctx, SeriesFields { id: 2, samples: &[3.0, 4.0] })?)?;
     assert_eq!(ctx.series_sums(&stacked)?.to_vec()?, [1.75, 9.0]);
-    assert!(matches!(stacked.set([0], Series::new(&ctx, 2, &[3.0])?), Err(Error::Argument(_))));
+    assert!(matches!(
+        stacked.set([0], Series::new(&ctx, SeriesFields { id: 2, samples: &[3.0] })?),
+        Err(Error::Argument(_))
+    ));
     Ok(())
 }
 
@@ -112,6 +119,6 @@ fn arrays_of_unit_are_only_a_shape() -> Outcome {
     let ctx = Context::new()?;
     let counted = Counted::from_bytes(&ctx, &ctx.marks(100_000)?.to_bytes()?)?;
     assert_eq!((counted.marks()?.shape(), ctx.count_marks(&counted)?), ([100_000], 200_000));
-    assert_eq!(ctx.count_marks(Counted::new(&ctx, &[(); 3], 1)?)?, 4);
+    assert_eq!(ctx.count_marks(Counted::new(&ctx, CountedFields { marks: &[(); 3], total: 1 })?)?, 4);
     Ok(())
 }

@@ -67,6 +67,8 @@ struct Form<'m> {
     base: Option<String>,
     docs: Vec<String>,
     plain: bool,
+    /// Whether its members can't be given by position.
+    by_name: bool,
     members: Vec<Member>,
 }
 
@@ -130,6 +132,7 @@ impl<'m> Builder<'m> {
             base: Some(base.clone()),
             docs: docstring("", &format!("#{}", variant.futhark)),
             plain,
+            by_name: false,
             members: variant.payload.iter().enumerate().map(|(at, &ty)| self.member(&format!("_{at}"), ty)).collect(),
         };
         Body::Sum { plain, variants: variants.iter().map(form).collect(), base }
@@ -141,7 +144,8 @@ impl<'m> Builder<'m> {
         let body = match &ty.kind {
             Kind::Record(fields) => {
                 let base = (!plain).then(|| "futhark.Handle".to_owned());
-                Body::Record(Form { name, base, docs: docs.clone(), plain, members: self.fields(fields) })
+                let (members, by_name) = (self.fields(fields), fields.len() > 1);
+                Body::Record(Form { name, base, docs: docs.clone(), plain, by_name, members })
             }
             Kind::Sum(variants) => self.sum(name, plain, variants),
             Kind::Array { element, rank, columns } => Body::Array {

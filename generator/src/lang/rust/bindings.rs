@@ -1,8 +1,10 @@
 //! The model, as the items of a Rust module.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use askama::Template;
 use bindgen_fut_runtime::ScalarType;
-use bindgen_fut_runtime::description::{Entry, Field, FunctionId, Kind, TypeId, Variant};
+use bindgen_fut_runtime::description::{Entry, Field, FunctionId, Kind, Type, TypeId, Variant};
 
 use super::{CONVENTION, docs};
 use crate::model::Model;
@@ -22,6 +24,7 @@ struct Bindings<'m> {
     registered: &'m [String],
     entries: Vec<Function<'m>>,
     classes: Vec<Class<'m>>,
+    carriers: Vec<Carrier<'m>>,
 }
 
 struct Function<'m> {
@@ -55,6 +58,8 @@ struct Member<'m> {
     ty: String,
     /// The type of a parameter that takes it.
     input: String,
+    /// The expression for its argument.
+    source: String,
     plain: bool,
 }
 
@@ -82,6 +87,50 @@ struct Fields<'m> {
     members: Vec<Member<'m>>,
     /// The constructor's name for the context, which no member has.
     context: String,
+    /// The struct in which they are given, unless they are a tuple's items or there is only one.
+    carrier: Option<String>,
+}
+
+impl Fields<'_> {
+    /// The parameters that take them. `bound` is added to each type that is a trait.
+    fn params(&self, bound: &str) -> String {
+        let input = |it: &Member<'_>| format!("{}{}", it.input, if it.plain { "" } else { bound });
+        let list = |item: &dyn Fn(&Member<'_>) -> String| Vec::from_iter(self.members.iter().map(item)).join(", ");
+        match &self.carrier {
+            Some(carrier) => format!("fields: futhark::{carrier}<{}>", list(&input)),
+            None => list(&|it| format!("{}: {}", it.name, input(it))),
+        }
+    }
+}
+
+/// A struct that gives a record's fields, or the columns of an array of those records, by name. Futhark sorts fields, so
+/// their positions are not those that the program shows.
+struct Carrier<'m> {
+    name: String,
+    aliases: Vec<String>,
+    record: &'m str,
+    fields: &'m [Field],
+}
+
+/// By the type of the record. Those that are never built from parts have none.
+fn carriers<'m>(model: &'m Model<'_>) -> BTreeMap<TypeId, Carrier<'m>> {
+    let (types, mut scope) = (&model.description.types, CONVENTION.scope(&[]));
+    let elements = types.iter().filter_map(|ty| match &ty.kind {
+        Kind::Array { element, columns, .. } if !columns.is_empty() => Some(*element),
+        _ => None,
+    });
+    let elements = BTreeSet::from_iter(elements);
+    let mut name_for = |class: &str| scope.claim(format!("{}Fields", class.trim_end_matches('_')));
+    let carrier = |(id, record)| match model.ty(id) {
+        Type { kind: Kind::Record(fields), plain, aliases, .. }
+            if fields.len() > 1 && (!plain || elements.contains(&id)) =>
+        {
+            let (name, aliases) = (name_for(record), aliases.iter().map(|alias| name_for(alias)).collect());
+            Some((id, Carrier { name, aliases, record, fields }))
+        }
+        _ => None,
+    };
+    model.classes().into_iter().filter_map(carrier).collect()
 }
 
 struct Enum<'m> {
@@ -134,6 +183,7 @@ enum Derivable {
 struct Builder<'m> {
     model: &'m Model<'m>,
     classes: Scope,
+    carriers: BTreeMap<TypeId, Carrier<'m>>,
     serde: Serde,
     /// By type.
     derivable: Vec<Derivable>,
@@ -155,7 +205,8 @@ pub(super) fn template<'m>(model: &'m Model<'_>, serde: Serde) -> Result<impl Te
         let name = &long.futhark;
         return Err(Error::new(format!("Rust bindings take tuples of up to {MAX_TUPLE} items; make {name} a record")));
     }
-    let mut builder = Builder { model, classes: model.class_scope(), serde, derivable: Vec::new() };
+    let mut builder =
+        Builder { model, classes: model.class_scope(), carriers: carriers(model), serde, derivable: Vec::new() };
     for ty in &description.types {
         builder.derivable.push(if ty.plain || ty.class.is_none() {
             builder.derivable(&ty.kind)
@@ -169,6 +220,7 @@ pub(super) fn template<'m>(model: &'m Model<'_>, serde: Serde) -> Result<impl Te
         registered: &description.registered,
         entries: description.entries.iter().map(|entry| builder.function(entry)).collect(),
         classes: model.classes().into_iter().map(|(id, name)| builder.class(id, name)).collect(),
+        carriers: builder.carriers.into_values().collect(),
     })
 }
 
@@ -203,7 +255,7 @@ impl<'m> Builder<'m> {
             (false, false) => format!("impl futhark::Arg<{ty}>"),
             (false, true) => format!("impl futhark::Consumable<{ty}>"),
         };
-        Member { name, futhark, ty, input, plain }
+        Member { name, futhark, ty, input, source: name.to_owned(), plain }
     }
 
     fn function(&self, entry: &'m Entry) -> Function<'m> {
@@ -218,11 +270,17 @@ impl<'m> Builder<'m> {
         }
     }
 
-    fn fields(&self, fields: &'m [Field]) -> Fields<'m> {
+    /// The fields of `record`, or the columns of an array of those.
+    fn fields(&self, record: TypeId, fields: &'m [Field]) -> Fields<'m> {
         let mut scope = CONVENTION.scope(&[]);
         scope.assign(fields.iter().map(|field| ("", field.name.clone())).collect());
-        let members = fields.iter().map(|it| self.member(&it.name, &it.futhark, it.ty, false)).collect();
-        Fields { members, context: scope.claim("ctx".to_owned()) }
+        let mut members: Vec<_> = fields.iter().map(|it| self.member(&it.name, &it.futhark, it.ty, false)).collect();
+        let carrier = self.carriers.get(&record);
+        // A column and its field may be escaped differently, but they are in the same order.
+        for (member, field) in members.iter_mut().zip(carrier.map_or(&[][..], |it| it.fields)) {
+            member.source = format!("fields.{}", field.name);
+        }
+        Fields { members, context: scope.claim("ctx".to_owned()), carrier: carrier.map(|it| it.name.clone()) }
     }
 
     fn variants(&self, name: String, variants: &'m [Variant]) -> Enum<'m> {
@@ -234,15 +292,15 @@ impl<'m> Builder<'m> {
     fn class(&mut self, id: TypeId, name: &'m str) -> Class<'m> {
         let ty = self.model.ty(id);
         let (summary, body) = match &ty.kind {
-            Kind::Record(fields) if ty.plain => ("A record.", Body::Struct { fields: self.fields(fields).members }),
-            Kind::Record(fields) => ("A handle to a record.", Body::Record(self.fields(fields))),
+            Kind::Record(fields) if ty.plain => ("A record.", Body::Struct { fields: self.fields(id, fields).members }),
+            Kind::Record(fields) => ("A handle to a record.", Body::Record(self.fields(id, fields))),
             Kind::Sum(variants) if ty.plain => ("A sum.", Body::Enum(self.variants(name.to_owned(), variants))),
             Kind::Sum(variants) => {
                 let name = self.classes.claim(format!("{}Variant", name.trim_end_matches('_')));
                 ("A handle to a sum.", Body::Sum(self.variants(name, variants)))
             }
             Kind::Array { element, rank, columns } => {
-                let (element, columns) = (self.spell(*element), self.fields(columns));
+                let (element, columns) = (self.spell(*element), self.fields(*element, columns));
                 ("A handle to an array.", Body::Array { element, rank: *rank, columns })
             }
             _ => ("A handle to a value whose structure the library doesn't describe.", Body::Opaque),

@@ -191,7 +191,7 @@ class User:
                     places = np.arange(at % 9, dtype=np.float32)
                     made = context.spawn(len(places)), places + 1, places, 0 * places
                 case _:
-                    forces = [sim.Force.Calm(), sim.Force.Gravity(value), sim.Force.Spring(sim.Vec2(3, 4), 0.5)]
+                    forces = [sim.Force.Calm(), sim.Force.Gravity(value), sim.Force.Spring(sim.Vec2(x=3, y=4), 0.5)]
                     made = context.forces(value), forces
         assert np.array_equal(buffer, xs), "a call wrote to the caller's buffer"
         buffer.fill(99)
@@ -262,8 +262,8 @@ class User:
                 force = sim.Force.Gravity(value)
                 return consume(item, lambda it: it.set(at, force)), changed(model[0], at, force)
             assert context.total_mass(item.value) == model[0].sum()
-            assert item.value[at] == sim.Particle(model[0][at], sim.Vec2(model[1][at], model[2][at]))
-            particles = consume(item, lambda it: it.set(at, sim.Particle(value, sim.Vec2(value, value))))
+            assert item.value[at] == sim.Particle(mass=model[0][at], pos=sim.Vec2(x=model[1][at], y=model[2][at]))
+            particles = consume(item, lambda it: it.set(at, sim.Particle(mass=value, pos=sim.Vec2(x=value, y=value))))
             return particles, *(changed(column, at, value) for column in model)
 
     def apply_to_floats(self, item: Item) -> tuple[Any, ...]:
@@ -278,7 +278,7 @@ class User:
                 case 2:
                     return context.start(array), xs, 0
                 case 3:
-                    return sim.State(5, array), xs, 5
+                    return sim.State(rounds=5, samples=array), xs, 5
                 case 4:
                     return context.search(array, value), np.flatnonzero(xs == value)
                 case 5:

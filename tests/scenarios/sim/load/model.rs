@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use sim::futhark::{ParticleFields, StateFields, Vec2Fields};
 use sim::*;
 
 const MOST_ITEMS: usize = 16;
@@ -272,14 +273,22 @@ impl User<'_> {
                 return assert!(other == *ctx || matches!(other.poke(array, 0, 9.0), Err(Error::Context(_))));
             }
             5 => (attempt(ctx, false, || ctx.start(&array)).map(Handle::State), Model::State(xs, 0)),
-            6 => (attempt(ctx, false, || State::new(ctx, 5, array)).map(Handle::State), Model::State(xs, 5)),
+            6 => (
+                attempt(ctx, false, || State::new(ctx, StateFields { rounds: 5, samples: array })).map(Handle::State),
+                Model::State(xs, 5),
+            ),
             7 => {
                 let hits = (0..).zip(&xs).filter(|&(_, &x)| x == value).map(|(at, _)| at).collect();
                 (attempt(ctx, false, || ctx.search(&array, value)).map(Handle::Found), Model::Found(hits))
             }
             8 => {
                 let ys = self.numbers(len);
-                let zipped = attempt(ctx, false, || ParticleArray::new(ctx, &array, Vec2Array::new(ctx, &array, &ys)?));
+                let zipped = attempt(ctx, false, || {
+                    ParticleArray::new(
+                        ctx,
+                        ParticleFields { mass: &array, pos: Vec2Array::new(ctx, Vec2Fields { x: &array, y: &ys })? },
+                    )
+                });
                 (zipped.map(Handle::Particles), Model::Particles([xs.clone(), xs, ys]))
             }
             _ => {

@@ -7,7 +7,7 @@ mod open;
 mod writer;
 
 use fastrand::Rng;
-use values::futhark::f16;
+use values::futhark::{BoardFields, SeriesFields, f16};
 use values::*;
 
 use open::{open, seal, structure_of};
@@ -78,7 +78,10 @@ fn samples_of_records_and_sums() -> Outcome {
     let grid = reopened!(ctx, "figure-grid", FigureArray2, FigureArray2::from_slice(ctx, [2, 2], &FIGURES)?);
     assert_eq!((grid.shape(), grid.to_vec()?), ([2, 2], FIGURES.to_vec()));
 
-    let rows = [Series::new(ctx, 7, &[0.5, 0.25])?, Series::new(ctx, 8, &[1.0, 2.0])?];
+    let rows = [
+        Series::new(ctx, SeriesFields { id: 7, samples: &[0.5, 0.25] })?,
+        Series::new(ctx, SeriesFields { id: 8, samples: &[1.0, 2.0] })?,
+    ];
     let series = reopened!(ctx, "series", Series, rows[0]);
     assert_eq!((series.id()?, series.samples()?.to_vec()?), (7, vec![0.5, 0.25]));
     let stacked = reopened!(ctx, "series-array", SeriesArray, SeriesArray::from_slice(ctx, [2], &rows)?);
@@ -108,7 +111,12 @@ fn the_sample_with_each_kind_inside_another() -> Outcome {
     ];
     let half = f16::from_f32(0.5);
     let extras = [0, 1, 2, 3].map(|a_prime| Mixed { _0: -1, _2: half, _10: true, z: 2, a_prime, a_b: 3, ab: () });
-    let board = reopened!(ctx, "board", Board, Board::new(ctx, &cells, &extras, some(ctx, &[9])?)?);
+    let board = reopened!(
+        ctx,
+        "board",
+        Board,
+        Board::new(ctx, BoardFields { cells: &cells, extras: &extras, title: some(ctx, &[9])? })?
+    );
     assert_eq!((board.extras()?.to_vec()?, option(&board.title()?)?), (extras.to_vec(), Some(vec![9])));
     let cells = board.cells()?.to_vec()?.iter().map(Cell::unpack).collect::<Result<Vec<_>>>()?;
     let [CellVariant::Path(path, pair), CellVariant::Empty, CellVariant::Inner(inner, figure), CellVariant::Wide(wide)] =

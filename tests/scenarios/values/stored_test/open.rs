@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use values::futhark::CountedFields;
 use values::*;
 
 /// Adds the checksum.
@@ -68,7 +69,10 @@ pub fn open(ctx: &Context, bytes: &[u8]) -> Result<()> {
             assert_eq!(ctx.turn_cube(ctx.turn_cube(&cube)?)?.to_vec()?, cube.to_vec()?)
         }),
         "[]()" => open_as!(UnitArray, |units| {
-            assert_eq!(ctx.count_marks(Counted::new(ctx, &units, 0)?)?, units.shape()[0] as i64)
+            assert_eq!(
+                ctx.count_marks(Counted::new(ctx, CountedFields { marks: &units, total: 0 })?)?,
+                units.shape()[0] as i64
+            )
         }),
         it if it.starts_with("[]{x") => {
             open_as!(PointArray, |points| { assert_eq!(ctx.mirror(ctx.mirror(&points)?)?.to_bytes()?, bytes) })
