@@ -4,6 +4,7 @@
 //! Neither half is specific to a library, so one extension module can serve any number of them.
 
 mod array;
+mod arrow;
 mod binding;
 mod callback;
 mod context;
@@ -35,6 +36,7 @@ pub fn add_support(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<binding::Binding>()?;
     module.add_class::<export::Array>()?;
     module.add_function(wrap_pyfunction!(entry::make_function, module)?)?;
+    module.add_function(wrap_pyfunction!(arrow::to_arrow_capsules, module)?)?;
     context::register(module)?;
     handle::register(module)?;
     memory::register(module)?;

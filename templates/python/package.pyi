@@ -19,7 +19,7 @@ _Context: {{ names.module("typing") }}.TypeAlias = Context
 
 @{{ names.module("typing") }}.final
 class Array(futhark.BaseArray[_Scalar_co]):
-    """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
+    """An array of scalars in a context. It works as a read-only NumPy array, and `np.asarray` gives a view of it."""
 
 {% if backend == "cuda" %}    def into_dlpack(self) -> {{ names.module("typing") }}.Any: ...
 {% endif -%}

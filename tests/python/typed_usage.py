@@ -1,6 +1,6 @@
 """What mypy --strict knows of a package. It also reports an `ignore` that is not needed, so those lines must fail."""
 
-from typing import assert_type
+from typing import Any, assert_type
 
 import numpy as np
 import numpy.typing as npt
@@ -29,6 +29,15 @@ assert_type(sim.futhark.tuning_params["dot"], tuple[str, ...])
 assert_type(values.turn_figures([])[0], list[values.Figure])
 assert_type(values.turn_figures([])[0, 0], values.Figure)
 
+xs = sim.primes()
+assert_type(xs == 1, npt.NDArray[np.bool])
+assert_type(
+    (-xs, xs.T, xs.reshape(2, 2)), tuple[npt.NDArray[np.float32], npt.NDArray[np.float32], npt.NDArray[np.float32]]
+)
+assert_type((1 - xs * xs, xs.astype(np.int8)), tuple[npt.NDArray[Any], npt.NDArray[np.int8]])
+assert_type((xs.max(), xs.any(), xs.size), tuple[np.float32, np.bool, int])
+sim.dot(np.sqrt(xs) + xs, np.ones(4)[xs > 2] / xs.sum(axis=0))
+
 with sim.Context(threads=2) as context:
     assert_type(context.step(context.adopt(sim.State(samples=[1], rounds=0))), sim.State)
 
@@ -40,6 +49,10 @@ match sim.search([1], 1):
     case sim.Found.Hits(places):
         assert_type(places, sim.Array[np.int64])
 
+xs += 1  # type: ignore[arg-type]
+xs[0] = 1  # type: ignore[index, assignment]
+xs.sort()  # type: ignore[call-arg]
+xs.summ()  # type: ignore[attr-defined]
 sim.add(1.5, 2)  # type: ignore[arg-type]
 sim.pull(sim.Vec2(x=1, y=2))  # type: ignore[arg-type]
 sim.Vec2(1, 2)  # type: ignore[call-arg]

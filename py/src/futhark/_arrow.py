@@ -11,7 +11,7 @@ from ._tables import Table, optional_module
 
 
 def is_arrow(value: Any) -> bool:
-    """Whether a value keeps its data in Arrow's format. pandas and our own arrays of records merely convert to it."""
+    """Whether a value keeps its data in Arrow's format. pandas and our own arrays merely convert to it."""
     if hasattr(value, "isna"):
         return value.ndim == 1 and hasattr(value.dtype, "pyarrow_dtype")
     exports = hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
@@ -96,7 +96,10 @@ class Column:
 def _array(pa: Any, name: str, column: "Table | npt.NDArray[Any]", rank: int) -> Any:
     """One item for each index into the first `rank` dimensions. Further dimensions become lists of a fixed size."""
     if isinstance(column, Table):
-        fields = [_array(pa, f"{name}.{field}", it, len(column.shape)) for field, it in column.columns.items()]
+        fields = [
+            _array(pa, f"{name}.{field}" if name else field, it, len(column.shape))
+            for field, it in column.columns.items()
+        ]
         array = pa.StructArray.from_arrays(fields, list(column.columns))
     elif column.dtype == object:
         raise TypeError(f"the column `{name}` is not of numbers, bools or records, so it has no form in Arrow")
@@ -113,3 +116,8 @@ def write(table: Table) -> Any:
     """A `pyarrow.Table` that shares the columns' memory."""
     pa = optional_module("pyarrow")
     return pa.table({name: _array(pa, name, column, 1) for name, column in table.flat().columns.items()})
+
+
+def write_structs(table: Table) -> Any:
+    """A `pyarrow.Array` of structs that shares the columns' memory."""
+    return _array(optional_module("pyarrow"), "", table, 1)

@@ -1,5 +1,6 @@
 """The bases of the classes whose values live in a context."""
 
+import math
 import operator
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from . import _arrow, _dlpack, _native, _reprs
 from ._context import BaseContext
 from ._errors import ConsumedError
 from ._inputs import ArrayLike, as_ndarray
+from ._numpy import NumPyMembers
 from ._tables import Table
 
 _Scalar_co = TypeVar("_Scalar_co", bound=np.generic, covariant=True)
@@ -116,8 +118,8 @@ class _Shaped(Handle):
         return self.shape[0]
 
 
-class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
-    """An array of scalars in a context. `np.asarray` gives a read-only view of it."""
+class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):
+    """An array of scalars in a context. It works as a read-only NumPy array, and `np.asarray` gives a view of it."""
 
     __slots__ = ()
 
@@ -144,10 +146,20 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
         """The number of dimensions."""
         return len(self.shape)
 
-    def tolist(self) -> list[Any]:
-        """The elements, as nested lists."""
-        elements: list[Any] = _native.view(self).tolist()
-        return elements
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all the elements."""
+        return self.size * self.itemsize
 
     def __getitem__(self, index: Any) -> Any:
         """An integer for each dimension gives a Python number. Any other index is applied to the NumPy view."""
@@ -163,14 +175,15 @@ class BaseArray(_Shaped, _native.Array, Generic[_Scalar_co]):
         starts = range(0, len(view), _ITERATION_CHUNK)
         return (element for start in starts for element in view[start : start + _ITERATION_CHUNK].tolist())
 
-    def __contains__(self, value: object) -> bool:
-        return value in _native.view(self)
-
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[_Scalar_co]:
         if copy is False and not _native.is_on_host(self):
             raise ValueError("the array is on a device, so it can't be read without a copy")
         view = _native.view(self)
         return view if dtype is None and not copy else np.array(view, dtype, copy=copy)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """Share the elements with a reader of Arrow, in their own type. Inner dimensions are lists of a fixed size."""
+        return _native.to_arrow_capsules(self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self)
@@ -251,6 +264,9 @@ class RecordArray(OpaqueArray[_Element_co, _Row_co, _Input_contra]):
         if copy is False:
             raise ValueError("the array is kept in columns, so it can't be read as records without a copy")
         return np.asarray(Table.of(self).to_numpy(), dtype)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> object:
+        return _arrow.write_structs(Table.of(self)).__arrow_c_array__(requested_schema)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _arrow.write(Table.of(self)).__arrow_c_stream__(requested_schema)

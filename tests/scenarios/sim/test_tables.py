@@ -1,6 +1,7 @@
 """Arrays of records, to and from pandas, NumPy and Arrow."""
 
 import gc
+import sys
 
 import numpy as np
 import pandas as pd
@@ -196,3 +197,22 @@ def test_a_bad_table_is_refused(table, error, message):
 def test_only_records_are_a_table(convert):
     with pytest.raises(TypeError, match="expected an array of records or tuples, not ForceArray"):
         convert(sim.forces(1))
+
+
+def test_arrow_reads_an_array_without_a_copy_and_keeps_it_unchanged():
+    xs = sim.scale(1, [1, 2])
+    exported = pa.array(xs)
+    assert exported.buffers()[1].address == xs.ctypes.data
+    assert (sim.poke(xs, 0, 9)[0], exported.to_pylist()) == (9, [1, 2])
+
+
+def test_an_array_is_updated_in_place_once_arrow_has_let_go_of_it():
+    xs = sim.scale(1, [1, 2])
+    address, exported, unread = xs.ctypes.data, pa.array(xs), xs.__arrow_c_array__()
+    del exported, unread
+    assert sim.poke(xs, 0, 9).ctypes.data == address
+
+
+def test_an_array_goes_to_arrow_with_no_pyarrow(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert [repr(it).split('"')[1] for it in sim.grid(2, 2).__arrow_c_array__()] == ["arrow_schema", "arrow_array"]

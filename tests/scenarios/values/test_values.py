@@ -194,3 +194,26 @@ def test_arrays_of_unit():
     counted = values.marks(3)
     assert (list(counted.marks), values.count_marks(counted)) == ([(), (), ()], 6)
     assert values.count_marks({"marks": [(), ()], "total": 10}) == 12
+
+
+@pytest.mark.parametrize("ty", [*INTEGERS, *FLOATS, np.bool])
+@pytest.mark.parametrize("length", [0, 11])
+def test_an_array_keeps_its_type_in_arrow(ty, length):
+    elements = (np.arange(length) % 3).astype(ty)
+    exported = pa.array(values.Array(elements))
+    exported.validate(full=True)
+    assert exported.equals(pa.array(elements))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4), (0, 3, 4), (2, 0, 4), (2, 3, 0)])
+def test_inner_dimensions_are_arrows_lists_of_a_fixed_size(shape):
+    cube = np.arange(math.prod(shape), dtype=np.int16).reshape(shape)
+    exported = pa.array(values.Array(cube))
+    exported.validate(full=True)
+    assert (exported.type, exported.to_pylist()) == (pa.list_(pa.list_(pa.int16(), shape[2]), shape[1]), cube.tolist())
+
+
+def test_an_array_of_records_is_one_of_arrows_structs():
+    exported = pa.array(values.corners())
+    assert exported.type == pa.struct({"x": pa.float32(), "y": pa.float32()})
+    assert exported.to_pylist() == [{"x": 0, "y": 0}, {"x": 1, "y": 2}]
