@@ -91,7 +91,7 @@ def _properties(names: list[str]) -> dict[str, object]:
     def getter(at: int) -> Callable[[Handle], object]:
         return lambda handle: _native.part_of(handle, at)
 
-    return {name: property(getter(at)) for at, name in enumerate(names)}
+    return {"__part_count__": len(names), **{name: property(getter(at)) for at, name in enumerate(names)}}
 
 
 def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """The bases of the classes whose values live in a context."""
 
+import dataclasses
 import math
 import operator
 import sys
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, cast, o
 import numpy as np
 import numpy.typing as npt
 
-from . import _arrow, _dlpack, _native, _reprs
+from . import _arrow, _dlpack, _equality, _native, _reprs
 from ._context import BaseContext
 from ._errors import ConsumedError
 from ._inputs import ArrayLike, as_ndarray
@@ -65,6 +66,12 @@ class Handle(_native.Handle):
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
 
+    def __eq__(self, other: object) -> bool:
+        return _equality.are_equal(self, other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return _equality.hash_of(self)
+
     def __sizeof__(self) -> int:
         """Its arrays count, so that a scheduler such as Dask's knows what it costs to keep or move."""
         return super().__sizeof__() + _native.size_of_value(self)
@@ -116,6 +123,10 @@ class _Shaped(Handle):
 
     def __len__(self) -> int:
         return self.shape[0]
+
+
+def _is_element(value: object) -> bool:
+    return isinstance(value, Handle) and not isinstance(value, _Shaped)
 
 
 class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):
@@ -243,6 +254,14 @@ class OpaqueArray(_Shaped, Generic[_Element_co, _Row_co, _Input_contra]):
 
     def __contains__(self, value: object) -> bool:
         return any(row == value for row in self)
+
+    def __eq__(self, other: object) -> bool:
+        """It compares as a list does. With an element, NumPy would give a mask and a list `False`, so that is refused."""
+        if isinstance(other, tuple) or dataclasses.is_dataclass(other) or _is_element(other):
+            raise TypeError("an array can't be compared with one element; for a mask, compare each of its elements")
+        return list(self) == other if isinstance(other, list) else super().__eq__(other)
+
+    __hash__ = Handle.__hash__
 
     def set(self, index: SupportsIndex | tuple[SupportsIndex, ...], element: _Input_contra) -> Self:
         """Consume the array, and give it with one element replaced."""

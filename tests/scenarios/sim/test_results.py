@@ -200,3 +200,21 @@ def test_a_copy_outlives_the_consumption_of_its_original():
     state = sim.start([1])
     kept = copy.copy(state)
     assert (sim.step(state).samples[0], kept.samples[0]) == (2, 1)
+
+
+def test_handles_compare_and_hash_by_value():
+    makers = [lambda n: sim.start([n, 0.0]), lambda n: sim.start([0] * n), lambda n: sim.search([1, 2], n)]
+    for make in [*makers, sim.spawn, sim.forces]:
+        assert make(1) == make(1) != make(2) and make(3) != make(1)
+        assert len({make(1), make(2), make(1)}) == 2
+    assert sim.search([1], 2) == sim.Found.Nothing() and sim.start([0.0]) in {sim.start([-0.0])}
+    for with_nan in [sim.start([np.nan]), sim.forces(np.nan)]:
+        assert with_nan in {with_nan} and with_nan != copy.copy(with_nan)
+
+
+def test_an_array_of_records_or_sums_compares_as_a_list_but_not_with_an_element():
+    forces = sim.forces(1)
+    assert forces == list(forces) and forces != list(forces)[:2] and forces not in [None, sim.spawn(3)]
+    for array in [forces, sim.spawn(2)]:
+        with pytest.raises(TypeError, match="compare each of its elements"):
+            np.ones(len(array))[array == array[0]]
