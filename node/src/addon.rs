@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bindgen_fut_runtime::description::TypeId;
 use bindgen_fut_runtime::{Config, Context, Library};
 
 use crate::failure::{Failure, Result, catch_panic};
@@ -23,6 +24,8 @@ pub(crate) struct Addon {
     /// Makes objects for us. It leads back to our functions, so it is for JavaScript to keep alive: a strong reference
     /// would keep the library for ever.
     host: Reference,
+    /// The host's method of that name, which is called too often to look up each time.
+    instance: Reference,
     default_context: RefCell<Option<Context>>,
     /// Stands for the code and the default context, so that dropped libraries bring on collections. A package's own is
     /// never dropped, and counting it would only start full collections, during which V8 puts off minor ones.
@@ -41,6 +44,7 @@ impl Addon {
             tag: Tag::new(),
             queues: Queues::default(),
             host: Reference::weak(host)?,
+            instance: Reference::weak(host.get("instance")?)?,
             default_context: RefCell::default(),
             _memory: is_loaded.then(|| ExternalMemory::new(env, CONTEXT_BYTES)),
         });
@@ -65,6 +69,11 @@ impl Addon {
 
     pub(crate) fn host<'s>(&self, env: Env<'s>) -> Result<Js<'s>> {
         self.host.get(env)
+    }
+
+    /// An object of the class for a type, which is not yet a handle.
+    pub(crate) fn instance<'s>(&self, env: Env<'s>, ty: TypeId) -> Result<Js<'s>> {
+        self.instance.get(env)?.call(env.undefined()?, [env.number(ty as f64)?])
     }
 
     /// What JavaScript should see of a failure. An exception that the caller's own code threw stays as it is.

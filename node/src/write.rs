@@ -48,7 +48,7 @@ impl<'a, 's> Writer<'a, 's> {
                 env.object([("tag", env.string(&variant.name)), ("payload", Ok(payload))])
             }
             (_, value) => {
-                let object = self.addon.host(env)?.call_method("instance", [env.number(ty as f64)?])?;
+                let object = self.addon.instance(env, ty)?;
                 self.addon.wrap_handle(object, Handle::new(self.context.clone(), ty, value), self.memory)
             }
         }

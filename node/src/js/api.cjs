@@ -25,7 +25,7 @@ function exportsOf(addon) {
   /** @type {Host} */
   const host = {
     error: makeError,
-    instance: (type) => Object.create(handles.prototypeOf(type)),
+    instance: (type) => handles.instanceOf(type),
     buffer: (byteLength) => new ArrayBuffer(byteLength),
     mayHandOver,
   };

@@ -2,9 +2,12 @@
 "use strict";
 
 const { inspect } = require("node:util");
+const { indexedBy } = require("./indexing.cjs");
 const { counter, nest, preview } = require("./nested.cjs");
+const { NO_FORM, ownCopies, withOwn } = require("./own.cjs");
 
 /** @import { Native, Type } from "./native.js" */
+/** @import { OwnProperties } from "./own.cjs" */
 
 const TYPED_ARRAYS = {
   i8: Int8Array,
@@ -72,6 +75,27 @@ function defineHandles(native, types) {
     return element === "bool" ? () => elements[at++] === 1 : () => elements[at++];
   }
 
+  /**
+   * @param {object} handle
+   * @param {number} at
+   */
+  function rowAt(handle, at) {
+    const [length = 0, ...inner] = handle instanceof ArrayHandle ? native.shape(handle) : [];
+    if (at >= length) return undefined;
+    const nextIndex = counter(inner);
+    return nest(inner, () => native.get(handle, [at, ...nextIndex()]));
+  }
+
+  /**
+   * The elements of an array, in row-major order.
+   * @this {object}
+   */
+  function data() {
+    if (!typeOf(this).class) return new TYPED_ARRAYS[elementOf(this)](native.copyElements(this));
+    const shape = native.shape(this);
+    return nest([shape.reduce((count, size) => count * size)], elementReader(this, shape));
+  }
+
   class Handle {
     toBytes() {
       return new Uint8Array(native.toBytes(this));
@@ -96,9 +120,15 @@ function defineHandles(native, types) {
     }
   }
 
+  Object.setPrototypeOf(Handle.prototype, indexedBy(rowAt));
+
   class ArrayHandle extends Handle {
     get shape() {
       return native.shape(this);
+    }
+
+    get length() {
+      return native.shape(this)[0];
     }
 
     /** @param {unknown[]} index */
@@ -113,7 +143,18 @@ function defineHandles(native, types) {
     [Symbol.iterator]() {
       return rowsOf(this);
     }
+
+    [Symbol.toPrimitive]() {
+      return [...rowsOf(this)].toString();
+    }
+
+    toJSON() {
+      return [...rowsOf(this)];
+    }
   }
+
+  /** @type {OwnProperties} */
+  const flatForm = [["data", data], ...ownCopies(ArrayHandle.prototype, ["shape"])];
 
   class FutharkArray extends ArrayHandle {
     /**
@@ -124,7 +165,7 @@ function defineHandles(native, types) {
      */
     constructor(value, element, rank, context) {
       super();
-      native.build(this, native.arrayType(element, rank), value, context);
+      native.build(withOwn(this, flatForm), native.arrayType(element, rank), value, context);
     }
 
     /**
@@ -179,7 +220,7 @@ function defineHandles(native, types) {
        */
       constructor(value, context) {
         super();
-        native.build(this, id, value, context);
+        native.build(withOwn(this, own), id, value, context);
       }
 
       /**
@@ -190,26 +231,33 @@ function defineHandles(native, types) {
         return native.fromBytes(id, bytes, context);
       }
     };
-    for (const [at, field] of (type.kind.record ?? type.kind.array?.columns ?? []).entries()) {
-      Object.defineProperty(Class.prototype, field.name, {
+    const fields = (type.kind.record ?? type.kind.array?.columns ?? []).map((field) => field.name);
+    for (const [at, field] of fields.entries()) {
+      Object.defineProperty(Class.prototype, field, {
         get() {
           return native.part(this, id, at);
         },
         configurable: true,
       });
     }
-    return named(Class, name);
+    const own = fields.length > 0 ? ownCopies(Class.prototype, fields) : formWithoutFields(type);
+    return { Class: named(Class, name), own };
+  }
+
+  /** @param {Type} type */
+  function formWithoutFields({ kind }) {
+    return kind.array ? flatForm : kind.sum ? ownCopies(Sum.prototype, ["tag", "payload"]) : NO_FORM;
   }
 
   /** @type {Record<string, Function>} */
   const classes = { FutharkArray: named(FutharkArray, "FutharkArray") };
-  const prototypes = types.map((type, id) => {
-    if (!type.class || type.plain) return FutharkArray.prototype;
-    const Class = defineClass(type, id, type.class);
+  const makers = types.map((type, id) => {
+    if (!type.class || type.plain) return () => withOwn(Object.create(FutharkArray.prototype), flatForm);
+    const { Class, own } = defineClass(type, id, type.class);
     for (const name of [type.class, ...(type.aliases ?? [])]) classes[name] = Class;
-    return Class.prototype;
+    return () => withOwn(Object.create(Class.prototype), own);
   });
-  return { classes, prototypeOf: (/** @type {number} */ id) => prototypes[id] ?? null };
+  return { classes, instanceOf: (/** @type {number} */ id) => makers[id]?.() ?? {} };
 }
 
 /**

@@ -93,6 +93,8 @@ export interface ArrayHandle<Class extends string, T, Rank extends number>
     Iterable<Row<T, Rank>> {
   /** The size of each dimension, outermost first. */
   readonly shape: PerDimension<number, Rank>;
+  /** A copy of one row, or of one element if there is one dimension. */
+  readonly [index: number]: Row<T, Rank>;
   /** A copy of one element. */
   get(...index: PerDimension<Integer, Rank>): T;
   /** A copy, as nested arrays. */
@@ -102,6 +104,8 @@ export interface ArrayHandle<Class extends string, T, Rank extends number>
 /** An array of scalars. */
 export interface ScalarArray<T extends ScalarType, Rank extends number>
   extends ArrayHandle<"FutharkArray", Scalar<T>, Rank> {
+  /** The size of the first dimension. */
+  readonly length: number;
   /** The type of its elements. */
   readonly element: T;
   /** A copy of its elements, in row-major order. */

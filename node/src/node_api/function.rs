@@ -92,8 +92,13 @@ impl<'s> Env<'s> {
 
 impl<'s> Js<'s> {
     pub(crate) fn call_method<const N: usize>(self, name: &str, arguments: [Js<'s>; N]) -> Result<Js<'s>> {
-        let (env, method, arguments) = (self.env, self.get(name)?, arguments.map(|argument| argument.raw));
+        self.get(name)?.call(self, arguments)
+    }
+
+    /// Calls it as a function.
+    pub(crate) fn call<const N: usize>(self, this: Js<'s>, arguments: [Js<'s>; N]) -> Result<Js<'s>> {
+        let (env, arguments) = (self.env, arguments.map(|argument| argument.raw));
         // SAFETY: all the values are in scope, and there are `N` arguments.
-        env.make(|out| unsafe { sys::napi_call_function(env.raw, self.raw, method.raw, N, arguments.as_ptr(), out) })
+        env.make(|out| unsafe { sys::napi_call_function(env.raw, this.raw, self.raw, N, arguments.as_ptr(), out) })
     }
 }

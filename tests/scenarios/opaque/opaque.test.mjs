@@ -11,6 +11,7 @@ test("an opaque is a handle that only entries make", () => {
   assert.throws(() => opaque.redeem({ number: 7 }), { name: "TypeError", message: /`t`: expected a handle/ });
   assert.throws(() => opaque.counts(ticket), { name: "TypeError", message: /got a handle of type ticket/ });
   assert.throws(() => new opaque.Ticket(7), TypeError);
+  for (const copy of [JSON.stringify, structuredClone]) assert.throws(() => copy(ticket), /use `toBytes\(\)`/);
 });
 
 test("consuming one changes nothing that shares its memory", async () => {

@@ -10,6 +10,8 @@ export async function accepted(): Promise<void> {
   const [rows, columns]: [number, number] = grid.shape;
   const nested: number[][] = [...grid, ...grid.toArray(), [grid.get(0, 1n), low, high]];
   sim.rowSums(nested);
+  grid[grid.length - 1] satisfies number[] | undefined;
+  sim.spawn(1).length satisfies number;
   sim.rowSums({ data: grid.intoTypedArray() satisfies Float64Array, shape: [rows, columns] });
   sim.total(new sim.FutharkArray([1, 2], "i32", 1, context));
   sim.dot(sim.FutharkArray.fromBytes(sim.primes().toBytes()), [1, 2, 3, 4]);

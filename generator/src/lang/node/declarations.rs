@@ -77,7 +77,8 @@ fn class<'m>(model: &'m Model<'_>, spelling: &'m Spelling<'_>, id: TypeId, name:
         Kind::Array { element, rank, columns } => {
             let (output, input) = (spelling.output(*element), spelling.input(*element));
             let base = format!("futhark.OpaqueArray<\"{name}\", {output}, {input}, {rank}>");
-            Form::Interface { base: Some(base), members: members(columns) }
+            let length = columns.iter().all(|it| it.name != "length").then(|| "readonly length: number".to_owned());
+            Form::Interface { base: Some(base), members: length.into_iter().chain(members(columns)).collect() }
         }
         Kind::Record(fields) => Form::Interface { base: handle, members: members(fields) },
         _ => Form::Interface { base: handle, members: Vec::new() },
