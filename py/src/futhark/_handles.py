@@ -129,7 +129,8 @@ def _is_element(value: object) -> bool:
     return isinstance(value, Handle) and not isinstance(value, _Shaped)
 
 
-class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):
+# Its `==` and its hash are NumPy's, and not those of other handles.
+class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):  # type: ignore[misc]
     """An array of scalars in a context. It works as a read-only NumPy array, and `np.asarray` gives a view of it."""
 
     __slots__ = ()
@@ -193,7 +194,10 @@ class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):
         return view if dtype is None and not copy else np.array(view, dtype, copy=copy)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """Share the elements with a reader of Arrow, in their own type. Inner dimensions are lists of a fixed size."""
+        """Share the elements with a reader of Arrow. Inner dimensions are lists of a fixed size."""
+        # A reader is meant to cast what has another type than it asked for, but pyarrow 27 fails to.
+        if requested_schema is not None and (pa := sys.modules.get("pyarrow")):
+            return cast("tuple[object, object]", pa.array(self).__arrow_c_array__(requested_schema))
         return _native.to_arrow_capsules(self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -256,7 +260,7 @@ class OpaqueArray(_Shaped, Generic[_Element_co, _Row_co, _Input_contra]):
         return any(row == value for row in self)
 
     def __eq__(self, other: object) -> bool:
-        """It compares as a list does. With an element, NumPy would give a mask and a list `False`, so that is refused."""
+        """It compares as a list does, but refuses an element, for which NumPy gives a mask and a list `False`."""
         if isinstance(other, tuple) or dataclasses.is_dataclass(other) or _is_element(other):
             raise TypeError("an array can't be compared with one element; for a mask, compare each of its elements")
         return list(self) == other if isinstance(other, list) else super().__eq__(other)

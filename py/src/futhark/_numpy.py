@@ -55,7 +55,7 @@ def _reflected(function: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 
 def _method(name: str) -> Callable[..., Any]:
     def method(self: _native.Array, /, *args: object, **kwargs: object) -> object:
-        return getattr(_native.view(self), name)(*args, **kwargs)
+        return getattr(_native.view(self), name)(*map(_operand, args), **kwargs)
 
     method.__doc__ = getattr(np.ndarray, name).__doc__
     return method

@@ -57,12 +57,20 @@ def assert_alike(function, xs):
 
 @pytest.mark.parametrize("function", BINARY)
 def test_operators_on_either_side(xs, function):
-    masked, series = np.ma.array([1, 2, 3], mask=[0, 1, 0]), pd.Series([1, 2, 3])
-    for other in [2, 0.5, True, np.float16(2), [1, 2, 3], np.array([1, 2, 3], np.int8), masked, series, None]:
+    masked = np.ma.array([1, 2, 3], mask=[0, 1, 0])
+    for other in [2, 0.5, True, np.float16(2), [1, 2, 3], np.array([1, 2, 3], np.int8), masked, None]:
         assert_alike(lambda it, other=other: function(it, other), xs)
         if function is not operator.contains:
             assert_alike(lambda it, other=other: function(other, it), xs)
     assert_alike(lambda it: function(it, it), xs)
+
+
+def test_beside_a_pandas_series():
+    xs, series = sim.scale(1, [3, 1, 2]), pd.Series([1.0, 2, 3], index=[7, 8, 9])
+    for function in [operator.sub, operator.lt, operator.eq]:
+        assert_alike(lambda it, function=function: (function(it, series), function(series, it)), xs)
+    series += xs
+    assert series[sim.positive([1, 0, 1])].to_dict() == {7: 4, 9: 5}
 
 
 def test_conversions_and_unary_operators(xs):
@@ -78,7 +86,7 @@ def test_ufuncs_and_functions(xs):
 
 
 def test_as_an_index_or_a_mask(xs):
-    table = np.arange(12).reshape(3, 4)
+    table, xs = np.arange(12).reshape(3, 4), xs if xs.size else sim.Array([], np.int64)
     for function in [lambda it: table[it], lambda it: table[0, it], lambda it: table[it == 2], lambda it: it[it > 1]]:
         assert_alike(function, xs)
     assert sim.scale(1, [4, 5, 6])[sim.positive([1, 0, 1])].tolist() == [4, 6]
