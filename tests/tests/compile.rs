@@ -57,6 +57,31 @@ fn run_calls_an_entry_point_and_safe_keeps_checks() {
     assert_says(&fails(folder.tool("run half.fut -e half --safe").stdin(Folder::input("7"))), &["half.fut:1:"]);
 }
 
+#[test]
+fn the_entry_point_that_is_named_is_the_one_that_runs() {
+    let program = "entry main (x: i32) = x + 1\nentry double (x: i32) = x * 2\ndef triple (x: i32) = x * 3";
+    let folder = Folder::with(&[("k.fut", program)]);
+    succeeds(&mut folder.tool("jit k.fut --entry-point triple"));
+    for (mut command, result) in [
+        (folder.tool("run k.fut --entry-point double"), "20i32\n"),
+        (folder.tool("run k.fut --entry triple"), "30i32\n"),
+        (folder.tool("run k.fut --entry triple -e main"), "11i32\n"),
+        (folder.executable("k", "-e double --entry-point=triple"), "30i32\n"),
+    ] {
+        assert_eq!(succeeds(command.stdin(Folder::input("10"))), result);
+    }
+    assert_says(&fails(&mut folder.tool("run k.fut --entry triple --entry double")), &["choose the one to run"]);
+}
+
+#[test]
+fn the_last_option_to_set_a_parameter_wins() {
+    let program = "entry main (x: i64) = x * #[param(k)] 1";
+    let folder = Folder::with(&[("k.fut", program), ("tuned", "-- A comment, with k=9.\n\nk=3\n")]);
+    for (options, result) in [("--param k=2 --tuning tuned", "3i64\n"), ("--tuning tuned --param k=2", "2i64\n")] {
+        assert_eq!(succeeds(folder.tool(&format!("run k.fut {options}")).stdin(Folder::input("1"))), result);
+    }
+}
+
 const ECHOES: &str = "
 type point = {x: f32, y: f32}
 type shape [n] = #none | #at point bool | #path ([n]u8) | #inner (#left i8 | #right)

@@ -11,6 +11,7 @@ mod server;
 mod settings;
 mod target;
 mod testing;
+mod tuning;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

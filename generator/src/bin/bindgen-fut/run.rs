@@ -14,7 +14,9 @@ use crate::program::Program;
 use crate::settings::Settings;
 use crate::target::Target;
 
+// Here `--entry-point` chooses what runs, as it does for upstream's executables.
 #[derive(Args)]
+#[command(mut_arg("entry", |entry| entry.alias(None)))]
 pub struct Run {
     /// The program's main file
     file: PathBuf,
@@ -29,10 +31,11 @@ pub struct Run {
 
 /// Calls an entry point with the values on standard input, and prints its result.
 #[derive(Parser)]
+#[command(args_override_self = true)]
 pub struct Call {
-    /// The entry point to call
-    #[arg(short, value_name = "NAME", default_value = "main")]
-    entry_point: String,
+    /// The entry point to call [default: main]
+    #[arg(short, long, value_name = "NAME")]
+    entry_point: Option<String>,
     /// Print the result in the binary data format
     #[arg(short, long)]
     binary_output: bool,
@@ -44,7 +47,13 @@ pub struct Call {
 }
 
 impl Run {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        // Upstream's executables take `--entry` for `--entry-point`, and a function is added only to be run.
+        match (&self.call.entry_point, &self.compiler.options().entries[..]) {
+            (None, [only]) => self.call.entry_point = Some(only.clone()),
+            (None, [_, ..]) => return Err("there are several --entry options; choose the one to run with -e".into()),
+            _ => {}
+        }
         let Some(backend) = self.compiler.target(self.backend).backend() else {
             return self.call.run(&Program::new(self.compiler.load(&self.file)?.0));
         };
@@ -58,7 +67,7 @@ impl Run {
 
 impl Call {
     pub fn run(self, program: &Program) -> Result<()> {
-        let entry = program.entry(&self.entry_point)?;
+        let entry = program.entry(self.entry_point.as_deref().unwrap_or("main"))?;
         let context = Context::new(&program.library, &self.settings.apply(Config::new())?)?;
         let mut input = Vec::new();
         if !entry.inputs.is_empty() {

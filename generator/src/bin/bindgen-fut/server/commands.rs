@@ -11,7 +11,7 @@ use bindgen_fut_runtime::{Config, Context, Handle, Value};
 use super::variables::Variables;
 use crate::data::{self, Reader};
 use crate::program::{Port, Program};
-use crate::{Result, settings};
+use crate::{Result, tuning};
 
 /// Every command, with its arguments.
 const USAGE: [&str; 19] = [
@@ -140,7 +140,7 @@ impl<'p> Server<'p> {
 
     /// A context's settings are fixed, so the variables move to a new one.
     fn tune(&mut self, name: &str, value: &str) -> Result<()> {
-        let tuned = Self::new(self.program, settings::tune(self.config.clone(), name, value)?)?;
+        let tuned = Self::new(self.program, tuning::tune(self.config.clone(), name, value)?)?;
         *self = Self { variables: self.variables.copy_to(&tuned.context)?, ..tuned };
         Ok(())
     }
