@@ -56,6 +56,41 @@ fn every_kind_of_case_passes() {
     );
 }
 
+/// Upstream's `futhark test` passes these, though 0.25 has neither indexing nor `$restore`.
+const AS_UPSTREAM_READS: &str = r#"-- == entry: bytes
+-- "a \"name\"" input { "a\tb\n" } output { [97u8, 9u8, 98u8, 10u8] }
+-- input { "say \"}\" \200" } output { "say \34}\x22 È" }
+-- input { "a
+-- b" } output { "a\n-- b" }
+-- script input { let name = "text" in $loadbytes name } output { "[1, +2.5, inf]" }
+entry bytes (text: []u8) = text
+
+-- ==
+-- entry: rows
+-- input { ["ab", "cd", "ef"] } output { 3i64 }
+-- input { [empty([0]u8)] } output { 1i64 }
+-- random input { [1_000][0x2]u8 } output { 1000i64 }
+entry rows (lines: [][]u8) = length lines
+
+-- ==
+-- entry: floats
+-- input @ text output { [1f32, 2.5f32, f32.inf] }
+-- script input { $restore "[]f32" "text" } output { [1f32, 2.5f32, f32.inf] }
+entry floats (xs: []f32) = xs
+
+-- ==
+-- script input { let xs = floats [4f32, 5f32] in xs[1] } output { 5f32 }
+entry main (x: f32) = x
+"#;
+
+#[test]
+fn values_are_read_as_upstream_reads_them() {
+    let heading = "-- == The input ==\n-- is no test.\nentry main = 1i32";
+    let folder =
+        Folder::with(&[("values.fut", AS_UPSTREAM_READS), ("text", "[1, +2.5, inf]"), ("heading.fut", heading)]);
+    assert_says(&succeeds(&mut folder.tool("test .")), &["2 passed", "10 run"]);
+}
+
 const EVERY_FAILURE: &str = "-- ==
 -- input { [1] 0i64 } output { 2 }
 -- input { [1] 0i64 } output { 1i64 }

@@ -8,6 +8,7 @@ mod binary;
 mod number;
 mod print;
 mod reader;
+mod string;
 mod typed;
 
 use bindgen_fut_runtime::{HostArray, Scalar, ScalarType};

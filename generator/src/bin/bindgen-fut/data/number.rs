@@ -16,12 +16,18 @@ pub fn parse_scalar(word: &str, default: Option<ScalarType>, overflow: Overflow)
     if let Ok(truth) = word.parse::<bool>() {
         return Ok(Scalar::new(truth));
     }
-    let (sign, magnitude) = word.strip_prefix('-').map_or((1, word), |rest| (-1, rest));
+    let (sign, magnitude) =
+        word.strip_prefix('-').map_or((1, word.strip_prefix('+').unwrap_or(word)), |rest| (-1, rest));
     if let Some((ty, name @ ("inf" | "nan"))) = magnitude.split_once('.') {
         let value = if name == "inf" { f64::from(sign) * f64::INFINITY } else { f64::NAN };
         return ScalarType::from_name(ty).and_then(|ty| Scalar::convert(Number::Float(value), ty)).ok_or_else(invalid);
     }
     let magnitude = magnitude.replace('_', "").to_ascii_lowercase();
+    // Upstream's executables read a float with `scanf`, and so as C and NumPy print it.
+    if let (Some(ty), "inf" | "infinity" | "nan") = (default.filter(|ty| ty.is_float()), &*magnitude) {
+        let value = f64::from(sign) * magnitude.parse::<f64>().map_err(|_| invalid())?;
+        return Scalar::convert(Number::Float(value), ty).ok_or_else(invalid);
+    }
     let (radix, body) = match magnitude.split_at_checked(2) {
         Some(("0x", rest)) => (16, rest),
         Some(("0b", rest)) => (2, rest),
@@ -60,7 +66,7 @@ pub fn parse_scalar(word: &str, default: Option<ScalarType>, overflow: Overflow)
 }
 
 fn parse_hex_float(text: &str) -> Option<f64> {
-    let (mantissa, exponent) = text.split_once('p')?;
+    let (mantissa, exponent) = text.split_once('p').unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
     let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * i32::from(u8::try_from(fraction.len()).ok()?);
@@ -89,6 +95,8 @@ mod tests {
     fn literals_are_read_and_spelled() {
         for (text, spelled) in [
             ("1_000", "1000i32"),
+            ("+5", "5i32"),
+            ("0x1.8", "1.5f64"),
             ("-128i8", "-128i8"),
             ("0xFFu8", "255u8"),
             ("0x1f32", "7986i32"),
@@ -105,6 +113,14 @@ mod tests {
             ("true", "true"),
         ] {
             assert_eq!(parse_scalar(text, None, Overflow::Refuse).map(spell_scalar).as_deref(), Ok(spelled));
+        }
+    }
+
+    #[test]
+    fn a_float_parameter_takes_cs_words() {
+        for (text, spelled) in [("inf", "f32.inf"), ("-Infinity", "-f32.inf"), ("NaN", "f32.nan")] {
+            let scalar = parse_scalar(text, Some(ScalarType::F32), Overflow::Refuse);
+            assert_eq!(scalar.map(spell_scalar).as_deref(), Ok(spelled));
         }
     }
 

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use bindgen_fut_runtime::{ScalarType, Shape};
 
 use super::number::{Overflow, parse_scalar};
+use super::string::read_escape;
 use super::{Data, binary, scalar_type};
 use crate::Result;
 
@@ -20,7 +21,26 @@ pub struct Reader<'a> {
     bytes: &'a [u8],
     at: usize,
     first_line: usize,
-    overflow: Overflow,
+    is_test_block: bool,
+}
+
+/// Those of a literal, as far as it has been read.
+struct Elements {
+    /// The type of a first number that has no suffix.
+    default: Option<ScalarType>,
+    ty: Option<ScalarType>,
+    bytes: Vec<u8>,
+}
+
+impl Elements {
+    fn add(&mut self, place: Reader<'_>, ty: ScalarType, bytes: &[u8]) -> Result<()> {
+        let first = *self.ty.get_or_insert(ty);
+        if ty != first {
+            return Err(place.expected(format_args!("another element of type {first}")));
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -30,13 +50,13 @@ impl<'a> Reader<'a> {
             bytes,
             at: if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 },
             first_line: 1,
-            overflow: Overflow::Refuse,
+            is_test_block: false,
         }
     }
 
     /// For a test block, which is a part of its file, and where `255i8` is a way to write `-1i8`.
     pub fn in_test_block(self, first_line: usize) -> Self {
-        Self { first_line, overflow: Overflow::Wrap, ..self }
+        Self { first_line, is_test_block: true, ..self }
     }
 
     /// The line of the next token.
@@ -57,7 +77,9 @@ impl<'a> Reader<'a> {
         let mut ahead = self;
         self.error(match (ahead.peek(), ahead.word()) {
             (None, _) => format!("expected {wanted}, found the end"),
-            (Some(byte), "" | "b") => format!("expected {wanted}, found `{}`", byte.escape_ascii()),
+            _ if matches!(self.bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => "this is UTF-16; save it as UTF-8".into(),
+            (Some(byte @ b'!'..=b'~'), "" | "b") => format!("expected {wanted}, found `{}`", char::from(byte)),
+            (Some(byte), "") => format!("expected {wanted}, found `{}`", byte.escape_ascii()),
             (Some(_), word) => format!("expected {wanted}, found `{word}`"),
         })
     }
@@ -73,8 +95,10 @@ impl<'a> Reader<'a> {
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match self.bytes[self.at..] {
-                [b'-', b'-', ..] => _ = self.take_while(|byte| byte != b'\n'),
-                [byte, ..] if byte.is_ascii_whitespace() => self.at += 1,
+                [b'-', b'-', ..] => _ = self.take_while(|byte| !matches!(byte, b'\n' | b'\r')),
+                [b'\t'..=b'\r' | b' ', ..] => self.at += 1,
+                // A no-break space comes with text that was pasted from a page.
+                [0xc2, 0xa0, ..] => self.at += 2,
                 ref rest => return rest.first().copied(),
             }
         }
@@ -122,12 +146,35 @@ impl<'a> Reader<'a> {
         str::from_utf8(self.take_while(|byte| byte != b'\n')).unwrap_or_default().trim()
     }
 
-    pub fn quoted(&mut self) -> Result<&'a str> {
-        let start = *self;
+    /// A string, with its escapes replaced.
+    pub fn quoted(&mut self) -> Result<String> {
+        let (start, mut text) = (*self, Vec::new());
         self.expect(b'"')?;
-        let text = str::from_utf8(self.take_while(|byte| byte != b'"'));
-        self.expect(b'"').map_err(|_| start.error("the quotation mark is not closed"))?;
-        text.map_err(|_| start.error("the string is not UTF-8"))
+        loop {
+            text.extend(self.take_while(|byte| !matches!(byte, b'"' | b'\\' | b'\n')));
+            let (place, rest) = (*self, &self.bytes[self.at..]);
+            self.at += match rest {
+                [] => return Err(start.error("the quotation mark is not closed")),
+                [b'"', ..] => break,
+                [b'\\', escape @ ..] => {
+                    let unknown = || place.error(r"this is no escape; write `\\` for a backslash");
+                    let (character, len) = read_escape(escape).ok_or_else(unknown)?;
+                    text.extend(character.map(String::from).unwrap_or_default().bytes());
+                    1 + len
+                }
+                // To upstream, the comment sign that a block has lost is a part of the string.
+                [_, b' ', b' ', ..] if self.is_test_block => {
+                    text.extend(b"\n--");
+                    3
+                }
+                _ => {
+                    text.push(b'\n');
+                    1
+                }
+            };
+        }
+        self.at += 1;
+        String::from_utf8(text).map_err(|_| start.error("the string is not UTF-8"))
     }
 
     /// Steps over a pair of brackets, and gives a reader that ends where their contents do.
@@ -164,7 +211,9 @@ impl<'a> Reader<'a> {
         let mut shape = Shape::new();
         while shape.len() < MAX_RANK && self.eat(b'[') {
             let place = *self;
-            shape.push(self.word().parse().map_err(|_| place.expected("a size"))?);
+            let size = parse_scalar(self.word(), Some(ScalarType::U64), Overflow::Refuse).ok();
+            let size = size.filter(|size| size.ty() == ScalarType::U64).ok_or_else(|| place.expected("a size"))?;
+            shape.push(size.word() as usize);
             self.expect(b']')?;
         }
         Ok(shape)
@@ -177,13 +226,18 @@ impl<'a> Reader<'a> {
 
     /// Reads nested brackets, calling `element` for what is inside `rank` of them, and gives their shape.
     pub fn nested(&mut self, rank: usize, element: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<Shape> {
-        if rank == 0 {
-            return element(self).map(|()| Shape::new());
+        match rank {
+            0 => element(self).map(|()| Shape::new()),
+            _ => self.rows(&mut |reader| reader.nested(rank - 1, element)),
         }
+    }
+
+    /// Reads a pair of brackets, calling `row` for the shape of each item, and gives the shape of the whole.
+    fn rows(&mut self, row: &mut dyn FnMut(&mut Self) -> Result<Shape>) -> Result<Shape> {
         let (start, mut rows, mut inner) = (*self, 0, None::<Shape>);
         self.expect(b'[')?;
         self.list(b']', |reader| {
-            let (place, shape) = (*reader, reader.nested(rank - 1, element)?);
+            let (place, shape) = (*reader, row(reader)?);
             rows += 1;
             match inner.get_or_insert_with(|| shape.clone()) {
                 first if *first == shape => Ok(()),
@@ -199,42 +253,44 @@ impl<'a> Reader<'a> {
     /// Reads a scalar or an array. Its first element decides its type, and has `default` if it has no suffix.
     pub fn data(&mut self, default: Option<ScalarType>) -> Result<Data<'a>> {
         let start = *self;
-        let data = match self.peek() {
-            Some(b'b') => binary::read_binary(&self.bytes[self.at..]).map(|(data, len)| {
-                self.at += len;
-                data
-            }),
-            Some(b'"') => self.quoted().and_then(|text| Ok(Data::from_slice(&[text.len()], text.as_bytes())?)),
-            _ if self.eat_word("empty") => {
-                self.expect(b'(')?;
-                let (shape, element) = (self.sizes()?, self.scalar_type()?);
-                self.expect(b')')?;
-                Data::from_bytes(element, &shape, &[]).map_err(Into::into)
-            }
-            _ => return self.literal(default),
-        };
-        data.map_err(|cause| start.error(cause))
+        if self.peek() == Some(b'b') {
+            let (data, len) = binary::read_binary(&self.bytes[self.at..]).map_err(|cause| start.error(cause))?;
+            self.at += len;
+            return Ok(data);
+        }
+        let mut elements = Elements { default, ty: None, bytes: Vec::new() };
+        let shape = self.literal(0, &mut elements)?;
+        let data = Data::from_bytes(elements.ty.expect("every literal has a type"), &shape, &elements.bytes);
+        data.and_then(Data::into_owned).map_err(|cause| start.error(cause))
     }
 
-    fn literal(&mut self, default: Option<ScalarType>) -> Result<Data<'a>> {
-        let mut ahead = *self;
-        let rank = (0..MAX_RANK).take_while(|_| ahead.eat(b'[')).count();
-        let (mut element, mut bytes) = (None, Vec::new());
-        let shape = self.nested(rank, &mut |reader| {
-            let (place, word) = (*reader, reader.word());
-            if word.is_empty() {
-                return Err(place.expected("a value"));
+    /// Adds to `elements` those of a value that is inside `depth` brackets, and gives its shape.
+    fn literal(&mut self, depth: usize, elements: &mut Elements) -> Result<Shape> {
+        let place = *self;
+        match self.peek() {
+            Some(b'[') if depth < MAX_RANK => self.rows(&mut |reader| reader.literal(depth + 1, elements)),
+            Some(b'"') => {
+                let text = self.quoted()?;
+                elements.add(place, ScalarType::U8, text.as_bytes()).map(|()| Shape::from_elem(text.len(), 1))
             }
-            let scalar =
-                parse_scalar(word, element.or(default), reader.overflow).map_err(|message| place.error(message))?;
-            let ty = *element.get_or_insert(scalar.ty());
-            if scalar.ty() != ty {
-                return Err(place.expected(format_args!("another element of type {ty}")));
-            }
-            bytes.extend_from_slice(&scalar.word().to_le_bytes()[..ty.size()]);
-            Ok(())
-        })?;
-        Ok(Data::from_bytes(element.expect("a literal has an element"), &shape, &bytes)?.into_owned()?)
+            _ => match self.word() {
+                "" => Err(place.expected("a value")),
+                "empty" => {
+                    self.expect(b'(')?;
+                    let (shape, element) = (self.sizes()?, self.scalar_type()?);
+                    self.expect(b')')?;
+                    Data::from_bytes(element, &shape, &[]).map_err(|cause| place.error(cause))?;
+                    elements.add(place, element, &[]).map(|()| shape)
+                }
+                word => {
+                    let overflow = if self.is_test_block { Overflow::Wrap } else { Overflow::Refuse };
+                    let scalar = parse_scalar(word, elements.ty.or(elements.default), overflow);
+                    let scalar = scalar.map_err(|message| place.error(message))?;
+                    elements.add(place, scalar.ty(), &scalar.word().to_le_bytes()[..scalar.ty().size()])?;
+                    Ok(Shape::new())
+                }
+            },
+        }
     }
 
     /// Reads scalars and arrays up to the end.
@@ -261,8 +317,21 @@ mod tests {
     fn text_and_binary_mix() {
         let mut bytes = b"1 [[1f32, 2], -- a comment\n [3, 4,]] \"ab\" empty([0][3]bool) ".to_vec();
         write_binary(&Data::from_slice(&[2], &[1u16, 2]).unwrap(), &mut bytes).unwrap();
-        bytes.extend(b"2.5");
+        bytes.extend("-- a line of an old Mac's\r\u{a0}2.5".bytes());
         assert_eq!(types(&bytes).unwrap(), "i32 [2][2]f32 [2]u8 [0][3]bool [2]u16 f64");
+    }
+
+    #[test]
+    fn strings_and_empty_arrays_are_rows_too() {
+        let text = br#"["ab", [1u8, 2]] [[empty([0]u8)], [""]] [empty([0x2][0]f32)] empty([1_000][0]i8)"#;
+        assert_eq!(types(text).unwrap(), "[2][2]u8 [2][1][0]u8 [1][2][0]f32 [1000][0]i8");
+    }
+
+    #[test]
+    fn escapes_are_haskells() {
+        let text = r#""\a\b\f\n\r\t\v\\\"\' \0\65\x41\o101\1\&2 \^A\^\\SOH\SO\&H\DEL\SP \200é\x1F600--}""#;
+        let expected = "\x07\x08\x0c\n\r\t\x0b\\\"' \0AAA\x012 \x01\x1c\x01\x0eH\x7f  \u{c8}é\u{1f600}--}";
+        assert_eq!(Reader::new("in", text.as_bytes()).data(None).unwrap().bytes(), expected.as_bytes());
     }
 
     #[test]
@@ -270,6 +339,12 @@ mod tests {
         for (text, message) in [
             (&b"[[1, 2],\n [3]]"[..], "in:2:2: this row has shape [1], but the first has [2]"),
             (b"[1, 2f32]", "in:1:5: expected another element of type i32, found `2f32`"),
+            (br#"["a", "bc"]"#, "in:1:7: this row has shape [2], but the first has [1]"),
+            (br#"[[1], "a"]"#, "in:1:7: expected another element of type i32, found `\"`"),
+            (br#""C:\q""#, r"in:1:4: this is no escape; write `\\` for a backslash"),
+            (br#""\1114112""#, r"in:1:2: this is no escape; write `\\` for a backslash"),
+            (br#""a\""#, "in:1:1: the quotation mark is not closed"),
+            (b"\xff\xfe1\0", "in:1:1: this is UTF-16; save it as UTF-8"),
             (b"[1 2]", "in:1:4: expected `,` or `]`, found `2`"),
             (b"[1,", "in:1:4: expected a value, found the end"),
             (b" []", "in:1:2: write an empty array with its type, as in `empty([0]i32)`"),

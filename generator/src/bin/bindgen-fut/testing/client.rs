@@ -106,13 +106,23 @@ impl Client {
         let mut file = BufWriter::new(File::create(self.folder.join(EXCHANGE))?);
         values.iter().try_for_each(|value| write_binary(value, &mut file))?;
         file.flush()?;
-        let answer = self.define(types, |made| {
-            let pairs = made.iter().flat_map(|it| [it.name.clone(), it.ty.clone()]);
-            ["restore".into(), EXCHANGE.into()].into_iter().chain(pairs).collect()
-        })?;
+        let answer = self.restore_exchange(types)?;
         // The place is in a file that the user never sees.
         let without_place = |message: &str| message.split_once(": ").map_or(message, |(_, rest)| rest).to_owned();
         Ok(answer.map_err(|message| format!("the input doesn't fit the entry point: {}", without_place(&message)))?)
+    }
+
+    /// Has the server read a file's contents, in which a number with no suffix then takes the type that it is for.
+    pub fn restore_file(&mut self, name: &str, contents: &[u8], types: Vec<String>) -> Result<Vec<Variable>> {
+        fs::write(self.folder.join(EXCHANGE), contents)?;
+        Ok(self.restore_exchange(types)?.map_err(|message| message.replacen(EXCHANGE, name, 1))?)
+    }
+
+    fn restore_exchange(&mut self, types: Vec<String>) -> Result<Answer<Vec<Variable>>> {
+        self.define(types, |made| {
+            let pairs = made.iter().flat_map(|it| [it.name.clone(), it.ty.clone()]);
+            ["restore".into(), EXCHANGE.into()].into_iter().chain(pairs).collect()
+        })
     }
 
     pub fn store(&mut self, variables: &[Variable]) -> Result<Vec<Data<'static>>> {

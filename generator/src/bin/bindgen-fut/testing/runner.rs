@@ -184,6 +184,9 @@ impl Runner<'_> {
         }
         let types = client.types("inputs", entry)?;
         let inputs = match case.input {
+            Input::Values(Text::File(name)) => {
+                client.restore_file(name, &read_data_file(&self.folder().join(name))?, types)
+            }
             Input::Values(text) => client.restore(&self.read(text, |reader| reader.all_data())?, types),
             Input::Random(text) => client.restore(&self.read(text, random::generate)?, types),
             Input::Script(text) => self.read(text, |reader| script::arguments(reader, entry, client, self.folder())),

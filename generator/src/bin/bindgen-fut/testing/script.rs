@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use bindgen_fut_runtime::ScalarType;
+use bindgen_fut_runtime::{Scalar, ScalarType};
 
 use super::client::{Client, Variable};
 use super::runner::read_data_file;
 use crate::Result;
-use crate::data::{Data, Reader};
+use crate::data::{Data, Reader, scalar_data};
 
 const MAX_NESTING: usize = 100;
 
@@ -82,6 +82,14 @@ impl Script<'_> {
         if reader.eat(b'$') {
             return self.builtin(reader);
         }
+        let mut ahead = *reader;
+        if starts_name(ahead)
+            && let Some(array) = self.lookup(ahead.name()?)
+            && ahead.peek() == Some(b'[')
+        {
+            *reader = ahead;
+            return self.element(array, reader);
+        }
         if !starts_name(*reader) || self.lookup({ *reader }.name()?).is_some() {
             return self.atom(reader);
         }
@@ -94,15 +102,56 @@ impl Script<'_> {
 
     fn builtin(&mut self, reader: &mut Reader<'_>) -> Result<Value> {
         let (place, name) = (*reader, reader.name()?);
-        if !matches!(name, "loaddata" | "loadbytes") {
-            return Err(place.expected("`loaddata` or `loadbytes`"));
+        if !matches!(name, "loaddata" | "loadbytes" | "restore") {
+            return Err(place.expected("`loaddata`, `loadbytes` or `restore`"));
         }
-        let file = reader.quoted()?;
-        let bytes = read_data_file(&self.folder.join(file))?;
-        Ok(match name {
-            "loadbytes" => Value::Data(Data::from_vec(&[bytes.len()], bytes)?),
-            _ => Value::tuple(Reader::new(file, &bytes).all_data()?.into_iter().map(Value::Data).collect()),
+        let ty = (name == "restore").then(|| self.text(reader)).transpose()?;
+        let file = self.text(reader)?;
+        let bytes = read_data_file(&self.folder.join(&file))?;
+        Ok(match (name, ty) {
+            (_, Some(ty)) => Value::Variable(self.client.restore_file(&file, &bytes, vec![ty])?.remove(0)),
+            ("loadbytes", _) => Value::Data(Data::from_vec(&[bytes.len()], bytes)?),
+            _ => Value::tuple(Reader::new(&file, &bytes).all_data()?.into_iter().map(Value::Data).collect()),
         })
+    }
+
+    /// An argument that is a string.
+    fn text(&mut self, reader: &mut Reader<'_>) -> Result<String> {
+        let (place, value) = (*reader, self.atom(reader)?);
+        let data = self.data(value)?.filter(|data| (data.element(), data.shape().len()) == (ScalarType::U8, 1));
+        data.and_then(|data| String::from_utf8(data.bytes().to_vec()).ok()).ok_or_else(|| place.expected("a string"))
+    }
+
+    /// The elements of a value, if it is a scalar or an array of scalars.
+    fn data(&mut self, value: Value) -> Result<Option<Data<'static>>> {
+        Ok(match value {
+            Value::Data(data) => Some(data),
+            Value::Variable(it) if ScalarType::from_name(it.ty.trim_start_matches("[]")).is_some() => {
+                self.client.store(&[it])?.pop()
+            }
+            Value::Variable(_) | Value::Record(_) => None,
+        })
+    }
+
+    /// Reads the brackets after the name of an array of scalars, and gives that element.
+    fn element(&mut self, array: Value, reader: &mut Reader<'_>) -> Result<Value> {
+        let (place, mut index) = (*reader, Vec::new());
+        let array = self.data(array)?.ok_or_else(|| place.error("a script can index only an array of scalars"))?;
+        reader.expect(b'[')?;
+        reader.list(b']', |reader| {
+            let (place, value) = (*reader, self.expression(reader)?);
+            let at =
+                self.data(value)?.filter(|at| at.shape().is_empty()).and_then(|at| at.convert(ScalarType::U64).ok());
+            let at = at.ok_or_else(|| place.expected("an index"))?;
+            index.push(Scalar::read(ScalarType::U64, at.bytes(), 0).word() as usize);
+            Ok(())
+        })?;
+        let shape = array.shape();
+        if index.len() != shape.len() || index.iter().zip(shape).any(|(at, size)| at >= size) {
+            return Err(place.error(format_args!("an array of shape {shape:?} has no element at {index:?}")));
+        }
+        let position = index.iter().zip(shape).fold(0, |position, (at, size)| position * size + at);
+        scalar_data(Scalar::read(array.element(), array.bytes(), position)).map(Value::Data)
     }
 
     fn atom(&mut self, reader: &mut Reader<'_>) -> Result<Value> {

@@ -53,16 +53,29 @@ pub enum Expected<'a> {
 pub fn blocks(source: &str) -> Vec<(usize, String)> {
     let (mut blocks, mut in_block) = (Vec::new(), false);
     for (line, number) in source.lines().zip(1..) {
-        match (line.strip_prefix("--"), blocks.last_mut()) {
-            (Some(comment), _) if comment.trim() == "==" => {
-                blocks.push((number + 1, String::new()));
+        let comment = line.strip_prefix("--");
+        match (comment.and_then(after_separator), comment, blocks.last_mut()) {
+            (Some(rest), ..) => {
+                blocks.push((number, format!("{}{rest}\n", " ".repeat(line.len() - rest.len()))));
                 in_block = true;
             }
-            (Some(comment), Some((_, text))) if in_block => text.extend(["  ", comment, "\n"]),
+            (_, Some(comment), Some((_, text))) if in_block => text.extend(["  ", comment, "\n"]),
             _ => in_block = false,
         }
     }
     blocks
+}
+
+/// What follows `==` in a comment that starts a block. A test may begin on that line, but a heading starts none.
+fn after_separator(comment: &str) -> Option<&str> {
+    let rest = comment.trim_start().strip_prefix("==")?;
+    let mut reader = Reader::new("", rest.as_bytes());
+    let starts_test = match reader.word() {
+        "entry" | "error" | "property" | "warning" => reader.eat(b':'),
+        "tags" => reader.eat(b'{'),
+        _ => rest.split("input").skip(1).any(|after| after.trim_start().starts_with(['{', '@'])),
+    };
+    (starts_test || rest.trim().is_empty()).then_some(rest)
 }
 
 impl<'a> Spec<'a> {
