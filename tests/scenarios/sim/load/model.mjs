@@ -32,8 +32,13 @@ function parts(value) {
   return [value instanceof sim.ForceArray ? value.toArray() : value];
 }
 
+/** A queued call that finds its context closed gives back its handle, some time before its promise is rejected. */
+const mayComeBack = (item) => item?.isInCall && item.context.isClosed();
+
 /** An item is a handle or a typed array, with its context, its model, and whether it was consumed or freed. */
-function check({ value, model, gone }) {
+function check(item) {
+  if (mayComeBack(item)) return;
+  const { value, model, gone } = item;
   const read = () => parts(value).map((part) => part.toTypedArray?.() ?? part);
   if (gone) assert.throws(read, sim.ConsumedError);
   else assert.deepEqual(read(), model);
@@ -42,15 +47,22 @@ function check({ value, model, gone }) {
 /** Checks how an operation ends that needs `context` to be open and `item` to be there. */
 async function expecting({ context, item, fails, consumes }, action) {
   const [wasClosed, wasGone] = [context?.isClosed(), item?.gone];
-  if (consumes && !wasClosed) item.gone = true;
+  if (mayComeBack(item)) throw REFUSED;
+  const takes = consumes && !wasClosed && !wasGone;
+  if (takes) item.gone = item.isInCall = true;
   let result;
   try {
     result = await action();
   } catch (error) {
     // An async call that has not started when its context is closed is refused too.
-    if (error instanceof sim.ContextError && context?.isClosed()) throw REFUSED;
+    if (error instanceof sim.ContextError && context?.isClosed()) {
+      if (takes && item.isInCall) item.gone = false;
+      throw REFUSED;
+    }
     if (error instanceof sim.ConsumedError && wasGone) throw REFUSED;
     throw error instanceof sim.ProgramError && fails && !wasClosed && !wasGone ? REFUSED : error;
+  } finally {
+    if (takes) item.isInCall = false;
   }
   assert.ok(!fails && !wasClosed && !wasGone, `it should have been refused: ${action}`);
   return result;
@@ -121,7 +133,7 @@ class User {
   free(item) {
     if (!(item.value instanceof Float32Array)) {
       item.value[Symbol.dispose]();
-      item.gone = true;
+      [item.gone, item.isInCall] = [true, false];
     }
   }
 
