@@ -115,7 +115,7 @@ impl Array {
     /// It has either elements or a child.
     fn new(length: usize, elements: Option<HostArray<'static>>, child: Option<Self>) -> Self {
         let (buffer_count, child_count) = (1 + i64::from(elements.is_some()), child.is_some().into());
-        let owner = ArrayOwner { buffers: [null(); 2], child: child.map(Box::new), elements: elements };
+        let owner = ArrayOwner { buffers: [null(); 2], child: child.map(Box::new), elements };
         let owner = Box::into_raw(Box::new(owner));
         // SAFETY: the owner has just been allocated, and its elements stay where they now are.
         let (buffers, children) = unsafe {

@@ -34,7 +34,7 @@ assert_type(xs == 1, npt.NDArray[np.bool])
 assert_type(
     (-xs, xs.T, xs.reshape(2, 2)), tuple[npt.NDArray[np.float32], npt.NDArray[np.float32], npt.NDArray[np.float32]]
 )
-assert_type((1 - xs * xs, xs.astype(np.int8)), tuple[npt.NDArray[Any], npt.NDArray[np.int8]])
+assert_type((1 - xs, xs.astype(np.int8)), tuple[npt.NDArray[Any], npt.NDArray[np.int8]])
 assert_type((xs.max(), xs.any(), xs.size), tuple[np.float32, np.bool, int])
 sim.dot(np.sqrt(xs) + xs, np.ones(4)[xs > 2] / xs.sum(axis=0))
 

@@ -32,6 +32,8 @@ class Handle(_native.Handle):
     __binding__: ClassVar[_native.Binding]
     # `Array` has none, as it serves every array of scalars.
     __type__: ClassVar[int]
+    # How many fields, columns or parts of a payload there are, in a class that has those.
+    __part_count__: ClassVar[int]
 
     def __new__(cls) -> Self:
         raise TypeError(f"a {cls.__qualname__} comes from an entry, from `from_bytes` or, for a sum, from a variant")

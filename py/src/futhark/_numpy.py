@@ -29,13 +29,14 @@ _ARITHMETIC = [
     "xor",
 ]
 _COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
-_OTHER_OPERATORS = ["neg", "pos", "abs", "invert", "bool", "int", "float", "complex", "contains"]
+_UNARY = ["neg", "pos", "abs", "invert", "bool", "int", "float", "complex"]
+_WITHOUT_ARGUMENTS = ["conj", "conjugate", "dumps", "nonzero", "tolist"]
 _ATTRIBUTES = ["T", "base", "data", "device", "flags", "flat", "imag", "mT", "real", "strides"]
 _METHODS = [
     *["all", "any", "argmax", "argmin", "argpartition", "argsort", "astype", "byteswap", "choose", "clip", "compress"],
-    *["conj", "conjugate", "copy", "cumprod", "cumsum", "diagonal", "dot", "dump", "dumps", "flatten", "getfield"],
-    *["item", "max", "mean", "min", "nonzero", "prod", "ravel", "repeat", "reshape", "round", "searchsorted"],
-    *["setflags", "squeeze", "std", "sum", "swapaxes", "take", "to_device", "tobytes", "tofile", "tolist", "trace"],
+    *["copy", "cumprod", "cumsum", "diagonal", "dot", "dump", "flatten", "getfield"],
+    *["item", "max", "mean", "min", "prod", "ravel", "repeat", "reshape", "round", "searchsorted"],
+    *["setflags", "squeeze", "std", "sum", "swapaxes", "take", "to_device", "tobytes", "tofile", "trace"],
     *["transpose", "var", "view"],
 ]
 _WRITERS = ["__setitem__", "fill", "partition", "put", "resize", "setfield", "sort"]
@@ -61,6 +62,14 @@ def _method(name: str) -> Callable[..., Any]:
     return method
 
 
+def _without_arguments(name: str) -> Callable[..., Any]:
+    def method(self: _native.Array, /) -> object:
+        return getattr(_native.view(self), name)()
+
+    method.__doc__ = getattr(np.ndarray, name).__doc__
+    return method
+
+
 def _attribute(name: str) -> property:
     return property(lambda self: getattr(_native.view(self), name), doc=getattr(np.ndarray, name).__doc__)
 
@@ -76,6 +85,12 @@ def _writer() -> Callable[..., NoReturn]:
 class NumPyMembers(Generic[_Scalar_co]):
     __slots__ = ()
     __hash__ = None
+    # This is how pandas knows a wrapper of a NumPy array. Without it, `iloc` takes a mask for the positions 0 and 1.
+    _typ = "npy_extension"
+
+    def to_numpy(self: Any) -> Any:
+        """A read-only view, as `np.asarray` gives."""
+        return _native.view(self)
 
     @property
     def ctypes(self: Any) -> Any:
@@ -93,7 +108,8 @@ def _add_members() -> None:
         **{f"__{name}__": _forward(function) for name, function in binary.items()},
         **{f"__r{name}__": _reflected(function) for name, function in binary.items()},
         **{f"__{name}__": _forward(getattr(operator, name)) for name in _COMPARISONS},
-        **{name: _method(name) for name in [*_METHODS, *(f"__{name}__" for name in _OTHER_OPERATORS)]},
+        **{name: _method(name) for name in [*_METHODS, "__contains__"]},
+        **{name: _without_arguments(name) for name in [*_WITHOUT_ARGUMENTS, *(f"__{name}__" for name in _UNARY)]},
         # Without its own method, `xs += 1` would rebind the name, and seem to have changed the caller's array.
         **{name: _writer() for name in [*_WRITERS, *(f"__i{name}__" for name in _ARITHMETIC)]},
     }

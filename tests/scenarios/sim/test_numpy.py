@@ -45,10 +45,9 @@ def outcome(function, *arguments):
     """The type and text of a result, or the type of an error."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            result = function(*arguments)
+            return type(result := function(*arguments)), repr(result)
         except (TypeError, ValueError, IndexError) as error:
             return type(error)
-    return type(result), repr(result)
 
 
 def assert_alike(function, xs):
@@ -70,7 +69,9 @@ def test_beside_a_pandas_series():
     for function in [operator.sub, operator.lt, operator.eq]:
         assert_alike(lambda it, function=function: (function(it, series), function(series, it)), xs)
     series += xs
-    assert series[sim.positive([1, 0, 1])].to_dict() == {7: 4, 9: 5}
+    mask = sim.positive([1, 0, 1])
+    assert series[mask].to_dict() == series.iloc[mask].to_dict() == series.to_frame()[mask][0].to_dict() == {7: 4, 9: 5}
+    assert (pd.Series([5, 6, 7]) & sim.Array([3, 3, 3], np.int64)).tolist() == [1, 2, 3]
 
 
 def test_conversions_and_unary_operators(xs):

@@ -216,7 +216,7 @@ def test_inner_dimensions_are_arrows_lists_of_a_fixed_size(shape):
 def test_an_array_goes_to_arrow_in_a_type_that_is_asked_for():
     assert pa.array(values.Array([1, 2], np.float32), pa.int8()).equals(pa.array([1, 2], pa.int8()))
     assert pa.table({"x": values.Array([0.5], np.float32)}, pa.schema({"x": pa.float64()}))["x"].type == pa.float64()
-    with pytest.raises(pa.ArrowInvalid):
+    with pytest.raises(ValueError, match="truncated"):
         pa.array(values.Array([0.5], np.float32), pa.int8())
 
 
