@@ -1,10 +1,9 @@
 """Makes the class for each of a library's types."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Any, NamedTuple, NoReturn, cast
+from typing import Any, NamedTuple
 
 from . import _native, _reprs
 from ._description import Type, Variant, docstring
@@ -59,20 +58,9 @@ def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], st
     return show
 
 
-def _refuse_positions(cls: type, names: list[str]) -> NoReturn:
-    """Futhark sorts a record's fields, so their order here is not the one that the program shows."""
-    example = ", ".join(f"{name}=..." for name in names)
-    raise TypeError(f"a record takes its fields by name only: {cls.__qualname__}({example})")
-
-
-def _explaining_refusal(initialise: Callable[..., None], names: list[str]) -> Callable[..., None]:
-    @functools.wraps(initialise)
-    def checked(self: object, /, *args: object, **fields: object) -> None:
-        if args:
-            _refuse_positions(type(self), names)
-        initialise(self, **fields)
-
-    return checked
+def _has_no_order(fields: list[str]) -> bool:
+    """Futhark sorts a record's fields, so the positions of several are not those that the program shows."""
+    return len(fields) > 1
 
 
 def _plain_class(home: Home, base: type, path: str, doc: str, names: list[str], *, keywords: bool) -> type:
@@ -80,11 +68,7 @@ def _plain_class(home: Home, base: type, path: str, doc: str, names: list[str], 
     fields = {name: dataclasses.field() for name in names}
     show = _shown_as_call(names, keywords=keywords)
     made = home.define(base, path, doc, __annotations__=dict.fromkeys(names, Any), __repr__=show, **fields)
-    by_name = keywords and len(names) > 1
-    cls: Any = dataclasses.dataclass(made, repr=False, frozen=True, slots=True, kw_only=by_name)
-    if by_name:
-        cls.__init__ = _explaining_refusal(cls.__init__, names)
-    return cast(type, cls)
+    return dataclasses.dataclass(made, repr=False, frozen=True, slots=True, kw_only=keywords and _has_no_order(names))
 
 
 def _properties(names: list[str]) -> dict[str, object]:
@@ -96,12 +80,13 @@ def _properties(names: list[str]) -> dict[str, object]:
 
 def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> dict[str, object]:
     """What a record or a variant has if there is an array inside it."""
-    by_name = keywords and len(names) > 1
+    by_name = keywords and _has_no_order(names)
     parameters = signature(names, "cls", takes_context=True, by_name=by_name)
 
     def construct(cls: type[Handle], /, *args: object, **kwargs: Any) -> object:
         if by_name and args:
-            _refuse_positions(cls, names)
+            example = ", ".join(f"{name}=..." for name in names)
+            raise TypeError(f"a record takes its fields by name only: {cls.__qualname__}({example})")
         given = parameters.bind(cls, *args, **kwargs).arguments
         parts = [(name, given[name]) for name in names]
         return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))

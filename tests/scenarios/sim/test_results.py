@@ -171,7 +171,7 @@ def test_record_handles_look_like_plain_ones():
 def test_a_record_takes_its_fields_by_name_only():
     vector = sim.Vec2(y=1, x=2)
     for make in [lambda: sim.Particle(vector, 1), lambda: sim.Particle(1, pos=vector), lambda: sim.State([1], 0)]:
-        with pytest.raises(TypeError, match=r"by name only: (Particle\(mass=..., pos=...\)|State)"):
+        with pytest.raises(TypeError, match=r"takes 1 positional argument|by name only: State\(rounds=..., samples"):
             make()
     for record, cls in [(vector, sim.Vec2), (sim.start([1]), sim.State)]:
         with pytest.raises(TypeError, match="0 positional sub-patterns"):
