@@ -34,6 +34,12 @@ impl Addon {
     }
 
     fn read_compound<'s>(&self, ty: TypeId, value: Js<'s>) -> Result<Given<'s>> {
+        // This is the usual argument, and needs no look for a handle's tag.
+        if let Some((element, 1)) = self.library.scalar_array(ty)
+            && let Some(array) = value.as_typed_array()
+        {
+            return Ok(Given::Typed(array, element, Shape::from_elem(array.len, 1)));
+        }
         let wanted = self.library.ty(ty);
         if let Some(held) = self.as_held(value)? {
             if held.ty == ty {
