@@ -24,12 +24,23 @@
 #if defined(__x86_64__)
 #define FUT_X86
 #define FUT_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
-#define FUT_AVX512 __attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512dq,avx512bw,avx512vl")))
+// In Clang 18 to 21, registers of 512 bits are a feature of their own, which `zig cc` turns off.
+#if defined(__clang__) && !defined(__apple_build_version__) && __clang_major__ >= 18 && __clang_major__ <= 21
+#define FUT_512_BITS ",evex512"
+#else
+#define FUT_512_BITS ""
+#endif
+#define FUT_AVX512 __attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512dq,avx512bw,avx512vl" FUT_512_BITS)))
 #define FUT_AVX_SQRT(suffix, root, x) __asm__("vsqrt" #suffix " %1, %0" : "=v"(root) : "v"(x))
 #define FUT_AVX_ANY(any, mask) __asm__("vptest %1, %1" : "=@ccnz"(any) : "x"(mask))
 #define FUT_AVX512_ANY(any, mask) __asm__("vptestmd %1, %1, %%k1; kortestw %%k1, %%k1" : "=@ccnz"(any) : "v"(mask) : "k1")
-#define FUT_SQRT_ps(root, x) root = __builtin_ia32_sqrtps(x)
-#define FUT_SQRT_pd(root, x) root = __builtin_ia32_sqrtpd(x)
+#ifdef __AVX__
+#define FUT_SQRT_ps(root, x) FUT_AVX_SQRT(ps, root, x)
+#define FUT_SQRT_pd(root, x) FUT_AVX_SQRT(pd, root, x)
+#else
+#define FUT_SQRT_ps(root, x) __asm__("sqrtps %1, %0" : "=x"(root) : "x"(x))
+#define FUT_SQRT_pd(root, x) __asm__("sqrtpd %1, %0" : "=x"(root) : "x"(x))
+#endif
 #elif defined(__aarch64__)
 #define FUT_SQRT_ps(root, x) __asm__("fsqrt %0.4s, %1.4s" : "=w"(root) : "w"(x))
 #define FUT_SQRT_pd(root, x) __asm__("fsqrt %0.2d, %1.2d" : "=w"(root) : "w"(x))

@@ -17,11 +17,10 @@ impl Activity {
 
     /// What is active in a body, given what is active around it, and which of its results count.
     pub fn inside(&self, code: &Code, body: &Body, results: impl IntoIterator<Item = Atom>) -> Self {
-        let mut flow = Flow { code, graph: Graph::default() };
-        flow.body(body);
-        let varied = flow.graph.reached(body.free_variables(&[]).into_iter().filter(|&var| self.has(var)));
-        flow.graph.reverse();
-        let useful = flow.graph.reached(results.into_iter().filter_map(Atom::as_var));
+        let mut graph = flow(code, body);
+        let varied = graph.reached(body.free_variables(&[]).into_iter().filter(|&var| self.has(var)));
+        graph.reverse();
+        let useful = graph.reached(results.into_iter().filter_map(Atom::as_var));
         Self(varied.intersection(&useful).copied().collect())
     }
 
@@ -55,6 +54,12 @@ impl Activity {
 }
 
 /// An edge leads from a variable to one that varies with it.
+pub fn flow(code: &Code, body: &Body) -> Graph {
+    let mut flow = Flow { code, graph: Graph::default() };
+    flow.body(body);
+    flow.graph
+}
+
 struct Flow<'a> {
     code: &'a Code,
     graph: Graph,

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::activity::Activity;
 use super::functions::{Derivative, Functions};
+use super::gaps::Gaps;
 use super::scalar_rules::Partial;
 use super::{pick, prepare};
 use crate::ir::code::{Code, atoms};
@@ -25,17 +26,29 @@ pub fn jvp(
     seeds: &[Atom],
 ) -> Vec<Atom> {
     let signature = Signature { params: vec![true; inputs.len()], results: vec![true; function.body.results.len()] };
-    let lambda = tangent_lambda(functions, code, function, &signature);
+    let lambda = with_tangents(functions, code, function, &signature, false);
     code.apply(&lambda, &[inputs, seeds].concat())
 }
 
 pub fn tangent_lambda(functions: &mut Functions, code: &mut Code, lambda: &Lambda, signature: &Signature) -> Lambda {
+    with_tangents(functions, code, lambda, signature, true)
+}
+
+/// `has_gaps` is about the tangents of the parameters.
+fn with_tangents(
+    functions: &mut Functions,
+    code: &mut Code,
+    lambda: &Lambda,
+    signature: &Signature,
+    has_gaps: bool,
+) -> Lambda {
     let mut lambda = prepare::prepare(functions, code, lambda);
     prepare::drop_custom_adjoints(code, &mut lambda.body);
     let inputs = pick(&lambda.params, &signature.params);
     let active =
         Activity::of(inputs.clone()).inside(code, &lambda.body, pick(&lambda.body.results, &signature.results));
-    let mut forward = Forward { functions, code, active, tangents: FxHashMap::default() };
+    let gaps = Gaps::in_tangents(code, &lambda.body, if has_gaps { &inputs } else { &[] });
+    let mut forward = Forward { functions, code, active, gaps, tangents: FxHashMap::default() };
     lambda.params.extend(forward.bind(&inputs));
     forward.body(&mut lambda.body, &signature.results);
     lambda
@@ -45,6 +58,7 @@ struct Forward<'a> {
     functions: &'a mut Functions,
     code: &'a mut Code,
     active: Activity,
+    gaps: Gaps,
     tangents: FxHashMap<Atom, Atom>,
 }
 
@@ -96,8 +110,9 @@ impl Forward<'_> {
 
     fn scalar(&mut self, op: ScalarOp, operands: &[Atom], result: Atom) {
         let ty = self.code.ty(result).element;
-        let term = |(position, operand)| {
-            Partial { op, operands, result, position }.times(self.code, *self.tangents.get(operand)?, ty)
+        let term = |(position, operand): (usize, &Atom)| {
+            let may_be_gap = self.gaps.has(*operand);
+            Partial { op, operands, result, position, may_be_gap }.times(self.code, *self.tangents.get(operand)?, ty)
         };
         let terms: Vec<Atom> = operands.iter().enumerate().filter_map(term).collect();
         self.tangents.extend(terms.into_iter().reduce(|sum, term| self.code.add(sum, term)).map(|sum| (result, sum)));

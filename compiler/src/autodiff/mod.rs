@@ -6,11 +6,13 @@
 mod activity;
 mod forward;
 mod functions;
+mod gaps;
 mod prepare;
 mod reverse;
 mod scalar_rules;
 
 use self::functions::Functions;
+use self::reverse::plain_components;
 use crate::diagnostic::Result;
 use crate::ir::code::Code;
 use crate::ir::{Op, Program};

@@ -27,12 +27,14 @@ pub struct Partial<'a> {
     pub operands: &'a [Atom],
     pub result: Atom,
     pub position: usize,
+    /// Whether the seed may be a [gap](super::gaps).
+    pub may_be_gap: bool,
 }
 
 impl Partial<'_> {
     /// The derivative times `seed`, as a `ty`. None if that is always zero.
     pub fn times(&self, code: &mut Code, seed: Atom, ty: Scalar) -> Option<Atom> {
-        let &Self { op, operands, result, position } = self;
+        let &Self { op, operands, result, position, .. } = self;
         varies_with(op, position, code.ty(operands[position]).element, code.ty(result).element).then_some(())?;
         let (x, y, zero) = (operands[0], operands[operands.len().min(2) - 1], Atom::zero(ty));
         let only_if = |code: &mut Code, condition, holds: bool| {
@@ -50,13 +52,24 @@ impl Partial<'_> {
                 let is_left = code.scalar(Equal, &[result, x]);
                 only_if(code, is_left, position == 0)
             }
-            (Divide | Quotient, 0) => code.scalar(op, &[seed, y]),
-            (Divide | Quotient, _) => formula(code, &at(op, [-(of(seed) * of(result)), of(y)]), ty),
             _ => {
-                let factor = self.factor(of(x), of(y), of(result), ty);
-                formula(code, &(of(seed) * factor), ty)
+                let product = match (op, position) {
+                    (Divide | Quotient, 0) => at(op, [of(seed), of(y)]),
+                    (Divide | Quotient, _) => at(op, [-(of(seed) * of(result)), of(y)]),
+                    _ => of(seed) * self.factor(of(x), of(y), of(result), ty),
+                };
+                let product = formula(code, &product, ty);
+                if self.may_be_gap && !self.has_finite_slope() { keep_gap(code, &[seed], product) } else { product }
             }
         })
+    }
+
+    fn has_finite_slope(&self) -> bool {
+        let is_ordinary = |at: usize| matches!(self.operands[at], Atom::Constant(it) if it.to_float().is_normal());
+        match (self.op, self.position) {
+            (Multiply | Fma, _) | (Divide, 0) => is_ordinary(1 - self.position),
+            _ => false,
+        }
     }
 
     /// The derivative of `z = op(x, y)`.
@@ -108,6 +121,18 @@ impl Partial<'_> {
             (op, _) => unreachable!("{op:?} is flat, or has a rule of its own"),
         }
     }
+}
+
+/// A scalar that was worked out from `seeds`, or 0 if those are all 0 and an infinite or undefined slope has made it NaN.
+/// A product that is 0 anyway stays as it is, since a higher derivative needs its slope by the seed.
+pub fn keep_gap(code: &mut Code, seeds: &[Atom], product: Atom) -> Atom {
+    let ty = code.ty(product).element;
+    if !ty.is_float() {
+        return product;
+    }
+    let is_zero = |&seed: &Atom| at(Equal, [of(seed), of(Atom::zero(code.ty(seed).element))]);
+    let is_spoilt = seeds.iter().map(is_zero).fold(at(NotEqual, [of(product), of(product)]), |a, b| at(And, [a, b]));
+    formula(code, &at(Select, [is_spoilt, num(0.0), of(product)]), ty)
 }
 
 /// The derivative of `LogGamma`, worked out in `f64`. It is smooth, so higher derivatives are accurate too.

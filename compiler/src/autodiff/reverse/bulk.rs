@@ -4,6 +4,7 @@
 use super::sequential::plain_components;
 use super::{Reverse, Surroundings};
 use crate::autodiff::activity::Activity;
+use crate::autodiff::scalar_rules::keep_gap;
 use crate::autodiff::{pick, prepare};
 use crate::ir::code::{Code, addition, atoms, range};
 use crate::ir::{Atom, Index, Lambda, Op, Operator, ScalarOp, Type, Var};
@@ -33,7 +34,8 @@ impl Reverse<'_> {
         };
         let row_seeds: Vec<Option<Var>> = output_seeds.iter().map(|seed| seed.map(&mut row_of)).collect();
         let seeds: Vec<_> = shared_seeds.iter().copied().chain(row_seeds.iter().map(|it| it.map(Atom::from))).collect();
-        let back = self.there_and_back(&params, again, &seeds, |this, results| {
+        let gaps: Vec<bool> = results.iter().map(|&result| self.gaps.has(result)).collect();
+        let back = self.there_and_back(&params, again, (&seeds, &gaps), |this, results| {
             [results[..shared].to_vec(), this.take_all(&[&arrays[..], &active_rows, &scalars].concat())].concat()
         });
         params.splice(1 + shared..1 + shared, lent_params);
@@ -75,7 +77,7 @@ impl Reverse<'_> {
                     let count = self.code.size(input, 0);
                     [self.code.replicate(count, seed), seed]
                 }
-                ScalarOp::Multiply => product_adjoints(self.code, input, neutral, seed),
+                ScalarOp::Multiply => product_adjoints(self.code, input, neutral, seed, self.gaps.has(results[at])),
                 _ => extreme_adjoints(self.code, input, neutral, results[at].into(), seed),
             };
             self.add_all(&[input, neutral], &adjoints);
@@ -134,7 +136,11 @@ impl Reverse<'_> {
 }
 
 /// The adjoints of the factors and of the neutral element. Nothing is divided, so zeros need no care.
-fn product_adjoints(code: &mut Code, factors: Atom, neutral: Atom, seed: Atom) -> [Atom; 2] {
+fn product_adjoints(code: &mut Code, factors: Atom, neutral: Atom, seed: Atom, may_be_gap: bool) -> [Atom; 2] {
+    let times = |code: &mut Code, scale, others| {
+        let product = code.scalar(ScalarOp::Multiply, &[scale, others]);
+        if may_be_gap { keep_gap(code, &[seed], product) } else { product }
+    };
     let (one, count) = (code.number(seed, 1.0), code.size(factors, 0));
     let products_before = |code: &mut Code, factors| {
         let (first, products) = (code.replicate(Atom::size(1), one), code.scan(ScalarOp::Multiply, one, factors));
@@ -146,10 +152,10 @@ fn product_adjoints(code: &mut Code, factors: Atom, neutral: Atom, seed: Atom) -
     let (after, scale) = (code.reversed(after), code.scalar(ScalarOp::Multiply, &[seed, neutral]));
     let adjoint = code.map_rows(&[before, after], Vec::new(), |code, _, sides| {
         let others = code.scalar(ScalarOp::Multiply, sides);
-        code.scalar(ScalarOp::Multiply, &[scale, others])
+        times(code, scale, others)
     });
     let product = code.reduce(ScalarOp::Multiply, one, factors);
-    [adjoint, code.scalar(ScalarOp::Multiply, &[seed, product])]
+    [adjoint, times(code, seed, product)]
 }
 
 /// The adjoints of the elements and of the neutral element for a minimum or a maximum. The first that equals it has all.

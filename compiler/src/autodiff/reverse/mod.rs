@@ -13,9 +13,11 @@ mod tape;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::sequential::plain_components;
 use super::activity::Activity;
 use super::functions::{Derivative, Functions};
-use super::scalar_rules::Partial;
+use super::gaps::Gaps;
+use super::scalar_rules::{Partial, keep_gap};
 use super::{pick, prepare};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, FunctionId, Lambda, Op, Statement, Type, Var};
@@ -39,9 +41,9 @@ pub fn vjp(
     seeds: &[Atom],
 ) -> Vec<Atom> {
     let Lambda { params, body } = prepare::prepare(functions, code, function);
-    let seeds: Vec<_> = seeds.iter().copied().map(Some).collect();
+    let (seeds, gaps) = (Vec::from_iter(seeds.iter().copied().map(Some)), vec![false; seeds.len()]);
     let body = Reverse::new(functions, code, &params)
-        .there_and_back(&params, body, &seeds, |this, results| [results.to_vec(), this.take_all(&params)].concat());
+        .there_and_back(&params, body, (&seeds, &gaps), |this, results| [results.to_vec(), this.take_all(&params)].concat());
     code.apply(&Lambda { params, body }, inputs)
 }
 
@@ -60,7 +62,7 @@ pub fn adjoint_lambda(functions: &mut Functions, code: &mut Code, lambda: &Lambd
     let mut reverse = Reverse::new(functions, code, &inputs);
     reverse.set_all(&shared, &atoms(&accumulators));
     let values: Vec<_> = seeds.iter().map(|seed| seed.map(Atom::from)).collect();
-    let body = reverse.there_and_back(&params, body, &values, |this, _| this.take_all(&inputs));
+    let body = reverse.there_and_back(&params, body, (&values, &vec![true; values.len()]), |this, _| this.take_all(&inputs));
     Lambda { params: params.into_iter().chain(seeds.into_iter().flatten()).chain(accumulators).collect(), body }
 }
 
@@ -69,6 +71,7 @@ struct Reverse<'a> {
     /// The open body is the sweep's.
     code: &'a mut Code,
     active: Activity,
+    gaps: Gaps,
     /// What has flowed back to each variable so far; nothing if it is absent. For an array from outside the map or the
     /// function that is being swept, this may be an accumulator. The adjoint of an accumulator is a plain array.
     adjoints: FxHashMap<Var, Atom>,
@@ -86,21 +89,23 @@ struct Surroundings {
 impl<'a> Reverse<'a> {
     fn new(functions: &'a mut Functions, code: &'a mut Code, inputs: &[Var]) -> Self {
         let active = Activity::of(inputs.iter().copied());
-        Self { functions, code, active, adjoints: FxHashMap::default(), in_loops: FxHashSet::default() }
+        Self { functions, code, active, gaps: Gaps::default(), adjoints: FxHashMap::default(), in_loops: FxHashSet::default() }
     }
 
-    /// A body that runs `body` and then its sweep. `finish` makes the new results, given the old.
+    /// A body that runs `body` and then its sweep. `gaps` says which seeds may have any, and `finish` makes the new
+    /// results, given the old.
     fn there_and_back(
         &mut self,
         params: &[Var],
         mut body: Body,
-        seeds: &[Option<Atom>],
+        (seeds, gaps): (&[Option<Atom>], &[bool]),
         finish: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>,
     ) -> Body {
         let seeded: Vec<bool> = seeds.iter().map(Option::is_some).collect();
         let active = self.active.inside(self.code, &body, pick(&body.results, &seeded));
         sequential::make_loops(self.code, &mut body, &active);
         self.active.include(self.active.inside(self.code, &body, pick(&body.results, &seeded)));
+        self.gaps.find_in_adjoints(self.code, &body, pick(&body.results, gaps));
 
         self.code.open();
         self.sweep(&mut body, seeds);
@@ -139,18 +144,23 @@ impl<'a> Reverse<'a> {
         match op {
             Op::Scalar(op, operands) => {
                 let (result, seed) = (results[0].into(), self.take(results[0]));
+                let may_be_gap = self.gaps.has(result);
                 for (position, &operand) in operands.iter().enumerate() {
                     if self.active.has(operand) {
                         let ty = self.code.ty(operand).element;
-                        let part = Partial { op: *op, operands, result, position }.times(self.code, seed, ty);
+                        let part = Partial { op: *op, operands, result, position, may_be_gap }.times(self.code, seed, ty);
                         part.into_iter().for_each(|part| self.add(operand, part));
                     }
                 }
             }
             Op::Call(function, arguments) => self.call(results, *function, arguments),
             Op::CustomAdjoint { adjoint, inputs, .. } => {
-                let arguments = [atoms(results), self.take_all(results)].concat();
-                let adjoints = self.code.apply(adjoint, &arguments);
+                let seeds = self.take_all(results);
+                let mut adjoints = self.code.apply(adjoint, &[&atoms(results)[..], &seeds].concat());
+                let are_scalars = seeds.iter().chain(&adjoints).all(|&it| self.code.ty(it).rank == 0);
+                if are_scalars && results.iter().all(|&result| self.gaps.has(result)) {
+                    adjoints.iter_mut().for_each(|adjoint| *adjoint = keep_gap(self.code, &seeds, *adjoint));
+                }
                 self.add_all(inputs, &adjoints);
             }
             Op::If { condition, then, otherwise } => self.branches(results, *condition, [then, otherwise], around),
