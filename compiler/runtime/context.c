@@ -93,8 +93,8 @@ struct futhark_context {
   size_t spare_bytes;
   // A few small blocks too, so that a loop's temporary arrays cost no allocation. Each is where its size hashes to.
   struct fut_block *small_spares[FUT_SMALL_SPARES];
-  // Where the running call's stack began, and how far it is known to reach.
-  uintptr_t stack_start, stack_room;
+  // How low the stack of the running call may reach, or 0 before that is needed.
+  uintptr_t stack_floor;
   // Handles that the next entry point consumes along with its arguments, which were built from them.
   struct fut_value *forfeits;
   struct fut_event *events;
@@ -121,7 +121,7 @@ static FUT_PLAIN void fut_trim_spares(struct futhark_context *ctx, size_t most_b
   while (ctx->spare_bytes > most_bytes) fut_free_block(fut_take_spare(ctx, 0));
 }
 
-static FUT_COLD FUT_CPU_ONLY void fut_free_spares(struct futhark_context *ctx) {
+static FUT_COLD FUT_MAYBE_UNUSED void fut_free_spares(struct futhark_context *ctx) {
   fut_trim_spares(ctx, 0);
   for (int at = 0; at < FUT_SMALL_SPARES; at++) fut_free_block(ctx->small_spares[at]);
   memset(ctx->small_spares, 0, sizeof ctx->small_spares);
@@ -225,6 +225,11 @@ FUT_COLD int futhark_context_config_set_tuning_param(struct futhark_context_conf
   return FUT_ON_GPU(name && fut_tune_device(&cfg->device, name, (int64_t)value) ? 0 : FUT_MISUSE, FUT_MISUSE);
 }
 
+static FUT_COLD void fut_start_context(struct futhark_context *ctx) {
+  FUT_ON_GPU(if (fut_open_device(ctx)) return;, )
+  ctx->has_started = fut_settle(ctx, ctx->cfg->program->start(ctx, ctx->cfg->program)) == 0;
+}
+
 FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
   if (!cfg) return NULL;
   struct futhark_context *ctx = calloc(1, sizeof *ctx + (size_t)cfg->program->global_cells * sizeof *ctx->globals);
@@ -238,8 +243,9 @@ FUT_COLD struct futhark_context *futhark_context_new(struct futhark_context_conf
   ctx->globals = (void *)(ctx + 1);
   ctx->log = stderr;
   ctx->times_loops = cfg->profiling || cfg->debugging;
-  FUT_ON_GPU(if (fut_open_device(ctx)) return ctx;, )
-  ctx->has_started = fut_settle(ctx, cfg->program->start(ctx, cfg->program)) == 0;
+  uint32_t mode = fut_swap_float_mode(FUT_STANDARD_MODE);
+  fut_start_context(ctx);
+  fut_swap_float_mode(mode);
   return ctx;
 }
 

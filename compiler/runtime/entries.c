@@ -100,7 +100,7 @@ static FUT_OUT_OF_LINE int fut_run_parts(struct futhark_context *ctx, const stru
 
 static inline int fut_run(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
                           const struct fut_part *results, const struct fut_part *arguments) {
-  ctx->stack_start = ctx->stack_room = 0;
+  ctx->stack_floor = 0;
   if (!ctx->has_started) return fut_fail(ctx, FUTHARK_PROGRAM_ERROR, "the context failed to start");
   if (results) return fut_run_parts(ctx, entry, cells, results, arguments);
   return fut_settle(ctx, entry->run(ctx, cells, cells));
@@ -108,7 +108,7 @@ static inline int fut_run(struct futhark_context *ctx, const struct fut_entry *e
 
 static FUT_COLD int fut_run_observed(struct futhark_context *ctx, const struct fut_entry *entry,
                                      union fut_cell *cells, const struct fut_part *results,
-                                            const struct fut_part *arguments) {
+                                     const struct fut_part *arguments) {
   bool is_logged = ctx->cfg->logging || ctx->cfg->debugging;
   bool is_timed = ctx->times_loops = (ctx->cfg->profiling || ctx->cfg->debugging) && !ctx->is_profiling_paused;
   if (is_logged) fprintf(ctx->log, "calling %s\n", entry->name);
@@ -121,11 +121,20 @@ static FUT_COLD int fut_run_observed(struct futhark_context *ctx, const struct f
   return status;
 }
 
+static FUT_COLD int fut_run_carefully(struct futhark_context *ctx, const struct fut_entry *entry,
+                                      union fut_cell *cells, const struct fut_part *results,
+                                      const struct fut_part *arguments) {
+  uint32_t mode = fut_swap_float_mode(FUT_STANDARD_MODE);
+  int status = fut_run_observed(ctx, entry, cells, results, arguments);
+  fut_swap_float_mode(mode);
+  return status;
+}
+
 // `cells` has room for the arguments, and for the results. With no lists of parts, the caller fills and reads them.
 static inline int fut_enter(struct futhark_context *ctx, const struct fut_entry *entry, union fut_cell *cells,
                             const struct fut_part *results, const struct fut_part *arguments) {
   pthread_mutex_lock(&ctx->mutex);
-  bool is_observed = ctx->cfg->logging | ctx->cfg->debugging | ctx->cfg->profiling;
-  return fut_leave(ctx, is_observed ? fut_run_observed(ctx, entry, cells, results, arguments)
-                                    : fut_run(ctx, entry, cells, results, arguments));
+  bool is_plain = !(ctx->cfg->logging | ctx->cfg->debugging | ctx->cfg->profiling) && fut_has_standard_mode();
+  return fut_leave(ctx, is_plain ? fut_run(ctx, entry, cells, results, arguments)
+                                 : fut_run_carefully(ctx, entry, cells, results, arguments));
 }

@@ -31,6 +31,8 @@ static void futhark_context_set_logging_file(struct futhark_context *, FILE *);
 
 #include "platform.c"
 
+#include "float_mode.c"
+
 #include "context.c"
 #include "scalars.c"
 
@@ -44,6 +46,8 @@ static void futhark_context_set_logging_file(struct futhark_context *, FILE *);
 #include "bindings.c"
 #include "entries.c"
 #include "opaques.c"
+#include "processors.c"
+
 #include "pool.c"
 
 #include "blas.c"

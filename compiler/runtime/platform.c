@@ -66,7 +66,7 @@ typedef double fut_widest;
 #else
 #define FUT_ON_GPU(code, otherwise) otherwise
 #endif
-#define FUT_CPU_ONLY __attribute__((unused))
+#define FUT_MAYBE_UNUSED __attribute__((unused))
 
 static FUT_PLAIN int64_t fut_nanoseconds(void) {
   struct timespec now;

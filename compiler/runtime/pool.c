@@ -1,5 +1,6 @@
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define FUT_MOST_THREADS 1024
@@ -11,6 +12,7 @@
 // The owner of a loop watches this long for its helpers to finish. One of them may be waiting for its processor.
 #define FUT_OWNER_NANOSECONDS 50000
 #define FUT_WORKER_STACK ((size_t)16 << 20)
+#define FUT_LEAST_WORKER_STACK ((size_t)256 << 10)
 
 typedef int (*fut_chunk)(struct futhark_context *ctx, union fut_cell *shared, union fut_cell *own, int64_t start,
                          int64_t end);
@@ -57,26 +59,10 @@ FUT_COLD void futhark_context_config_set_num_threads(struct futhark_context_conf
   cfg->threads = threads;
 }
 
-static FUT_COLD int fut_count_processors(void) {
-  long count = sysconf(_SC_NPROCESSORS_ONLN);
-#if defined(__linux__) && defined(CPU_COUNT)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
-  // A container's share of time.
-  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-  long quota, period;
-  if (file && fscanf(file, "%ld %ld", &quota, &period) == 2 && period > 0 && quota / period < count) {
-    count = (quota + period - 1) / period;
-  }
-  if (file) fclose(file);
-#endif
-  return count < 1 ? 1 : (int)count;
-}
-
 static FUT_PLAIN int64_t fut_cut(struct futhark_context *ctx, int64_t most, double work, int64_t added, double least) {
   if (ctx->threads == 0) {
-    int threads = ctx->cfg->threads > 0 ? ctx->cfg->threads : fut_count_processors();
-    ctx->threads = threads < FUT_MOST_THREADS ? threads : FUT_MOST_THREADS;
+    long long threads = ctx->cfg->threads > 0 ? ctx->cfg->threads : fut_default_threads();
+    ctx->threads = threads < FUT_MOST_THREADS ? (int)threads : FUT_MOST_THREADS;
   }
   int64_t chunks = ctx->threads == 1 || added > least / 8 ? ctx->threads : ctx->threads * FUT_CHUNKS_PER_THREAD;
   double affordable = work / (least + 8.0 * added + 1e-9);
@@ -241,7 +227,17 @@ static FUT_COLD void fut_stop_pool(struct futhark_context *ctx) {
   ctx->pool = NULL;
 }
 
-// A thread that can't be started is done without. The others get no signals, which are the application's.
+// A stack counts in whole against `ulimit -v`, so all of them together take at most an eighth of that.
+static FUT_COLD size_t fut_worker_stack(int threads) {
+  struct rlimit cap = {RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &cap);
+  size_t bytes = FUT_WORKER_STACK;
+  while (bytes > FUT_LEAST_WORKER_STACK && bytes * (size_t)threads > cap.rlim_cur / 8) bytes /= 2;
+  return bytes;
+}
+
+// A thread that can't be started is done without. The others get no signals, which are the application's. They inherit
+// the standard floating-point mode, which the call is in.
 static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
   struct fut_pool *pool = calloc(1, sizeof *pool + (size_t)(ctx->threads - 1) * sizeof *pool->workers);
   if (!pool) return NULL;
@@ -252,7 +248,7 @@ static FUT_COLD struct fut_pool *fut_start_pool(struct futhark_context *ctx) {
   ctx->stop_pool = fut_stop_pool;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, FUT_WORKER_STACK);
+  pthread_attr_setstacksize(&attributes, fut_worker_stack(ctx->threads));
   sigset_t all, before;
   sigfillset(&all);
   sigdelset(&all, SIGSEGV);

@@ -16,6 +16,7 @@ pub mod ir;
 pub mod optimise;
 pub mod scalar;
 pub mod source;
+mod stack;
 pub mod syntax;
 pub mod typed;
 
@@ -33,7 +34,7 @@ use crate::explain::Notes;
 pub use crate::source::Files;
 use crate::source::Sources;
 
-/// The stages recurse as deeply as a program nests. Only what they use of this is ever touched.
+/// Only what the stages use of this is ever touched.
 const STACK_BYTES: usize = 1 << 30;
 
 /// How to compile a program.
@@ -200,7 +201,7 @@ fn run<T: Send>(
     main: &Path,
     files: &dyn Files,
     options: &Options,
-    rest: impl FnOnce(&typed::Program, &Registry, &Sources) -> Result<T> + Send,
+    rest: impl Fn(&typed::Program, &Registry, &Sources) -> Result<T> + Sync,
 ) -> Outcome<T> {
     let work = || {
         let (mut sources, mut warnings) = (Sources::default(), Vec::<Diagnostic>::new());
@@ -216,7 +217,7 @@ fn run<T: Send>(
             inputs: sources.files().iter().filter(|file| !file.in_prelude).map(|file| file.path.clone()).collect(),
         }
     };
-    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+    std::thread::scope(|scope| match stack::spawn(scope, STACK_BYTES, &work) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(cause) => Outcome {
             result: Err(format!("error: can't start the compiler's thread: {cause}\n")),

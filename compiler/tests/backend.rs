@@ -106,6 +106,29 @@ fn threads_do_not_race() {
 }
 
 #[test]
+fn the_callers_floating_point_mode_changes_no_result() {
+    run_case("float_mode", CApi::Outputs);
+}
+
+/// Runs a client that has the C library's own allocator.
+fn run_plain_client(name: &str, library: &Library, arguments: &[&str]) {
+    let folder = write(name, library);
+    fs::write(folder.join("client.c"), case(&format!("{name}.c"))).unwrap();
+    output(cc(&folder).args(arguments).args(["client.c", "-o", "client", "-lm", "-pthread"]));
+    output(&mut Command::new(folder.join("client")));
+}
+
+#[test]
+fn the_default_thread_count_obeys_quotas_and_the_environment() {
+    run_plain_client("processors", &threaded(), SANITIZED);
+}
+
+#[test]
+fn recursion_stops_in_time_on_any_stack() {
+    run_plain_client("stacks", &library("main.fut", &case("stacks.fut"), CApi::Outputs), &["library.c"]);
+}
+
+#[test]
 fn each_entry_lists_its_own_thresholds() {
     let entries = threaded().manifest.entry_points;
     for (name, entry) in &entries {

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bindgen_fut_compiler::{self as bundled, Outcome};
+use bindgen_fut_runtime::in_standard_float_mode;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -142,7 +143,9 @@ impl Compiled {
                 )));
             }
         };
-        let outcome = bundled::compile(&self.path, snapshot, &bundled::Options { backend, ..options.for_bundled() });
+        let chosen = bundled::Options { backend, ..options.for_bundled() };
+        // The compiler works out constants with the thread's own arithmetic.
+        let outcome = in_standard_float_mode(|| bundled::compile(&self.path, snapshot, &chosen));
         self.inputs.clone_from(&outcome.inputs);
         let (library, mut messages) = options.result_of(outcome)?;
         let manifest = serde_json::to_string(&library.manifest).expect("a manifest is plain data") + "\n";

@@ -9,13 +9,24 @@ use std::time::Duration;
 use crate::description::Backend;
 use crate::ffi::{self, Api, Pointer};
 use crate::library::Code;
-use crate::{Config, Error, Library, Result, cuda_choice, fork};
+use crate::{Config, Error, Library, Result, cuda_choice, fork, in_standard_float_mode};
 
 /// Upstream exits the process if it can't start a thread.
 const MOST_THREADS: usize = 4096;
 
 /// How long to wait for the release of a context that may never end.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// This is the default of our compiler's libraries, in `processors.c`. Upstream's would take every processor.
+fn default_threads() -> usize {
+    let number_in = |variable| {
+        let text = std::env::var(variable).ok()?;
+        text.split(',').next()?.trim().parse::<usize>().ok().filter(|&count| count > 0)
+    };
+    let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+    let share = || number_in("OMP_NUM_THREADS").unwrap_or(usize::MAX).min(processors());
+    number_in("BINDGEN_FUT_NUM_THREADS").unwrap_or_else(share).min(MOST_THREADS)
+}
 
 /// A C context with all that must outlive it.
 pub(crate) struct Engine {
@@ -65,24 +76,26 @@ impl Engine {
         if engine.config.is_null() {
             return Err(Error::OutOfMemory("there is no memory for a context".into()));
         }
-        engine.configure(library, config)?;
+        let has_pool = library.description().backend.is_threaded();
+        let threads = config.threads.or_else(|| (has_pool && api.set_threads.is_some()).then(default_threads));
+        engine.configure(library, config, threads)?;
         if let (Backend::Cuda, Some(choice)) = (library.description().backend, &config.device) {
             cuda_choice::check(choice)?;
         }
-        engine.create_context()?;
+        // Upstream's threads start here, and would keep the caller's mode.
+        in_standard_float_mode(|| engine.create_context())?;
         if let (false, Some(set_log_file)) = (engine.log.is_null(), api.set_log_file) {
             // SAFETY: the context is live, and the file is closed only after it.
             unsafe { set_log_file(engine.context, engine.log) };
         }
         if engine.may_hang {
-            let processors = || std::thread::available_parallelism().map_or(1, usize::from);
-            engine.workers = config.threads.unwrap_or_else(processors) - 1;
+            engine.workers = threads.unwrap_or_else(default_threads) - 1;
         }
         engine.is_direct = engine.log.is_null() && !library.description().backend.is_gpu();
         Ok(engine)
     }
 
-    fn configure(&mut self, library: &Library, config: &Config) -> Result<()> {
+    fn configure(&mut self, library: &Library, config: &Config, threads: Option<usize>) -> Result<()> {
         let (api, backend) = (self.api, library.description().backend);
         let lacks = |setting: &str| {
             Error::Argument(format!("this library, built for the {} back end, has no {setting}", backend.name()))
@@ -94,7 +107,7 @@ impl Engine {
             ("debugging", api.set_debugging, config.debugging.then_some(1)),
             ("profiling", api.set_profiling, config.profiling.then_some(1)),
             ("logging", api.set_logging, (config.logging || config.log_file.is_some()).then_some(1)),
-            ("thread count", api.set_threads, config.threads.filter(|_| backend.is_threaded()).map(|n| n as c_int)),
+            ("thread count", api.set_threads, threads.filter(|_| backend.is_threaded()).map(|n| n as c_int)),
             ("unified memory", api.set_unified_memory, config.unified_memory.map(c_int::from)),
         ];
         for (setting, setter, value) in numbers {

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{tool, write};
+use crate::{tool, with_default_pocl, write};
 
 /// A temporary folder with a space in its name.
 pub struct Folder(TempDir);
@@ -42,6 +42,7 @@ impl Folder {
 
     fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         command.current_dir(&self.0).args(arguments.split_whitespace()).env("CFLAGS", "-O0 -std=c99");
+        with_default_pocl(&mut command);
         command
     }
 

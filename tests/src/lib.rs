@@ -23,7 +23,9 @@ pub use checkout::Checkout;
 pub use folder::Folder;
 pub use library::{Compiler, Form, Library};
 pub use load::{load_program, run_load};
-pub use process::{assert_says, cargo, fails, first_on_path, quick_build, reports_failure, succeeds, tool, warns};
+pub use process::{
+    assert_says, cargo, fails, first_on_path, quick_build, reports_failure, succeeds, tool, warns, with_default_pocl,
+};
 pub use user_crate::UserCrate;
 
 /// The environment of each build of the generator outside the workspace, so that they share their dependencies.

@@ -8,9 +8,18 @@ use std::sync::LazyLock;
 
 use crate::{repository, scratch};
 
+const POCL_FLAGS: &str = "POCL_EXTRA_BUILD_FLAGS";
+
+/// Gives a command PoCL as a user has it, and under `scripts/toolkits` a release that optimises our kernels.
+pub fn with_default_pocl(command: &mut Command) -> &mut Command {
+    command.env(POCL_FLAGS, "").envs(std::env::var_os("POCL_7").map(|vendors| ("OCL_ICD_VENDORS", vendors)))
+}
+
 fn finish(command: &mut Command, should_succeed: bool) -> Output {
-    // PoCL 3.1 miscompiles some of Futhark's barriers when it optimises.
-    command.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+    // PoCL 3.1 miscompiles some of upstream's barriers when it optimises.
+    if command.get_envs().all(|(name, _)| name != POCL_FLAGS) {
+        command.env(POCL_FLAGS, "-cl-opt-disable");
+    }
     // Drivers run as copies, far from this file.
     command.env("STORED_SAMPLES", repository("tests/scenarios/stored-samples.txt"));
     let output = command.output().unwrap_or_else(|cause| panic!("can't run {command:?}: {cause}"));

@@ -196,3 +196,19 @@ fn the_printed_schema_is_the_one_that_describes_manifests() {
         succeeds(tool().arg("check").arg(sample_manifest(name)));
     }
 }
+
+#[test]
+fn it_compiles_and_runs_under_a_cap_on_memory() {
+    let nested = format!("entry main (x: i32) = {}x{}", "(1 + ".repeat(990), ")".repeat(990));
+    let chain: String = (1..=30_000).map(|at| format!("def f{at} (x: i32) = f{} x\n", at - 1)).collect();
+    let chain = format!("def f0 (x: i32) = x\n{chain}entry main = f30000");
+    let folder = Folder::with(&[("nested.fut", &nested), ("chain.fut", &chain)]);
+    let capped = |name: &str| {
+        let mut shell = folder.executable("/bin/sh", "-c");
+        shell.arg(format!("ulimit -v 500000 && exec \"$0\" run {name}")).arg(tool().get_program());
+        shell.stdin(Folder::input("1"));
+        shell
+    };
+    assert_eq!(succeeds(&mut capped("nested.fut")), "991i32\n");
+    assert_says(&fails(&mut capped("chain.fut")), &["chain.fut:", "nest too deeply"]);
+}

@@ -1,11 +1,11 @@
 //! The test programs of the language, in `tests/programs`.
 
-use bindgen_fut_tests::{assert_says, repository, succeeds, tool};
+use bindgen_fut_tests::{assert_says, repository, succeeds, tool, with_default_pocl};
 
 fn assert_all_pass(folder: &str, options: &str, c_flags: &str) {
     let mut test = tool();
     test.arg("test").arg(repository(folder)).args(options.split_whitespace());
-    let report = succeeds(test.env("CFLAGS", c_flags).env_remove("ASAN_OPTIONS"));
+    let report = succeeds(with_default_pocl(&mut test).env("CFLAGS", c_flags).env_remove("ASAN_OPTIONS"));
     assert_says(&report, &[" 0 failed, 0 unsupported, 0 skipped"]);
 }
 
@@ -44,6 +44,8 @@ fn assert_all_pass_on_gpu(backend: &str) {
 #[test]
 fn all_pass_on_opencl() {
     assert_all_pass_on_gpu("opencl");
+    let in_two_passes = "--backend opencl --param device_atomics=0 --param default_thread_block_size=4";
+    assert_all_pass("tests/programs/parallel", in_two_passes, "-O0");
 }
 
 #[cfg(feature = "cuda")]

@@ -43,7 +43,7 @@ static inline void *fut_elements(int *block) {
   return (void *)((uintptr_t)(FUT_MOST_SLOTS + ((struct fut_buffer *)block)->slot) << FUT_OFFSET_BITS);
 }
 
-static inline bool fut_is_sole(const int *block) {
+static inline FUT_MAYBE_UNUSED bool fut_is_sole(const int *block) {
   const struct fut_buffer *buffer = (const void *)block;
   return block && *block == 1 && !buffer->is_foreign && !buffer->await_borrowers;
 }

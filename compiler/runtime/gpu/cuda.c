@@ -323,7 +323,7 @@ static int fut_driver_finish(struct futhark_context *ctx) {
 }
 
 // Another library may have put its work on any stream, even one that it has destroyed since.
-static inline bool fut_driver_finish_all_streams(struct futhark_context *ctx) {
+static inline FUT_MAYBE_UNUSED bool fut_driver_finish_all_streams(struct futhark_context *ctx) {
   return FUT_CUDA(fut_driver(ctx), cuCtxSynchronize()) == 0;
 }
 

@@ -7,6 +7,7 @@ use super::value::{Closure, Code, Value};
 use crate::diagnostic::Result;
 use crate::ir::{self, Atom, Constant, Op, Piece, ScalarOp};
 use crate::scalar::Scalar;
+use crate::stack;
 use crate::typed::{
     Argument, Attribute, Binding, Expr, ExprKind, Literal, Name, Type, TypeArg, VarId, compare_fields, is_tuple,
 };
@@ -26,6 +27,11 @@ impl Elaborator<'_> {
         let outer = self.code.span;
         if !self.in_prelude(expr.span) {
             self.code.span = expr.span;
+        }
+        if stack::is_half_used() {
+            let error =
+                self.error("calls and expressions nest too deeply here for the memory that the compiler may use");
+            return Err(error.hint("if `ulimit -v` is set, raise it"));
         }
         let value = self.evaluate(expr, frame)?;
         if !expr.binds.is_empty() {

@@ -9,6 +9,7 @@ use bindgen_fut_compiler::jit::{Program, Thunk};
 use bindgen_fut_manifest::Checked;
 use bindgen_fut_runtime::Library;
 use bindgen_fut_runtime::ffi::{Api, Function, Pointer};
+use bindgen_fut_runtime::in_standard_float_mode;
 
 use super::{Linked, fingerprint_of_sources, model_of, registered};
 use crate::c::list_bundled_counts;
@@ -23,8 +24,9 @@ pub(super) fn load(
     options: &CompileOptions,
     language: Language,
 ) -> Result<(Source, Linked)> {
-    let (mut program, mut warnings) =
-        options.result_of(bindgen_fut_compiler::load(path, snapshot, &options.for_bundled()))?;
+    // The compiler works out constants with the thread's own arithmetic.
+    let outcome = in_standard_float_mode(|| bindgen_fut_compiler::load(path, snapshot, &options.for_bundled()));
+    let (mut program, mut warnings) = options.result_of(outcome)?;
     warnings.extend(options.explain.then(|| std::mem::take(&mut program.explanation)));
     let (foreign, build) = registered::provide(&program)?;
     let manifest = Checked::new(std::mem::take(&mut program.manifest)).map_err(|faults| invalid(path, &faults))?;

@@ -122,3 +122,11 @@ entry changing_shape (n: i64) (m: i64) (k: i64) =
 -- input { 20000i64 10000i64 } output { 2u32 }
 entry subnormal_bins (n: i64) (k: i64) =
   f32.to_bits (last (hist (+) 0 k (tabulate n (% k)) (opaque (replicate n (f32.from_bits 1)))))
+
+-- The total of the earlier chunks is read from shared memory ahead of a barrier, and that place is then written again.
+-- ==
+-- entry: scan_then_last
+-- input { [1i64, 10i64, 100i64, 1000i64] } output { [1i64, 11i64, 111i64, 1111i64] 1111i64 }
+entry scan_then_last (xs: []i64) =
+  let sums = scan (+) 0 xs
+  in (sums, reduce (\a b -> if b == 0 then a else b) 0 sums)

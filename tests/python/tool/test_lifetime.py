@@ -101,7 +101,7 @@ entry total (xs: []i64) = i64.sum xs
 ''')
 pair = {"a": module.count(100), "b": module.count(100)}
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + (30 << 20), -1))
+resource.setrlimit(resource.RLIMIT_AS, (used + (2 << 20), -1))
 try:
     module.poke(pair)
 except bindgen_fut.FutharkError as error:

@@ -172,3 +172,20 @@ def test_a_forked_child_compiles_and_loads(run_python, sim_file):
 def test_an_array_crosses_to_another_module(sim):
     other = load(source="entry last (xs: []f32) = xs[length xs - 1]")
     assert other.last(sim.scale(2, np.arange(3))) == 4
+
+
+def test_a_program_that_is_first_used_in_a_jax_callback_keeps_its_subnormals(run_python):
+    script = """
+        import bindgen_fut, jax, numpy as np
+        source = "entry halve (xs: []f32) = map (\\\\x -> f32.sqrt x * 0 + x * 0.5 + 1e-38 / 100) xs"
+        tiny, results = np.full(2_000_000, 1e-39, np.float32), []
+        def inside(x):
+            global module
+            module = bindgen_fut.load(source=source)
+            results.append(module.halve(tiny))
+            return x
+        jax.jit(lambda x: jax.pure_callback(inside, x, x))(np.ones(4, np.float32)).block_until_ready()
+        results += [module.halve(tiny) for _ in range(4)]
+        print(np.all(np.array(results) == tiny * np.float32(0.5) + np.float32(1e-38) / np.float32(100)))
+    """
+    assert run_python(script) == "True\n"

@@ -65,3 +65,14 @@ def test_a_gpu_library_with_no_platform_raises(run_python, folder, monkeypatch):
             print(error)
     """
     assert "there is no OpenCL platform" in run_python(code)
+
+
+def test_its_pool_obeys_a_workers_share_of_threads(run_python, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    script = f"""
+        import bindgen_fut, os
+        module = bindgen_fut.load(source={TOTAL!r}, compiler={FUTHARK!r})
+        before = len(os.listdir("/proc/self/task"))
+        print(module.total([1, 2]), len(os.listdir("/proc/self/task")) - before)
+    """
+    assert run_python(script) == "3 0\n"

@@ -1,7 +1,7 @@
 //! CUDA with no GPU. `driver.c` checks how it is called, on kernels from the real NVRTC or from `nvrtc.c`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bindgen_fut_tests::cuda::{cc, on_stand_in, with_kernels_on_the_cpu};
@@ -87,6 +87,24 @@ fn a_device_newer_than_nvrtc_gets_ptx_and_the_cache_file_saves_compiling() {
     assert_says(&fails(call("-n").env("BINDGEN_FUT_NVRTC", "absent.so")), &["absent.so", "BINDGEN_FUT_NVRTC"]);
     assert_says(&fails(&mut call("--device #2")), &["no CUDA device fits", "Present", "Future"]);
     assert_says(&fails(call("").env("CUDA_VISIBLE_DEVICES", "")), &["there is no CUDA device"]);
+}
+
+#[test]
+fn nvrtc_13_works_from_its_wheel_and_gives_way_on_an_old_device() {
+    let folder = Folder::with(&[("main.fut", "entry main (n: i64) = map (+ 1) (iota n)")]);
+    succeeds(&mut folder.tool("cuda main.fut"));
+    let newest = PathBuf::from(std::env::var_os("NVRTC_13").expect("this runs under scripts/toolkits"));
+    let call = || {
+        let mut command = folder.executable("main", "-n");
+        on_stand_in(&mut command).env("BINDGEN_FUT_NVRTC", &newest).stdin(Folder::input("3"));
+        command
+    };
+    assert_says(&warns(&mut call()), &["loaded machine code"]);
+    assert_says(&fails(call().env("STAND_IN_IS_OLD", "1")), &["too new for a device of compute capability 7.0"]);
+    // CUDA 12 is on the loader's path.
+    let home = newest.ancestors().nth(2).unwrap();
+    let said = warns(call().env_remove("BINDGEN_FUT_NVRTC").env("CUDA_HOME", home).env("STAND_IN_IS_OLD", "1"));
+    assert_says(&said, &["loaded machine code"]);
 }
 
 const CHOOSER: &str = r##"#include "library.c"

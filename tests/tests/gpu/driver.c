@@ -42,8 +42,15 @@ CUresult cuInit(unsigned flags) {
   return is_initialised ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
+// NVRTC 13 asks for the driver's private functions, to use its cache.
+CUresult cuGetExportTable(const void **table, const CUuuid *which) {
+  *table = NULL;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static int attribute(CUdevice_attribute which, CUdevice device) {
-  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return device == 0 ? 9 : 99;
+  int first = getenv("STAND_IN_IS_OLD") ? 7 : 9;
+  if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return device == 0 ? first : 99;
   return which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? 132 : 0;
 }
 
@@ -145,7 +152,7 @@ static void queue_launch(CUstream stream, const struct kernel *kernel, unsigned 
 }
 
 ANYWHERE(cuGetErrorString, (CUresult code, const char **text), *text = "a failure")
-ANYWHERE(cuDriverGetVersion, (int *version), *version = CUDA_VERSION)
+ANYWHERE(cuDriverGetVersion, (int *version), *version = 13000)
 ANYWHERE(cuDeviceGetCount, (int *count), *count = 2)
 ANYWHERE(cuDeviceGet, (CUdevice * device, int number), *device = number)
 ANYWHERE(cuDeviceGetName, (char *name, int room, CUdevice device), snprintf(name, room, device ? "Future" : "Present"))

@@ -42,6 +42,23 @@ static bool holds(cl_mem buffer, size_t count, const int32_t *expected) {
   return memcmp(found, expected, count * sizeof *found) == 0;
 }
 
+// Describes a device with no extensions.
+static int describe_bare_device(cl_device_id device, uint32_t what, size_t room, void *answer, size_t *size) {
+  if (what != CL_DEVICE_EXTENSIONS) return clGetDeviceInfo(device, what, room, answer, size);
+  if (size) *size = 0;
+  return 0;
+}
+
+static void a_device_needs_only_what_the_program_uses(void) {
+  struct fut_driver *driver = fut_driver(ctx);
+  assert(ctx->device->facts.is_coherent == (fut_scoped_dialect(driver) != NULL));
+  driver->cl.clGetDeviceInfo = describe_bare_device;
+  assert(!*fut_lack(driver, driver->device, fut_device_program()->needs));
+  assert(strstr(fut_lack(driver, driver->device, (struct fut_device_needs){.doubles = true}), "f64"));
+  assert(strstr(fut_lack(driver, driver->device, (struct fut_device_needs){.long_atomics = true}), "64-bit atomics"));
+  assert(!fut_choose_atomics(ctx));
+}
+
 int main(void) {
   struct futhark_context_config *cfg = futhark_context_config_new();
   ctx = futhark_context_new(cfg);
@@ -68,6 +85,7 @@ int main(void) {
   }
   futhark_free_i32_1d(ctx, raw);
   futhark_free_i32_1d(ctx, own);
+  a_device_needs_only_what_the_program_uses();
   futhark_context_free(ctx);
 
   // A context with no device refuses everything.

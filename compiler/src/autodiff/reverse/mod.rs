@@ -42,8 +42,10 @@ pub fn vjp(
 ) -> Vec<Atom> {
     let Lambda { params, body } = prepare::prepare(functions, code, function);
     let (seeds, gaps) = (Vec::from_iter(seeds.iter().copied().map(Some)), vec![false; seeds.len()]);
-    let body = Reverse::new(functions, code, &params)
-        .there_and_back(&params, body, (&seeds, &gaps), |this, results| [results.to_vec(), this.take_all(&params)].concat());
+    let body =
+        Reverse::new(functions, code, &params).there_and_back(&params, body, (&seeds, &gaps), |this, results| {
+            [results.to_vec(), this.take_all(&params)].concat()
+        });
     code.apply(&Lambda { params, body }, inputs)
 }
 
@@ -62,7 +64,8 @@ pub fn adjoint_lambda(functions: &mut Functions, code: &mut Code, lambda: &Lambd
     let mut reverse = Reverse::new(functions, code, &inputs);
     reverse.set_all(&shared, &atoms(&accumulators));
     let values: Vec<_> = seeds.iter().map(|seed| seed.map(Atom::from)).collect();
-    let body = reverse.there_and_back(&params, body, (&values, &vec![true; values.len()]), |this, _| this.take_all(&inputs));
+    let body =
+        reverse.there_and_back(&params, body, (&values, &vec![true; values.len()]), |this, _| this.take_all(&inputs));
     Lambda { params: params.into_iter().chain(seeds.into_iter().flatten()).chain(accumulators).collect(), body }
 }
 
@@ -89,7 +92,14 @@ struct Surroundings {
 impl<'a> Reverse<'a> {
     fn new(functions: &'a mut Functions, code: &'a mut Code, inputs: &[Var]) -> Self {
         let active = Activity::of(inputs.iter().copied());
-        Self { functions, code, active, gaps: Gaps::default(), adjoints: FxHashMap::default(), in_loops: FxHashSet::default() }
+        Self {
+            functions,
+            code,
+            active,
+            gaps: Gaps::default(),
+            adjoints: FxHashMap::default(),
+            in_loops: FxHashSet::default(),
+        }
     }
 
     /// A body that runs `body` and then its sweep. `gaps` says which seeds may have any, and `finish` makes the new
@@ -148,7 +158,8 @@ impl<'a> Reverse<'a> {
                 for (position, &operand) in operands.iter().enumerate() {
                     if self.active.has(operand) {
                         let ty = self.code.ty(operand).element;
-                        let part = Partial { op: *op, operands, result, position, may_be_gap }.times(self.code, seed, ty);
+                        let part =
+                            Partial { op: *op, operands, result, position, may_be_gap }.times(self.code, seed, ty);
                         part.into_iter().for_each(|part| self.add(operand, part));
                     }
                 }

@@ -23,11 +23,11 @@ pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
         Backend::Cuda => (OPTIONS, [on_device(files!["gpu/cuda.c"]), vec![files!["gpu/cublas.c"]]].concat()),
     };
     let (pool, products): (Files, Files) = match backend {
-        Backend::Multicore => (files!["pool.c"], files!["blas.c", "cblas.c", "blas_shared.c"]),
+        Backend::Multicore => (files!["processors.c", "pool.c"], files!["blas.c", "cblas.c", "blas_shared.c"]),
         _ => (&[], files!["blas.c", "cblas.c", "blas_alone.c"]),
     };
     let (first, last): ([Files; 3], [Files; 3]) = (
-        [files!["platform.c"], options, files!["context.c", "scalars.c"]],
+        [files!["platform.c", "float_mode.c"], options, files!["context.c", "scalars.c"]],
         [
             files!["profile.c", "stack.c", "values.c", "opaques.c", "entries.c"],
             pool,

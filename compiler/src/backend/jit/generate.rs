@@ -9,6 +9,7 @@ use super::recording::Recording;
 use super::registered::Registered;
 use super::translate::translate;
 use crate::backend::code::Routine;
+use crate::stack;
 
 /// The caller's own stack may be small.
 const STACK_BYTES: usize = 64 << 20;
@@ -18,7 +19,7 @@ const STEPS_PER_THREAD: usize = 400;
 /// Runs `work` on so many threads, or on as many as can be started, and gives what each gave.
 pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + Sync) -> Result<Vec<T>, String> {
     thread::scope(|scope| {
-        let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work);
+        let start = |_| stack::spawn(scope, STACK_BYTES, &work);
         let first = start(0).map_err(|cause| format!("can't start the compiler's thread: {cause}"))?;
         let threads: Vec<_> = [first].into_iter().chain((1..count).map_while(|at| start(at).ok())).collect();
         let ended: Vec<_> = threads.into_iter().map(thread::ScopedJoinHandle::join).collect();
@@ -48,7 +49,8 @@ pub fn generate(
     };
     let spare_work = routines[1..].iter().map(|&(routine, _)| steps(routine)).sum::<usize>() / STEPS_PER_THREAD;
     let processors = || thread::available_parallelism().map_or(1, usize::from);
-    let threads = if spare_work == 0 { 1 } else { processors().min(1 + spare_work) };
+    // Each thread reserves address space for its stack and its heap.
+    let threads = if spare_work == 0 || stack::memory_cap().is_some() { 1 } else { processors().min(1 + spare_work) };
     let mut compiled: Vec<_> = on_threads(threads, compile_some)?.into_iter().flatten().collect();
     compiled.sort_by_key(|&(number, _)| number);
     Ok(on_threads(1, || Code::link(&compiled, registered))?.remove(0))
