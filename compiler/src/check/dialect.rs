@@ -17,8 +17,8 @@ pub enum Dialect {
     Current,
     /// A name inside its own definition means the earlier binding, if there is one.
     EarlierName,
-    /// A loop keeps the size of its initial value if that is still open. A type that hides sizes can be given to a
-    /// function such as `copy`, which has no arrays of it.
+    /// A loop keeps the size of its initial value if that is still open. A variable whose type hides sizes can be
+    /// given to a function such as `copy`, which has no arrays of it.
     LooseSizes,
     /// A local function is polymorphic in the types of data that its body leaves open.
     GeneralLocals,

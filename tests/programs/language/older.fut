@@ -83,7 +83,7 @@ module table (K: key) : table with context = K.context = { type~ context = K.con
 module user (K: key) = {
   module inner = table K
   type context = inner.context
-  def size (n: i64) = K.size (copy (K.make n) : context)
+  def size (n: i64) = let made: context = K.make n in K.size (copy made)
 }
 
 module sized = user { type~ context = []i64 def make n : context = iota n def size (xs: context) = length xs }

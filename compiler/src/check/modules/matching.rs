@@ -253,7 +253,7 @@ fn adapt_value(cx: &mut Context, id: VarId, pair: &Pair<Value>, wanted: Scheme, 
     let locate = |error: Diagnostic| places.iter().fold(error, |error, &(span, label)| error.related(span, label));
     wanted.implicit.iter().for_each(|&id| cx.set_role(id, Role::GLOBAL));
     let mut inference = Inference::new(cx);
-    let (skeleton, type_args) = inference.instantiate(&given.scheme, span);
+    let (skeleton, type_args) = inference.instantiate(&given.scheme, false, span);
     inference.expect(&wanted.ty, &skeleton, span, message).map_err(locate)?;
     inference.settle(None)?;
     let mut sizing = Sizing::new(inference);

@@ -107,7 +107,12 @@ impl<'a> Inference<'_, 'a> {
                 self.apply(&ty, Callee::Operator(operator), 1, right)?
             }
             ExprKind::Apply(function, arguments) => {
-                let (ty, callee) = (self.expr(function)?, Callee::Function(function));
+                let is_path = |expr: &Expr| matches!(expr.kind, ExprKind::Path(_));
+                let ty = match &function.kind {
+                    ExprKind::Path(path) => self.applied_path(path, arguments.iter().all(is_path))?,
+                    _ => self.expr(function)?,
+                };
+                let callee = Callee::Function(function);
                 arguments.iter().enumerate().try_fold(ty, |ty, (at, argument)| self.apply(&ty, callee, at, argument))?
             }
             ExprKind::RightSection { operator, right } => {
@@ -184,6 +189,10 @@ impl<'a> Inference<'_, 'a> {
     }
 
     fn path(&mut self, path: &[Ident]) -> Result<Type> {
+        self.applied_path(path, false)
+    }
+
+    fn applied_path(&mut self, path: &[Ident], takes_variables: bool) -> Result<Type> {
         let (value, fields) = self.cx.scope.value(path)?;
         let span = path[0].span.to(path[path.len() - fields.len() - 1].span);
         let name = &path[path.len() - fields.len() - 1].name;
@@ -192,7 +201,7 @@ impl<'a> Inference<'_, 'a> {
             return Err(Diagnostic::new(span, format!("`{name}` starts with an underscore, so it can't be used"))
                 .hint("an underscore marks a name as unused: take it away"));
         }
-        let (ty, type_args) = self.instantiate(&value.scheme, span);
+        let (ty, type_args) = self.instantiate(&value.scheme, takes_variables, span);
         self.used.insert(value.id);
         if let Some((own, earlier)) = &self.earlier
             && *own == path[0].name

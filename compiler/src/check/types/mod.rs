@@ -131,12 +131,13 @@ impl<'c> Inference<'c, '_> {
     }
 
     /// The type of one use of a value, and the arguments for its type parameters that are no sizes.
-    pub fn instantiate(&mut self, scheme: &Scheme, span: Span) -> (Type, Vec<Type>) {
+    /// `takes_variables` says that it is applied to variables alone, whose hidden sizes are settled.
+    pub fn instantiate(&mut self, scheme: &Scheme, takes_variables: bool, span: Span) -> (Type, Vec<Type>) {
         let mut pairs = Vec::new();
         for &param in &scheme.params {
             let TypeParam::Type(id) = param else { continue };
             let mut lifting = self.cx.lifting(id);
-            if self.cx.dialect >= Dialect::LooseSizes && !may_collect(&scheme.ty, id, false) {
+            if takes_variables && self.cx.dialect >= Dialect::LooseSizes && !may_collect(&scheme.ty, id, false) {
                 lifting = lifting.max(Lifting::Size);
             }
             let mut limits = self.limits(Place::Argument(id, lifting));
