@@ -41,7 +41,7 @@ entry scaled (r: {a: i64, b: i64}) = {a = r.a * (#[param(factor)] 1), b = r.b}
 fn every_kind_of_case_passes() {
     let folder = Folder::with(&[
         ("all/kinds.fut", EVERY_KIND),
-        ("all/kinds.fut.tuning", "factor=7"),
+        ("all/kinds.fut.tuning", "main.suff_intra_par_0=32\nfactor=7\ndefault_threshold=9"),
         ("all/data/in", "[10, 20, 30]"),
         ("all/data/out", "60"),
         ("all/deep/rejected.fut", "-- ==\n-- error: bool\nentry main : i32 = true"),

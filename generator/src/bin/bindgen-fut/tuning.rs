@@ -48,29 +48,38 @@ impl Tuning {
     /// Adds the parameters to `config`.
     pub fn apply(&self, config: Config) -> Result<Config> {
         self.0.iter().try_fold(config, |config, source| match source {
-            Source::Assignment(assignment) => assign(config, assignment),
-            Source::File(path) => assign_all(config, path),
+            Source::Assignment(assignment) => parse(assignment).map(|it| set(config, it)),
+            Source::File(path) => Ok(read(path)?.into_iter().fold(config, set)),
         })
     }
 }
 
-fn assign_all(mut config: Config, path: &Path) -> Result<Config> {
-    for (line, number) in bindgen_fut::read_source(path)?.lines().map(str::trim).zip(1..) {
-        if !line.is_empty() && !line.starts_with("--") {
-            config = assign(config, line).map_err(|cause| format!("{}:{number}: {cause}", path.display()))?;
-        }
-    }
-    Ok(config)
+/// A parameter and its value. One that the program declares is an `i64`, which C takes as unsigned.
+type Assignment = (String, i64);
+
+pub fn read(path: &Path) -> Result<Vec<Assignment>> {
+    let text = bindgen_fut::read_source(path)?;
+    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with("--"));
+    lines
+        .map(|(line, number)| Ok(parse(line).map_err(|cause| format!("{}:{number}: {cause}", path.display()))?))
+        .collect()
 }
 
-fn assign(config: Config, assignment: &str) -> Result<Config> {
+fn parse(assignment: &str) -> Result<Assignment> {
     let (name, value) =
         assignment.rsplit_once('=').ok_or_else(|| format!("expected NAME=NUMBER, not `{assignment}`"))?;
-    tune(config, name.trim(), value.trim())
+    with_value(name.trim(), value.trim())
 }
 
-/// Sets a tuning parameter. One that the program declares is an `i64`, which C takes as unsigned.
+fn with_value(name: &str, value: &str) -> Result<Assignment> {
+    let number = value.parse().map_err(|_| format!("`{name}` must be set to a whole number, not `{value}`"))?;
+    Ok((name.to_owned(), number))
+}
+
+fn set(config: Config, (name, value): Assignment) -> Config {
+    config.tuning_param(&name, value as usize)
+}
+
 pub fn tune(config: Config, name: &str, value: &str) -> Result<Config> {
-    let value: i64 = value.parse().map_err(|_| format!("`{name}` must be set to a whole number, not `{value}`"))?;
-    Ok(config.tuning_param(name, value as usize))
+    with_value(name, value).map(|it| set(config, it))
 }

@@ -54,6 +54,9 @@ pub fn parse_scalar(word: &str, default: Option<ScalarType>, overflow: Overflow)
         _ => i128::from_str_radix(digits, radix).ok().map(|it| Number::Integer(i128::from(sign) * it)),
     };
     let is_finite = |number: &Number| !matches!(number, Number::Float(value) if value.is_infinite());
+    // Digits that fill a signed type's bits, such as `0x8407i16`, are those bits.
+    let is_pattern = radix != 10 && matches!(number, Some(Number::Integer(bits)) if bits >> (8 * ty.size()) == 0);
+    let overflow = if is_pattern { Overflow::Wrap } else { overflow };
     let wrap = |number| match (overflow, number) {
         (Overflow::Wrap, Number::Float(value)) => Scalar::convert(Number::Float(value * f64::INFINITY), ty),
         (Overflow::Wrap, Number::Integer(value)) if !ty.is_float() && ty != ScalarType::Bool => {
@@ -99,6 +102,7 @@ mod tests {
             ("0x1.8", "1.5f64"),
             ("-128i8", "-128i8"),
             ("0xFFu8", "255u8"),
+            ("0x8407i16", "-31737i16"),
             ("0x1f32", "7986i32"),
             ("0b101i64", "5i64"),
             ("18446744073709551615u64", "18446744073709551615u64"),

@@ -42,14 +42,14 @@ impl Process {
         _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all(format!("{line}\n").as_bytes()));
     }
 
-    /// The lines before `last`, or none if the output ends first.
+    /// The lines before `last`, or none if the output ends first. With no `last`, all of them.
     pub fn read_until(&mut self, last: Option<&str>) -> Result<Option<Vec<String>>> {
         let (deadline, mut lines) = (Instant::now() + self.patience, Vec::new());
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             match self.lines.recv_timeout(left) {
                 Ok(line) if Some(line.as_str()) == last => return Ok(Some(lines)),
                 Ok(line) => lines.push(line),
-                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+                Err(RecvTimeoutError::Disconnected) => return Ok(last.is_none().then_some(lines)),
                 Err(RecvTimeoutError::Timeout) => break,
             }
         }

@@ -16,9 +16,13 @@ use super::compare::compare;
 use super::process::{Ending, Process};
 use super::spec::{self, Case, Expected, Input, Spec, Text};
 use super::{Test, random, script};
-use crate::Result;
 use crate::data::{Data, Reader};
 use crate::target::Target;
+use crate::{Result, tuning};
+
+/// The tuning parameters that every GPU library has, and none lists.
+const GPU_PARAMS: [&str; 5] =
+    ["default_threshold", "default_thread_block_size", "default_group_size", "default_grid_size", "default_num_groups"];
 
 /// What came of one program.
 #[derive(Default)]
@@ -120,16 +124,27 @@ impl Runner<'_> {
     /// Compiles a server, and gives the compiler's warnings too.
     fn server(&self, name: &str, target: Target, arguments: Vec<OsString>) -> Result<(Client, String)> {
         let warnings = self.compile(name, target, "--server", arguments)?.success(&format!("compiling the {name}"))?;
-        let mut command = Command::new(path::absolute(self.scratch.path().join(name))?);
-        let mut tuning = path::absolute(self.path)?.into_os_string();
-        tuning.push(".tuning");
-        if Path::new(&tuning).is_file() {
-            command.arg("--tuning").arg(tuning);
-        }
+        let server = path::absolute(self.scratch.path().join(name))?;
+        let mut command = Command::new(&server);
+        command.args(self.own_tuning(&server, target)?.iter().map(|assignment| format!("--param={assignment}")));
         if target == self.options.target() {
             command.args(self.options.param.iter().map(|assignment| format!("--param={assignment}")));
         }
         Ok((Client::new(command, self.scratch.path(), self.patience()), warnings))
+    }
+
+    /// The assignments in `FILE.fut.tuning` that a server takes. The others were made for another compiler or back end.
+    fn own_tuning(&self, server: &Path, target: Target) -> Result<Vec<String>> {
+        let path = self.path.with_added_extension("tuning");
+        if !path.is_file() {
+            return Ok(Vec::new());
+        }
+        let listing = Process::start(Command::new(server).arg("--print-params"), self.patience())?.read_until(None)?;
+        let of_gpus = GPU_PARAMS.iter().copied().filter(|_| matches!(target, Target::Opencl | Target::Cuda));
+        let known: Vec<&str> =
+            listing.iter().flatten().filter_map(|line| line.split(' ').next()).chain(of_gpus).collect();
+        let assignments = tuning::read(&path)?.into_iter().filter(|(name, _)| known.contains(&&**name));
+        Ok(assignments.map(|(name, value)| format!("{name}={value}")).collect())
     }
 
     fn check_rejection(&self, pattern: &str) -> Result<()> {
