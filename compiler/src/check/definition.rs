@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::context::{Context, Role};
 use super::env::{Scheme, TypeBinding, Value};
-use super::query::{free_vars, is_higher_order, is_too_large, lifting_of, witnesses};
+use super::query::{free_vars, is_too_large, lifting_of, witnesses};
 use super::sizes::{Sizing, Undetermined, function_type, unused_size_param};
 use super::types::{Inference, too_large};
 use super::{recursion, written};
@@ -89,9 +89,8 @@ pub fn abbreviation(
         return Err(Diagnostic::new(cx.span(id), "a function's parameter can't have an anonymous size here")
             .hint(format!("give `{}` a size parameter", name.name)));
     }
-    // A name counts as it was declared, though a `with` may have made it a type that hides sizes.
-    let hides_sizes = if exists.is_empty() { Lifting::None } else { Lifting::Size };
-    let needed = if is_higher_order(cx, body) { Lifting::Full } else { declared.max(hides_sizes) };
+    // A name counts as it was declared, though a `with` may have made it a type that hides more.
+    let needed = declared.max(if exists.is_empty() { Lifting::None } else { Lifting::Size });
     if needed > lifting {
         let (what, keyword) =
             if needed == Lifting::Size { ("hides sizes", "type~") } else { ("may hold a function", "type^") };

@@ -72,7 +72,7 @@ fn settle(cx: &mut Context, binding: &FunctionBinding, mut checked: Checked) -> 
         && cx.scope.term(name).is_some()
         && let Ok(earlier) = attempt(cx, binding, Dialect::EarlierName)
     {
-        if divergence::recursion_never_returns(&checked.definition, &cx.definitions) {
+        if divergence::recursion_never_returns(&checked.definition, cx) {
             checked = earlier;
         } else {
             let message = format!("this `{name}` is recursion, as in Futhark 0.27");

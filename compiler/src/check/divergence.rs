@@ -2,16 +2,18 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
-use crate::typed::{Binding, Definition, Expr, ExprKind, Function, LoopForm, Pattern, PatternKind, Type, VarId};
+use super::context::Context;
+use crate::source::FileId;
+use crate::typed::{
+    Binding, Definition, Expr, ExprKind, Function, Literal, LoopForm, Name, Pattern, PatternKind, Size, Type, VarId,
+};
 
 /// How many calls of other functions are followed.
 const MOST_CALLS: usize = 1000;
 
-/// Whether it is certain that no recursive call of a definition returns. `earlier` has the definitions before it.
-pub fn recursion_never_returns(definition: &Definition, earlier: &FxHashMap<VarId, Rc<Definition>>) -> bool {
-    let mut interpreter = Interpreter { own: definition, earlier, calls_left: MOST_CALLS };
+/// Whether it is certain that no recursive call of a definition returns.
+pub fn recursion_never_returns(definition: &Definition, cx: &Context) -> bool {
+    let mut interpreter = Interpreter { own: definition, cx, calls_left: MOST_CALLS };
     only_repeats_itself(definition, &definition.function.body)
         || interpreter.expr(&definition.function.body, &Env::default()).is_err()
 }
@@ -47,7 +49,7 @@ fn rebuilds(pattern: &Pattern, expr: &Expr) -> bool {
 /// Evaluation has surely reached a recursive call.
 struct Recurses;
 
-/// What is known of a value: which function it is, if any.
+/// What is known of a value: enough to tell which functions are surely called.
 #[derive(Clone)]
 enum Value<'p> {
     Unknown,
@@ -57,9 +59,21 @@ enum Value<'p> {
     Closure(&'p Function, usize, Env<'p>),
     /// An operator and its second argument.
     Section(Rc<[Value<'p>; 2]>),
+    /// An intrinsic, and the arguments that it has had.
+    Intrinsic(&'p str, Vec<Value<'p>>),
+    Record(Rc<[(Name, Value<'p>)]>),
+    /// An integer above 0, or an array with that many rows.
+    Positive,
 }
 
-/// The variables that are known functions, innermost first.
+impl Value<'_> {
+    fn field(&self, name: &Name) -> Self {
+        let Self::Record(fields) = self else { return Self::Unknown };
+        fields.iter().find(|(other, _)| other == name).map_or(Self::Unknown, |(_, field)| field.clone())
+    }
+}
+
+/// The variables that anything is known of, innermost first.
 #[derive(Clone, Default)]
 struct Env<'p>(Option<Rc<(VarId, Value<'p>, Env<'p>)>>);
 
@@ -69,7 +83,13 @@ impl<'p> Env<'p> {
     }
 
     fn matching(self, pattern: &Pattern, value: Value<'p>) -> Self {
-        if let PatternKind::Var(id) = pattern.kind { self.with(id, value) } else { self }
+        match (&pattern.kind, &pattern.ty) {
+            (PatternKind::Var(id), _) => self.with(*id, value),
+            (PatternKind::Record(parts), Type::Record(fields)) => {
+                parts.iter().zip(&**fields).fold(self, |env, (part, (name, _))| env.matching(part, value.field(name)))
+            }
+            _ => self,
+        }
     }
 
     fn get(&self, id: VarId) -> Option<Value<'p>> {
@@ -81,13 +101,24 @@ impl<'p> Env<'p> {
 /// Follows the code that always runs, also through functions such as `|>`.
 struct Interpreter<'p> {
     own: &'p Definition,
-    earlier: &'p FxHashMap<VarId, Rc<Definition>>,
+    cx: &'p Context,
     calls_left: usize,
 }
 
 impl<'p> Interpreter<'p> {
     fn expr(&mut self, expr: &'p Expr, env: &Env<'p>) -> Result<Value<'p>, Recurses> {
+        let value = self.evaluate(expr, env)?;
+        Ok(if let Type::Array(Size::Constant(1..), _) = expr.ty { Value::Positive } else { value })
+    }
+
+    fn evaluate(&mut self, expr: &'p Expr, env: &Env<'p>) -> Result<Value<'p>, Recurses> {
         match &expr.kind {
+            ExprKind::Literal(Literal::Integer(1..)) => return Ok(Value::Positive),
+            ExprKind::Record(fields) => {
+                let fields = fields.iter().map(|(name, field)| Ok((name.clone(), self.expr(field, env)?)));
+                return fields.collect::<Result<_, _>>().map(Value::Record);
+            }
+            ExprKind::Field(record, name) => return Ok(self.expr(record, env)?.field(name)),
             ExprKind::Var(id, _) if *id == self.own.id => return Ok(Value::Own(self.own.function.params.len())),
             ExprKind::Var(id, _) => return Ok(env.get(*id).unwrap_or_else(|| self.global(*id))),
             ExprKind::Lambda(function) => return Ok(Value::Closure(function, 0, env.clone())),
@@ -111,7 +142,9 @@ impl<'p> Interpreter<'p> {
             ExprKind::Loop(repeat) => {
                 let (LoopForm::Below(_, limit) | LoopForm::In(_, limit) | LoopForm::While(limit)) = &repeat.form;
                 self.expr(&repeat.initial, env)?;
-                self.expr(limit, env)?;
+                if let Value::Positive = self.expr(limit, env)? {
+                    self.expr(&repeat.body, env)?;
+                }
             }
             _ => {
                 let mut children = Vec::new();
@@ -123,8 +156,12 @@ impl<'p> Interpreter<'p> {
     }
 
     fn global(&self, id: VarId) -> Value<'p> {
-        let function = self.earlier.get(&id).map(|it| &*it.function).filter(|it| !it.params.is_empty());
-        function.map_or(Value::Unknown, |function| Value::Closure(function, 0, Env::default()))
+        match self.cx.definitions.get(&id) {
+            Some(it) if !it.function.params.is_empty() => Value::Closure(&it.function, 0, Env::default()),
+            // The intrinsics are in the first file.
+            None if self.cx.span(id).file == FileId(0) => Value::Intrinsic(self.cx.name(id), Vec::new()),
+            _ => Value::Unknown,
+        }
     }
 
     fn binding(&mut self, binding: &'p Binding, env: Env<'p>) -> Result<Env<'p>, Recurses> {
@@ -147,9 +184,27 @@ impl<'p> Interpreter<'p> {
         if branches.into_iter().any(|branch| self.expr(branch, env).is_ok()) { Ok(()) } else { Err(Recurses) }
     }
 
+    fn intrinsic(&mut self, name: &'p str, arguments: Vec<Value<'p>>) -> Result<Value<'p>, Recurses> {
+        let mut call = |function: &Value<'p>, count: usize| {
+            (0..count).try_fold(function.clone(), |partial, _| self.apply(partial, Value::Unknown))
+        };
+        match (name, &arguments[..]) {
+            ("iota", [rows]) | ("zip", [rows, _]) | ("zip3", [rows, _, _]) => Ok(rows.clone()),
+            ("map", [function, Value::Positive]) => call(function, 1).map(|_| Value::Positive),
+            ("filter", [function, Value::Positive]) | ("jvp" | "vjp", [function, _, _]) => {
+                call(function, 1).map(|_| Value::Unknown)
+            }
+            ("reduce" | "reduce_comm" | "scan", [operator, _, Value::Positive]) => {
+                call(operator, 2).map(|_| Value::Unknown)
+            }
+            _ => Ok(Value::Intrinsic(name, arguments)),
+        }
+    }
+
     fn apply(&mut self, function: Value<'p>, argument: Value<'p>) -> Result<Value<'p>, Recurses> {
         match function {
-            Value::Unknown => Ok(Value::Unknown),
+            Value::Unknown | Value::Record(_) | Value::Positive => Ok(Value::Unknown),
+            Value::Intrinsic(name, earlier) => self.intrinsic(name, [earlier, vec![argument]].concat()),
             Value::Own(1) => Err(Recurses),
             Value::Own(lacking) => Ok(Value::Own(lacking - 1)),
             Value::Section(section) => {
@@ -163,7 +218,7 @@ impl<'p> Interpreter<'p> {
                 if given + 1 < function.params.len() {
                     return Ok(Value::Closure(function, given + 1, env));
                 }
-                // A function from outside that was given no function can't come back to the definition.
+                // A function from outside that was given nothing known can't come back to the definition.
                 let is_inside = function.body.span.file == self.own.span.file && function.body.span > self.own.span;
                 if self.calls_left == 0 || !is_inside && env.0.is_none() {
                     return Ok(Value::Unknown);

@@ -25,13 +25,27 @@ module matched = { def root (x: f64) : f64 = match x < 0 case true -> root 0 cas
 entry wrappers (x: f64) =
   [direct.root x, piped.root x, composed.root x, branched.root x, guarded.root x, helped.root x, named.root x, matched.root x]
 
+-- So would recursion in a loop or a bulk operation that surely has an iteration.
+-- ==
+-- entry: repeated
+-- input { 3f64 } output { [14.0, 24.0, 12.0, 2.0, 6.0, 12.0] }
+def twice (x: f64) = 2 * x
+module mapped = { def twice (x: f64) : f64 = f64.sum (map twice [x, x + 1]) }
+module iterated = { def twice (x: f64) : f64 = iterate 3 twice x }
+module looped = { def twice (x: f64) : f64 = loop x for _i < 2 do twice x }
+module derived = { def twice (x: f64) : f64 = vjp twice x 1 }
+module paired = { def twice (x: f64) : f64 = let (f, _) = (twice, 1) in f x }
+module tabled = { def twice (x: f64) : f64 = f64.sum (tabulate 2 (\_ -> twice x)) }
+entry repeated x = [mapped.twice x, iterated.twice x, looped.twice x, derived.twice x, paired.twice x, tabled.twice x]
+
 -- Recursion that can end stays recursion.
 -- ==
 -- entry: recursion
--- input { 3 } output { 6 }
+-- input { 3 } output { 6 8 }
 def total (n: i32) = 100 * n
 module counted = { def total (n: i32) : i32 = if n == 0 then 0 else n + total (n - 1) }
-entry recursion (n: i32) = counted.total n
+module tree = { def total (n: i32) : i32 = 1 + i32.sum (map total (0..<n)) }
+entry recursion (n: i32) = (counted.total n, tree.total n)
 
 -- The earlier binding may be the prelude's, or a module.
 -- ==
