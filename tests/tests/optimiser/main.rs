@@ -1,9 +1,15 @@
 //! The optimiser, the vectors and the threads leave every result as it is.
 
+mod campaign;
+mod common;
 mod explain;
 mod generator;
-mod grammar;
+mod indices;
+mod loops;
+mod model;
 mod operations;
-mod random;
 mod routines;
+mod seeds;
 mod server;
+mod unchanged;
+mod value;

@@ -1,6 +1,8 @@
 //! Every scalar operation gives the same bits in lanes as in scalar code.
 
-use crate::server::{Calls, Server, Value, size_of};
+use crate::server::Calls;
+use crate::unchanged;
+use crate::value::{Value, size_of};
 
 const INTEGERS: [&str; 8] = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"];
 const FLOATS: [&str; 3] = ["f16", "f32", "f64"];
@@ -82,15 +84,15 @@ fn edges(ty: &str) -> Vec<u64> {
 }
 
 fn assert_unchanged(types: &[&str]) {
-    let server = Server::optimised(&types.iter().map(|ty| entry(ty)).collect::<String>());
-    assert_eq!(server.explanation.matches(": vectors: ").count(), types.len(), "{}", server.explanation);
+    let program: String = types.iter().map(|ty| entry(ty)).collect();
     let calls = |ty: &&str| {
         let (edges, count) = (edges(ty), edges(ty).len());
         let rotations = (0..count * count).map(|at| edges[(at / count + at) % count]);
         let arguments = vec![Value::new(ty, &[count], edges.clone()), Value::new(ty, &[count, count], rotations)];
-        Calls { entries: vec![format!("on_{ty}")], arguments }
+        Calls::of_each([format!("on_{ty}")], arguments)
     };
-    let outcomes = server.assert_unchanged(&types.iter().map(calls).collect::<Vec<_>>(), &[1]);
+    let (outcomes, explanation) = unchanged::assert_unchanged(&program, &Vec::from_iter(types.iter().map(calls)), &[1]);
+    assert_eq!(explanation.matches(": vectors: ").count(), types.len(), "{explanation}");
     outcomes.into_iter().for_each(|outcome| _ = outcome.unwrap());
 }
 

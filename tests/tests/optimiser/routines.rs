@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 
-use crate::server::{Calls, INSTRUCTION_SETS, Server, Value};
+use crate::server::{Calls, INSTRUCTION_SETS, Server, Setting};
+use crate::unchanged::{assert_unchanged, compile, run};
+use crate::value::Value;
 
 type Reference = fn(f64) -> f64;
 
@@ -36,13 +38,12 @@ fn maps(names: &[&str]) -> String {
 
 fn calls(ty: &str, names: &[&str], arguments: &[f64]) -> Calls {
     let given = Value::new(ty, &[arguments.len()], arguments.iter().map(|&it| to_bits(ty, it)));
-    Calls { entries: names.iter().map(|name| format!("{name}_{ty}")).collect(), arguments: vec![given] }
+    Calls::of_each(names.iter().map(|name| format!("{name}_{ty}")), vec![given])
 }
 
 /// What a function gives for each argument, on the JIT.
 fn results(ty: &str, name: &str, arguments: &[f64]) -> Vec<f64> {
-    let outcome =
-        Server::compile(&maps(&[name]), "jit", "").run(&[calls(ty, &[name], arguments)], "avx512", 1).remove(0);
+    let outcome = run(&compile(&maps(&[name]), "jit"), &[calls(ty, &[name], arguments)], Setting::PLAIN).remove(0);
     outcome.unwrap()[0].bits.iter().map(|&bits| from_bits(ty, bits)).collect()
 }
 
@@ -62,9 +63,9 @@ fn arguments() -> Vec<f64> {
 #[test]
 fn errors_are_small_and_the_same_in_lanes_and_outside() {
     let (names, arguments) = (FUNCTIONS.map(|it| it.0), arguments());
-    let server = Server::optimised(&maps(&names));
-    assert_eq!(server.explanation.matches(": vectors: ").count(), 2 * FUNCTIONS.len(), "{}", server.explanation);
-    let mut outcomes = server.assert_unchanged(&TYPES.map(|ty| calls(ty, &names, &arguments)), &[1]).into_iter();
+    let (outcomes, explanation) = assert_unchanged(&maps(&names), &TYPES.map(|ty| calls(ty, &names, &arguments)), &[1]);
+    assert_eq!(explanation.matches(": vectors: ").count(), 2 * FUNCTIONS.len(), "{explanation}");
+    let mut outcomes = outcomes.into_iter();
     for ty in TYPES {
         for ((name, reference, bound), outcome) in FUNCTIONS.into_iter().zip(&mut outcomes) {
             for (&argument, &found) in arguments.iter().zip(&outcome.unwrap()[0].bits) {
@@ -100,10 +101,12 @@ fn a_constant_argument_gives_the_same_bits() {
             &format!("entry folded_{ty} (_: []{ty}) = [{folded}]\nentry mapped_{ty} (xs: []{ty}) = [{mapped}]\n");
         groups.push(calls(ty, &["folded", "mapped"], &numbers));
     }
-    let (in_c, on_jit) = (Server::compile(&program, "c", "-O2"), Server::compile(&program, "jit", ""));
-    let expected = on_jit.run(&groups, "avx512", 1);
+    let (in_c, on_jit) = (Server::with_flags(&program, "c", "-O2").unwrap(), compile(&program, "jit"));
+    let expected = run(&on_jit, &groups, Setting::PLAIN);
     assert!(expected.chunks(2).all(|pair| pair[0].is_ok() && pair[0] == pair[1]), "{expected:x?}");
-    INSTRUCTION_SETS.iter().for_each(|set| assert_eq!(in_c.run(&groups, set, 1), expected, "{set}"));
+    for instruction_set in INSTRUCTION_SETS {
+        assert_eq!(run(&in_c, &groups, Setting { instruction_set, ..Setting::PLAIN }), expected, "{instruction_set}");
+    }
 }
 
 #[test]
@@ -112,8 +115,7 @@ fn a_square_is_a_product_whether_or_not_the_exponent_is_known() {
     let mut random = Rng::with_seed(3);
     let xs = Value::new("f64", &[50_000], (0..50_000).map(|_| random.f64().to_bits()));
     let arguments = vec![xs, Value::new("f64", &[], [2f64.to_bits()])];
-    let outcomes =
-        Server::optimised(program).assert_unchanged(&[Calls { entries: vec!["main".into()], arguments }], &[1]);
+    let (outcomes, _) = assert_unchanged(program, &[Calls::of_each(["main".into()], arguments)], &[1]);
     assert_eq!(outcomes, [Ok(vec![Value::new("bool", &[], [1])])]);
 }
 

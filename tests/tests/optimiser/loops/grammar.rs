@@ -1,23 +1,6 @@
-//! The shapes of random programs. Their results don't depend on how a reduction is grouped.
-//!
-//! | In a rule | Stands for |
-//! |---|---|
-//! | `@I`, `@F`, `@T`, `@U` | An integer type, a float type, and two of either kind |
-//! | `@N`, `@M`, `@J` | Sizes, of which the last has an index in scope |
-//! | `$x` | A new name |
-//! | `{TYPE}`, `{TYPE; $x TYPE}` | An expression, which may use those names. The type `<n` is an index below `n` |
-//! | `{?A B}` | One of the words |
+//! The shapes of random loops. Their results don't depend on how a reduction is grouped.
 
-pub struct Rule {
-    pub gives: &'static str,
-    /// How deeply its own loops nest.
-    pub loops: usize,
-    pub text: &'static str,
-}
-
-const fn rule(gives: &'static str, loops: usize, text: &'static str) -> Rule {
-    Rule { gives, loops, text }
-}
+use crate::generator::{Rule, rule};
 
 /// `affine` composes linear functions, which doesn't commute, and `best` is the greatest with its least index.
 pub const PRELUDE: &str = "\
