@@ -12,4 +12,5 @@ mod routines;
 mod seeds;
 mod server;
 mod unchanged;
+mod updates;
 mod value;
