@@ -5,6 +5,7 @@ mod common;
 mod explain;
 mod generator;
 mod indices;
+mod lanes;
 mod loops;
 mod model;
 mod operations;
