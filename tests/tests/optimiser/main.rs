@@ -4,6 +4,7 @@ mod campaign;
 mod common;
 mod explain;
 mod generator;
+mod graphs;
 mod indices;
 mod lanes;
 mod loops;
