@@ -2,6 +2,7 @@
 
 mod campaign;
 mod common;
+mod derivatives;
 mod explain;
 mod generator;
 mod graphs;
