@@ -7,7 +7,7 @@ use crate::generator::{Rule, Step, edge, is_float, rule, step};
 use crate::model::Type;
 
 /// They cross the widths of vectors and the least lengths of chunks, on either axis.
-pub const SIZES: [Sizes; 9] = [(0, 3), (1, 1), (4, 0), (2, 5), (17, 9), (33, 18), (70, 3), (3, 67), (259, 2)];
+pub const SIZES: [Sizes; 9] = [(0, 3), (1, 1), (4, 0), (2, 5), (17, 9), (33, 18), (70, 3), (3, 131), (259, 2)];
 
 /// A float becomes an integer by way of one for which every result is defined.
 pub fn convert(name: &str, from: &str, to: &str) -> String {

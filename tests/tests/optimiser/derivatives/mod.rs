@@ -107,7 +107,7 @@ fn both_modes_agree_with_finite_differences() {
         body_depth: 1,
         ascribes: false,
     };
-    let (sizes, oracle) = (&[(0, 3), (1, 1), (4, 0), (2, 5), (9, 4), (35, 2), (3, 18), (70, 3)], Box::new(Differences));
+    let (sizes, oracle) = (&[(0, 3), (1, 1), (4, 0), (2, 5), (9, 4), (35, 2), (3, 18), (131, 2)], Box::new(Differences));
     let suite = Suite { grammar, prelude: PRELUDE, steps: 1..=3, depth: 1, sizes, element, oracle, fuel: 50_000 };
     let Some(tally) = suite.run_on_cpu(0..10, 30) else { return };
     tally.assert_remarks(10, "", &["fused", "vectors: ", "its own bins", "a pass that totals"]);
