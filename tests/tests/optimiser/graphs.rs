@@ -57,7 +57,7 @@ const FOLDS: &[Step] = &[
     step("[N]S", "[?]@S", "filter (\\$x -> {bool; $x @S}) @A"),
     step("[N]R", "[?]@R", "(unzip (filter (\\($i, _) -> {bool; $i <@N}) (zip (iota @N) @A))).1"),
     step("[N]T", "[?]i64", "filter (\\$i -> let $x = @A[$i] in {bool; $x @T}) (iota @N)"),
-    step("[N]T", "[?]@T, [?]@T", "partition (\\$x -> {bool; $x @T}) @A"),
+    step("[N]T", "&[?]@T, [?]@T", "partition (\\$x -> {bool; $x @T}) @A"),
     step("[N]T", "[@N]@T", "let ($a, $b, $c) = partition2 (\\$x -> {bool; $x @T}) (\\$x -> {bool; $x @T}) @A in sized @N (concat $c (concat $a $b))"),
     // Histograms.
     step("[N]I", "[@M]@I", "hist ({?+ + ^ |}) 0@I @M (map (\\$x -> {i64; $x @V} % (@M + 2) - 1) {[@N]@V}) @A"),

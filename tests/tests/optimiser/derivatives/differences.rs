@@ -52,12 +52,15 @@ impl Oracle for Differences {
         ACTIVE.iter().map(|(name, ty)| (format!("d{name}"), ty.to_string())).collect()
     }
 
-    /// The type of a function's result can't have a size that the function binds.
+    /// The function gives only `f64`s, and the type of its result can't have a size that it binds.
     fn result(&self, name: &str, ty: &str) -> String {
-        let sizes = parts(ty).0;
-        match sizes.iter().any(|size| size.starts_with('n') && size.len() > 1) {
-            true => format!("weigh {}", (1..sizes.len()).fold(name.to_owned(), |it, _| format!("(flatten {it})"))),
-            false => name.to_owned(),
+        let (sizes, element) = parts(ty);
+        let flat = (1..sizes.len()).fold(name.to_owned(), |it, _| format!("(flatten {it})"));
+        match element {
+            "f64" if sizes.iter().all(|size| size.len() == 1) => name.to_owned(),
+            "f64" => format!("weigh {flat}"),
+            _ if sizes.is_empty() => format!("f64.{element} ({name} % 7)"),
+            _ => format!("weigh (map (\\x -> f64.{element} (x % 7)) {flat})"),
         }
     }
 

@@ -65,7 +65,7 @@ const FOLDS: &[Step] = &[
     step("[N][M]F", "[@N][@M]f64", "scan (map2 (+)) (replicate @M 0.0) @A"),
     step("[N]F", "[?]f64", "filter (\\$x -> {bool; $x f64}) @A"),
     step("[N]R", "[?]@R", "(unzip (filter (\\($i, _) -> {bool; $i <@N}) (zip (iota @N) @A))).1"),
-    step("[N]F", "[?]f64, [?]f64", "partition (\\$x -> $x < 0.3) @A"),
+    step("[N]F", "&[?]f64, [?]f64", "partition (\\$x -> $x < 0.3) @A"),
     step("[N]F", "[@M]f64", "hist (+) 0.0 @M (tabulate @N (\\$i -> {i64; $i <@N} % (@M + 2) - 1)) @A"),
     step("[N]F", "[@M]f64", "reduce_by_index (copy {[@M]f64}) {?(+) either} 0.0 (tabulate @N (\\$i -> {i64; $i <@N} % 7)) (map (\\$x -> f64.sin $x / 4.0) @A)"),
     step("[N]F", "[@M]f64", "reduce_by_index (copy {[@M]f64}) (*) 1.0 (tabulate @N (\\$i -> $i / 3)) @A"),
@@ -107,7 +107,8 @@ fn both_modes_agree_with_finite_differences() {
         body_depth: 1,
         ascribes: false,
     };
-    let (sizes, oracle) = (&[(0, 3), (1, 1), (4, 0), (2, 5), (9, 4), (35, 2), (3, 18), (131, 2)], Box::new(Differences));
+    let (sizes, oracle) =
+        (&[(0, 3), (1, 1), (4, 0), (2, 5), (9, 4), (35, 2), (3, 18), (131, 2)], Box::new(Differences));
     let suite = Suite { grammar, prelude: PRELUDE, steps: 1..=3, depth: 1, sizes, element, oracle, fuel: 50_000 };
     let Some(tally) = suite.run_on_cpu(0..10, 30) else { return };
     tally.assert_remarks(10, "", &["fused", "vectors: ", "its own bins", "a pass that totals"]);

@@ -12,7 +12,7 @@
 //! | `{?A B}` | One of the words |
 //! | `{#TYPE}` | A literal that is small or near a limit |
 //! | `@A` | The variable that a step takes |
-//! | `{=; $x TYPE}`, `{=*; $x TYPE}` | Steps from that variable to another of its type. With `*` they may consume it |
+//! | `{=; $x TYPE}`, `{=*; $x TYPE}` | Steps from that variable to another of its type. With `*` they consume it |
 //! | `{@B; $x TYPE}` | Steps from that variable to anything, whose type is then `@B` |
 
 pub struct Grammar {

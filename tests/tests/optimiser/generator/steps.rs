@@ -103,9 +103,12 @@ impl Generator<'_> {
             around.outer.iter().chain(&around.inner).filter(|it| it.name != last.name).cloned().chain(bound).collect();
         let block = Block { outer, sizes, depth: around.depth + 1, first_root, ..Block::default() };
         let (around, ty) = (std::mem::replace(&mut self.block, block), last.ty.clone());
-        for _ in 0..self.random.usize(1..=3) {
-            let keeps_type = |_: &Step, gives: &str| !form.starts_with('=') || gives == ty;
-            last = self.step(last.clone(), 1, keeps_type).unwrap_or(last);
+        for taken in 0..self.random.usize(1..=3) {
+            let must_consume = form == "=*" && taken == 0;
+            let suits = |step: &Step, gives: &str| {
+                (!form.starts_with('=') || gives == ty) && (!must_consume || step.takes.starts_with('*'))
+            };
+            last = self.step(last.clone(), 1, suits).unwrap_or(last);
         }
         // A size that the block has bound means nothing outside it.
         let own_sizes = self.block.sizes[around.sizes.len()..].to_vec();
