@@ -9,6 +9,9 @@ use crate::model::Type;
 /// They cross the widths of vectors and the least lengths of chunks, on either axis.
 pub const SIZES: [Sizes; 9] = [(0, 3), (1, 1), (4, 0), (2, 5), (17, 9), (33, 18), (70, 3), (3, 131), (259, 2)];
 
+/// The small constants are those of arrays that can be kept as scalars.
+pub const SIZE_NAMES: [&str; 14] = ["n", "n", "n", "n", "m", "m", "m", "m", "3", "3", "4", "2", "1", "0"];
+
 /// A float becomes an integer by way of one for which every result is defined.
 pub fn convert(name: &str, from: &str, to: &str) -> String {
     match (from, to) {

@@ -84,7 +84,7 @@ fn suite(sizes: &'static [Sizes], oracle: Exact, fuel: usize) -> Suite {
         parameters: owned(&PARAMETERS),
         integers: &["i32", "i32", "i32", "i32", "i64", "u8", "i16"],
         floats: &["f32", "f64"],
-        sizes: &["n", "n", "m", "m", "3"],
+        sizes: &common::SIZE_NAMES,
         rules: READS.iter().chain(INTEGERS).collect(),
         sources: SOURCES,
         steps: [FOLDS, FOLDS, FOLDS, VIEWS, NESTS, NESTS].into_iter().flatten().collect(),

@@ -84,7 +84,7 @@ fn no_other_array_changes() {
         parameters: owned(&PARAMETERS),
         integers: &["i32", "i32", "i32", "i32", "i64", "u8"],
         floats: &["f64"],
-        sizes: &["n", "n", "m", "m", "3"],
+        sizes: &common::SIZE_NAMES,
         rules: READS.iter().chain(INTEGERS).collect(),
         sources: SOURCES,
         steps: [UPDATES, ON_INTEGERS, VIEWS, NESTS].into_iter().flatten().collect(),

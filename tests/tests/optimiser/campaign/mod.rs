@@ -116,6 +116,7 @@ impl Suite {
         for seed in seeds::chosen().unwrap_or(seeds) {
             let (mut generator, mut random, way) =
                 (Generator::new(&self.grammar, seed), Rng::with_seed(!seed), way(seed));
+            println!("trying seed {seed} on {}", way.command);
             let bodies: Vec<String> = (0..entries).map(|_| self.body(&mut generator)).collect();
             let inputs: Vec<Input> = self.sizes.iter().map(|&sizes| self.input(&mut random, sizes)).collect();
             tally.drawn.append(&mut generator.drawn);
@@ -135,13 +136,13 @@ impl Suite {
         seeds::chosen().is_none().then_some(tally)
     }
 
-    /// Runs the seeds on the JIT, and a small program through C, whose vectors are wider.
+    /// Runs the seeds on the JIT, and a part of the first program through C, whose vectors are wider.
     pub fn run_on_cpu(&self, seeds: Range<u64>, entries: usize) -> Option<Tally> {
         let command = std::env::var("OPTIMISER_BACKEND").unwrap_or("jit".to_owned());
-        let tally = self.run(seeds.clone(), entries, |seed| Way::on_cpu(&command, seed))?;
+        let tally = self.run(seeds, entries, |seed| Way::on_cpu(&command, seed))?;
         let texts = self.grammar.steps.iter().map(|it| it.text).chain(self.grammar.rules.iter().map(|it| it.text));
         assert_eq!(Vec::from_iter(texts.filter(|it| !tally.drawn.contains(it))), [""; 0], "these were never drawn");
-        self.run(seeds.end..seeds.end + 1, entries / 4, |_| Way::on_cpu("multicore", 0));
+        self.run(0..1, entries / 4, |seed| Way::on_cpu("multicore", seed));
         Some(tally)
     }
 }

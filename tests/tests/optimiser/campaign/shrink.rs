@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Fault, Input, Suite, Tally, Way};
+use crate::generator::words;
+use crate::model::is_word;
 use crate::model::syntax::{Kind, Node};
 use crate::server::Setting;
 
@@ -12,6 +14,12 @@ use crate::server::Setting;
 const MOST_ATTEMPTS: [usize; 2] = [500, 60];
 /// Their first two arguments must stay an associative operator and its neutral element.
 const FOLDS: [&str; 7] = ["reduce", "reduce_comm", "scan", "exscan", "hist", "reduce_by_index", "reduce_by_index_2d"];
+
+fn renamed(text: &str, old: &str, new: &str) -> String {
+    let rename =
+        |piece: &str| piece.strip_prefix(old).filter(|it| !it.starts_with(is_word)).map(|rest| format!("{new}{rest}"));
+    text.split_inclusive(|it| !is_word(it)).map(|piece| rename(piece).unwrap_or(piece.to_owned())).collect()
+}
 
 impl Fault {
     /// The words of its message that don't depend on the program.
@@ -48,7 +56,14 @@ impl Suite {
             let without = |at: usize| format!("({})", [&texts[..at], &texts[at + 1..]].concat().join(", "));
             let new: Vec<String> = match node.kind {
                 Kind::Tuple => (0..parts.len()).map(without).collect(),
-                Kind::Let(_) => vec![texts[1].to_owned(), texts[0].to_owned()],
+                Kind::Let(_) => {
+                    let mut new = vec![texts[1].to_owned(), texts[0].to_owned()];
+                    let pattern = &body[span(node).start..span(parts[0]).start];
+                    if let (Kind::Variable(_), Some((before, _))) = (&parts[0].kind, pattern.split_once(':')) {
+                        new.extend(words(before).last().map(|name| renamed(texts[1], name, texts[0])));
+                    }
+                    new
+                }
                 Kind::Function(_) => Vec::new(),
                 Kind::Same if texts[0].contains(' ') && !matches!(parts[0].kind, Kind::Same) => Vec::new(),
                 _ => parts
@@ -60,7 +75,7 @@ impl Suite {
             };
             edits.extend(new.into_iter().map(|new| (span(node), new)));
         }
-        edits.sort_by_key(|(old, new)| Reverse(old.len() - new.len()));
+        edits.sort_by_key(|(old, new)| Reverse(old.len().saturating_sub(new.len())));
         let apply = |(old, new): (std::ops::Range<usize>, String)| {
             (format!("{}{new}{}", &body[..old.start], &body[old.end..]), format!("{} to {new}", &body[old]))
         };

@@ -99,7 +99,7 @@ fn both_modes_agree_with_finite_differences() {
         parameters: owned(&[&CONSTANT[..], &ACTIVE].concat()),
         integers: &[],
         floats: &["f64"],
-        sizes: &["n", "n", "m", "m", "3"],
+        sizes: &common::SIZE_NAMES,
         rules: READS.iter().chain(RULES).collect(),
         sources: SOURCES,
         steps: [FOLDS, FOLDS, UPDATES, VIEWS, NESTS, NESTS].into_iter().flatten().collect(),
