@@ -79,6 +79,21 @@ const FOLDS: &[Step] = &[
     step("[N][M]I", "[@N][@K]@I", "let ($a, $b) = (flatten @A, {[@M][@K]@I}) in tabulate_2d @N @K (\\$i $j -> @I.sum (tabulate @M (\\$l -> $a[$i * @M + $l] * $b[$l, $j])) + {@I; $i <@N; $j <@K})"),
 ];
 
+/// Pairs that are light enough to become one loop with folds of two kinds, which other steps seldom do by chance.
+#[rustfmt::skip]
+const JOINTS: &[Step] = &[
+    step("[N]I", "[@N]@I, i32", "let $v = scan (+) 0@I @A in ($v, (reduce affine (1i32, 0i32) (map (\\$x -> (3i32, i32.@I $x)) $v)).1)"),
+    step("[N]I", "@I", "reduce (\\$a $b -> if $b == 0@I then $a else $b) 0@I (scan ({?+ ^}) 0@I @A)"),
+    step("[N]I", "[?]@I, i32", "let $v = filter (\\$x -> $x > 3@I) @A in ($v, (reduce affine (1i32, 0i32) (map (\\$x -> (3i32, i32.@I $x)) $v)).1)"),
+    step("[N]I", "[@N]@I, i32", "(scan (+) 0@I @A, (reduce affine (1i32, 0i32) (map (\\$x -> (3i32, i32.@I $x)) @A)).1)"),
+    step("[N]I", "[@N]@I, [@N]@I", "let $v = scan (+) 0@I @A in ($v, scan @I.max @I.lowest {?$v @A})"),
+    step("[N]I", "[?]i32", "(unzip (scan affine (1i32, 0i32) (map (\\$x -> (3i32, i32.@I $x)) (filter (\\$x -> {bool; $x @I}) @A)))).1"),
+    step("[N]I", "[?]@I", "filter (\\$x -> $x % 3@I != 0@I) (scan (+) 0@I @A)"),
+    step("[N]I", "[@M]@I, @I", "let $v = {?scan(+)(0@I) filter(\\$x->$x>3@I)} @A in (hist (+) 0@I @M (map (\\$x -> i64.@I $x % 5) $v) $v, @I.sum $v)"),
+    step("[N]I", "[@M]bool", "let $v = filter (\\$x -> $x > 3@I) @A in scatter (replicate @M false) (map i64.@I $v) (map (\\_ -> true) $v)"),
+    step("[N][M]I", "[@N]i32", "map (\\$r -> (reduce affine (1i32, 0i32) (map (\\$x -> (3i32, i32.@I $x)) ({?scan(+)(0@I) filter(\\$x->$x>3@I)} $r))).1) @A"),
+];
+
 fn suite(sizes: &'static [Sizes], oracle: Exact, fuel: usize) -> Suite {
     let grammar = Grammar {
         parameters: owned(&PARAMETERS),
@@ -87,7 +102,10 @@ fn suite(sizes: &'static [Sizes], oracle: Exact, fuel: usize) -> Suite {
         sizes: &common::SIZE_NAMES,
         rules: READS.iter().chain(INTEGERS).collect(),
         sources: SOURCES,
-        steps: [FOLDS, FOLDS, FOLDS, VIEWS, NESTS, NESTS].into_iter().flatten().collect(),
+        steps: [FOLDS, FOLDS, FOLDS, JOINTS, JOINTS, JOINTS, JOINTS, VIEWS, NESTS, NESTS]
+            .into_iter()
+            .flatten()
+            .collect(),
         convert: common::convert,
         body_depth: 1,
         ascribes: false,
@@ -127,4 +145,5 @@ fn kernels_give_those_results_too() {
     let Some(tally) = suite(&SIZES, Exact::OnGpu, 2_000_000).run(1000..1002, 18, |_| way.clone()) else { return };
     let kernels = ["chunks of it", "the segments of", "passing its totals on", "atomic updates", "under locks"];
     tally.assert_remarks(1, "", &kernels);
+    tally.assert_remarks(1, "reduce affine", &["passing its totals on"]);
 }
