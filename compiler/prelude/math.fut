@@ -248,7 +248,7 @@ local module floats (T: {type t val epsilon : t}) (Bits: integral) = {
 
   -- Whole half turns come off exactly before pi, which is rounded, goes in. Each changes the sign.
   local def after (turns: t) (y: t) : t = if turns == i32 2 * round (turns / i32 2) then y else i32 0 - y
-  def sinpi (x: t) : t = after (round x) (sin (pi * (x - round x)))
+  def sinpi (x: t) : t = if x == i32 0 then x else after (round x) (sin (pi * (x - round x)))
 
   -- Near a zero, the sine of the distance to it has all its digits.
   def cospi (x: t) : t =

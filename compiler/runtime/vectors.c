@@ -21,6 +21,15 @@
 #define FUT_JOIN(whole, low, high, lanes) memcpy(&whole, (__typeof__(low)[]){low, high}, sizeof whole)
 #endif
 
+// GCC 12 crashes on half of a reinterpreted vector if it can see the scalars that the vector was made of.
+#if !defined(__clang__) && __GNUC__ == 12 && defined(__x86_64__)
+#define FUT_ASSEMBLE(whole, ...) __asm__("" : "=v"(whole) : "0"((__typeof__(whole)){__VA_ARGS__}))
+#elif !defined(__clang__) && __GNUC__ == 12 && defined(__aarch64__)
+#define FUT_ASSEMBLE(whole, ...) __asm__("" : "=w"(whole) : "0"((__typeof__(whole)){__VA_ARGS__}))
+#else
+#define FUT_ASSEMBLE(whole, ...) whole = (__typeof__(whole)){__VA_ARGS__}
+#endif
+
 #if defined(__x86_64__)
 #define FUT_X86
 #define FUT_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))

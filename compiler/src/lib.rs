@@ -177,7 +177,7 @@ fn to_ir(
     dispatcher.finish(&mut program).map(|()| program)
 }
 
-/// A program that is wrong as Futhark 0.27 gets a second reading as 0.25. If that fails too, the first error stands.
+/// A program that is wrong as Futhark 0.27 is read again as 0.25. If that fails too, the first error stands.
 fn check_and_audit(
     program: &syntax::ast::Program,
     sources: &Sources,
@@ -189,8 +189,11 @@ fn check_and_audit(
         audit::audit(&program, sources).map(|()| program)
     };
     read(Preference::Newest, warnings).or_else(|error| {
-        let mut older = Vec::new();
-        let program = read(Preference::Older, &mut older).map_err(|_: Diagnostic| error)?;
+        let again = |preference| {
+            let mut older = Vec::new();
+            read(preference, &mut older).ok().map(|program| (program, older))
+        };
+        let (program, older) = [Preference::OlderTypes, Preference::Older].into_iter().find_map(again).ok_or(error)?;
         *warnings = older;
         Ok(program)
     })

@@ -345,6 +345,16 @@ fn only_the_users_own_files_draw_warnings() {
 }
 
 #[test]
+fn a_function_behind_a_with_cannot_be_sealed_as_data() {
+    let program = "module type lifted = { type^ t }
+        module type plain = { type t }
+        module refined (K: lifted) : plain with t = K.t = K
+        module sealed (K: lifted) : plain = refined K";
+    let error = outcome(program, &[]).result.unwrap_err();
+    assert!(error.contains(":4:") && error.contains("the type `t` may hold a function"), "{error}");
+}
+
+#[test]
 fn an_older_program_with_a_slip_is_told_of_the_slip() {
     let error = outcome("def (+) (a: {v: u8}) (b: {v: u8}) = {v = a.v + b.v, w = lenght [1]}", &[]).result.unwrap_err();
     assert!(error.contains("unknown name `lenght`"), "{error}");

@@ -19,7 +19,11 @@ fn all_pass_in_c() {
     for folder in std::fs::read_dir(repository("tests/programs")).unwrap() {
         let name = folder.unwrap().file_name().into_string().unwrap();
         // Derivatives of derivatives are a great deal of C.
-        let flags = if name == "autodiff" { "-O0 -std=c99" } else { "-O1 -std=c99" };
+        let flags = match name.as_str() {
+            "autodiff" => "-O0 -std=c99",
+            "optimiser" => "-O2 -std=c99",
+            _ => "-O1 -std=c99",
+        };
         assert_all_pass(&format!("tests/programs/{name}"), "--backend multicore", flags);
     }
 }

@@ -30,7 +30,9 @@ pub enum Preference {
     /// Futhark 0.27.
     #[default]
     Newest,
-    /// Futhark 0.25, since a definition that is right by itself may have another type than its users need.
+    /// Futhark 0.25 if that gives another type, since a definition that is right by itself may not suit its users.
+    OlderTypes,
+    /// Futhark 0.25.
     Older,
 }
 
@@ -40,12 +42,12 @@ pub fn value(cx: &mut Context, binding: &FunctionBinding, preference: Preference
     let order: &[Dialect] = match preference {
         _ if cx.in_prelude => &[Current],
         Preference::Newest => &[Current, EarlierName, LooseSizes, GeneralLocals],
-        Preference::Older => &[LooseSizes, GeneralLocals, EarlierName, Current],
+        Preference::OlderTypes | Preference::Older => &[LooseSizes, GeneralLocals, EarlierName, Current],
     };
     let mut errors = Vec::new();
     for &dialect in order {
         match attempt(cx, binding, dialect) {
-            Ok(checked) => return Ok(settle(cx, binding, checked)),
+            Ok(checked) => return Ok(settle(cx, binding, checked, preference)),
             Err(error) if cx.overgrown.is_some() => return Err(error),
             Err(error) => errors.push((dialect, error)),
         }
@@ -66,8 +68,19 @@ fn attempt(cx: &mut Context, binding: &FunctionBinding, dialect: Dialect) -> Res
 }
 
 /// Chooses between recursion and the earlier binding where both fit, and gives the warnings.
-fn settle(cx: &mut Context, binding: &FunctionBinding, mut checked: Checked) -> Checked {
-    let name = &binding.name.name;
+fn settle(cx: &mut Context, binding: &FunctionBinding, mut checked: Checked, preference: Preference) -> Checked {
+    let (name, mut is_told) = (&binding.name.name, cx.in_own_file);
+    if preference != Preference::Newest
+        && checked.earlier_use.is_some()
+        && let Ok(recursive) = attempt(cx, binding, Dialect::Current)
+        && !divergence::recursion_never_returns(&recursive.definition, cx)
+    {
+        let [one, other] = [&checked, &recursive].map(|it| cx.names.show(&it.value.scheme.ty));
+        if preference == Preference::OlderTypes && one == other {
+            checked = recursive;
+        }
+        is_told = true;
+    }
     if checked.definition.is_recursive
         && cx.scope.term(name).is_some()
         && let Ok(earlier) = attempt(cx, binding, Dialect::EarlierName)
@@ -82,7 +95,7 @@ fn settle(cx: &mut Context, binding: &FunctionBinding, mut checked: Checked) -> 
             cx.warnings.push(warning);
         }
     }
-    if let Some(span) = checked.earlier_use.filter(|_| cx.in_own_file) {
+    if let Some(span) = checked.earlier_use.filter(|_| is_told) {
         let warning = Diagnostic::new(span, format!("this `{name}` is taken for the earlier one, as in Futhark 0.25"))
             .note("Futhark 0.27 takes a name inside its own definition for recursion")
             .hint(format!("to suit both, {}", respelling(name)));

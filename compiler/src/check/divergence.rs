@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::context::Context;
 use crate::source::FileId;
 use crate::typed::{
-    Binding, Definition, Expr, ExprKind, Function, Literal, LoopForm, Name, Pattern, PatternKind, Size, Type, VarId,
+    Binding, Definition, Expr, ExprKind, Function, Literal, LoopForm, Name, Pattern, PatternKind, RangeKind, Size,
+    Type, VarId,
 };
 
 /// How many calls of other functions are followed.
@@ -14,35 +17,71 @@ const MOST_CALLS: usize = 1000;
 /// Whether it is certain that no recursive call of a definition returns.
 pub fn recursion_never_returns(definition: &Definition, cx: &Context) -> bool {
     let mut interpreter = Interpreter { own: definition, cx, calls_left: MOST_CALLS };
-    only_repeats_itself(definition, &definition.function.body)
+    Repeats { own: definition, cx, renamed: FxHashMap::default() }.in_every_use(&definition.function.body)
         || interpreter.expr(&definition.function.body, &Env::default()).is_err()
 }
 
-/// Whether each use of the definition in `expr` is a call with the very arguments that it was given.
-fn only_repeats_itself(definition: &Definition, expr: &Expr) -> bool {
-    let is_own = |expr: &Expr| matches!(expr.kind, ExprKind::Var(id, _) if id == definition.id);
-    match &expr.kind {
-        ExprKind::Apply { function, arguments, .. } if is_own(function) => {
-            let params = &definition.function.params;
-            params.len() == arguments.len()
-                && params.iter().zip(arguments).all(|(param, argument)| rebuilds(&param.pattern, &argument.value))
-        }
-        _ => {
-            let mut holds = !is_own(expr);
-            expr.each_child(&mut |child| holds = holds && only_repeats_itself(definition, child));
-            holds
-        }
-    }
+/// Looks for calls of a definition with the very arguments that it was given.
+struct Repeats<'p> {
+    own: &'p Definition,
+    cx: &'p Context,
+    /// What each variable stands for that a `let` has bound to a whole expression.
+    renamed: FxHashMap<VarId, &'p Expr>,
 }
 
-fn rebuilds(pattern: &Pattern, expr: &Expr) -> bool {
-    match (&pattern.kind, &expr.kind, &pattern.ty) {
-        (PatternKind::Var(bound), ExprKind::Var(used, _), _) => bound == used,
-        (PatternKind::Record(parts), ExprKind::Record(values), Type::Record(fields)) => {
-            let is_rebuilt = |part, name| values.iter().any(|(other, value)| other == name && rebuilds(part, value));
-            parts.iter().zip(&**fields).all(|(part, (name, _))| is_rebuilt(part, name))
+impl<'p> Repeats<'p> {
+    fn in_every_use(&mut self, expr: &'p Expr) -> bool {
+        let (function, arguments) = self.as_call(expr);
+        if matches!(function.kind, ExprKind::Var(id, _) if id == self.own.id) {
+            let params = &self.own.function.params;
+            return params.len() == arguments.len()
+                && params.iter().zip(arguments).all(|(param, argument)| self.rebuilds(&param.pattern, argument));
         }
-        _ => false,
+        if let ExprKind::Let(bindings, _) = &expr.kind {
+            for binding in bindings {
+                if let Binding::Value { pattern: Pattern { kind: PatternKind::Var(id), .. }, value, .. } = binding {
+                    self.renamed.insert(*id, value);
+                }
+            }
+        }
+        let mut holds = true;
+        expr.each_child(&mut |child| holds = holds && self.in_every_use(child));
+        holds
+    }
+
+    /// A function and all its arguments, also those that come through pipes.
+    fn as_call(&self, expr: &'p Expr) -> (&'p Expr, Vec<&'p Expr>) {
+        let ExprKind::Apply { function, arguments, .. } = &expr.kind else { return (expr, Vec::new()) };
+        let (function, arguments) = match (self.piped_function(function), &arguments[..]) {
+            (Some(at), [_, _]) => (&arguments[at].value, &arguments[1 - at..2 - at]),
+            _ => (&**function, &arguments[..]),
+        };
+        let (function, earlier) = self.as_call(function);
+        (function, earlier.into_iter().chain(arguments.iter().map(|it| &it.value)).collect())
+    }
+
+    /// For a function such as `|>`, which only calls one of its two parameters with the other, which one that is.
+    fn piped_function(&self, pipe: &Expr) -> Option<usize> {
+        let ExprKind::Var(id, _) = &pipe.kind else { return None };
+        let Function { params, body, .. } = &*self.cx.definitions.get(id)?.function;
+        let ExprKind::Apply { function, arguments, .. } = &body.kind else { return None };
+        let ([_, _], [argument]) = (&params[..], &arguments[..]) else { return None };
+        let passes = |at: usize, expr| self.rebuilds(&params[at].pattern, expr);
+        (0..2).find(|&at| passes(at, function) && passes(1 - at, &argument.value))
+    }
+
+    fn rebuilds(&self, pattern: &Pattern, expr: &Expr) -> bool {
+        match (&pattern.kind, &expr.kind, &pattern.ty) {
+            (_, ExprKind::Var(used, _), _) if self.renamed.contains_key(used) => {
+                self.rebuilds(pattern, self.renamed[used])
+            }
+            (PatternKind::Var(bound), ExprKind::Var(used, _), _) => bound == used,
+            (PatternKind::Record(parts), ExprKind::Record(values), Type::Record(fields)) => {
+                let has = |part, name| values.iter().any(|(other, value)| other == name && self.rebuilds(part, value));
+                parts.iter().zip(&**fields).all(|(part, (name, _))| has(part, name))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -114,6 +153,15 @@ impl<'p> Interpreter<'p> {
     fn evaluate(&mut self, expr: &'p Expr, env: &Env<'p>) -> Result<Value<'p>, Recurses> {
         match &expr.kind {
             ExprKind::Literal(Literal::Integer(1..)) => return Ok(Value::Positive),
+            ExprKind::Range { start, second: None, end, kind: RangeKind::Through } => {
+                // A range that includes its end has an element, or fails.
+                return [start, end].iter().try_for_each(|it| self.expr(it, env).map(drop)).map(|()| Value::Positive);
+            }
+            ExprKind::Range { start, second: None, end, .. }
+                if matches!(start.kind, ExprKind::Literal(Literal::Integer(0))) =>
+            {
+                return self.expr(end, env);
+            }
             ExprKind::Record(fields) => {
                 let fields = fields.iter().map(|(name, field)| Ok((name.clone(), self.expr(field, env)?)));
                 return fields.collect::<Result<_, _>>().map(Value::Record);

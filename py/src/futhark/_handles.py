@@ -5,6 +5,7 @@ import math
 import operator
 import sys
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
@@ -197,10 +198,11 @@ class BaseArray(NumPyMembers[_Scalar_co], _Shaped, _native.Array):  # type: igno
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """Share the elements with a reader of Arrow. Inner dimensions are lists of a fixed size."""
-        # A reader is meant to cast what has another type than it asked for, but pyarrow 27 fails to.
-        if requested_schema is not None and (pa := sys.modules.get("pyarrow")):
-            return cast("tuple[object, object]", pa.array(self).__arrow_c_array__(requested_schema))
         return _native.to_arrow_capsules(self)
+
+    def __arrow_array__(self, type: object = None) -> object:
+        """Serve `pyarrow.array`, which only this way casts to its `type`, and refuses a `mask` that it would ignore."""
+        return sys.modules["pyarrow"].array(SimpleNamespace(__arrow_c_array__=self.__arrow_c_array__))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self)

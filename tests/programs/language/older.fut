@@ -111,3 +111,13 @@ module starred : { val clear [n] : *[n]i32 -> *([n]i32, [n]i32) } = {
 }
 
 entry some_stars (xs: *[]i32) = starred.clear xs
+
+-- ==
+-- entry: repeated_arguments
+-- input { 4.0 } output { 2.0 2.0 2.0 7.0 }
+def step (x: f64) = x + 1
+module forward = { def root (x: f64) : f64 = if x < 0 then 0 else x |> root }
+module applied = { def root (x: f64) : f64 = if x < 0 then 0 else root <| x }
+module renamed = { def root (x: f64) : f64 = let y = x in if x < 0 then 0 else root y }
+module ranged = { def step (x: f64) : f64 = loop x for _ in 0..<3i32 do step x }
+entry repeated_arguments x = (forward.root x, applied.root x, renamed.root x, ranged.step x)

@@ -218,6 +218,8 @@ def test_an_array_goes_to_arrow_in_a_type_that_is_asked_for():
     assert pa.table({"x": values.Array([0.5], np.float32)}, pa.schema({"x": pa.float64()}))["x"].type == pa.float64()
     with pytest.raises(ValueError, match="truncated"):
         pa.array(values.Array([0.5], np.float32), pa.int8())
+    with pytest.raises(ValueError, match="mask"):
+        pa.array(values.Array([0.5], np.float32), mask=np.array([True]))
 
 
 def test_an_array_of_records_is_one_of_arrows_structs():

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::Checker;
 use crate::check::context::{Context, Role};
+use crate::check::definition::needed_lifting;
 use crate::check::env::{Abstract, Functor, Module, Scheme, Signature, Term, TypeBinding, Value, sorted};
 use crate::check::query::witnesses;
 use crate::check::rewrite::{Replacement, Substitution, own_args};
@@ -69,6 +70,7 @@ impl Checker<'_> {
         for open in &signature.abstracts {
             let given = type_at(module, &open.path).ok_or_else(|| missing("type", &open.path.join("."), span))?;
             check_realisation(&self.cx, open, given, span)?;
+            check_holds_no_function(&self.cx, open, given, span)?;
             let id = if keeps_ids { open.id } else { self.cx.new_type(open.path.join(".").into(), given.lifting) };
             self.items.push(Item::Type(id, given.definition.clone()));
             links.push(Link::Type { to: open.id, from: id });
@@ -199,6 +201,15 @@ fn check_head(
     Err(Diagnostic::new(span, format!("the type `{path}` {fault} than in the module type"))
         .note(format!("expected: {}", show(params, lifting)))
         .note(format!("found:    {}", show(&given.definition.params, given.lifting))))
+}
+
+/// A `with` can put a function behind a name that was declared without `^`, but no such abstract type can stand for it.
+fn check_holds_no_function(cx: &Context, open: &Abstract, given: &TypeBinding, span: Span) -> Result<()> {
+    if needed_lifting(cx, &given.definition.body) < Lifting::Full || cx.lifting(open.id) == Lifting::Full {
+        return Ok(());
+    }
+    Err(Diagnostic::new(span, format!("the type `{}` may hold a function", open.path.join(".")))
+        .hint("declare it with `type^` in the module type"))
 }
 
 /// Checks that a type can be what an abstract type stands for.

@@ -64,12 +64,16 @@ impl VectorBuilder for CBuilder {
     }
 
     fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value {
-        let elements = if lanes.iter().all(|&lane| lane == lanes[0]) {
-            format!("FUT_TIMES{}({})", lanes.len(), self.read(lanes[0]))
-        } else {
-            self.read_all(lanes).join(", ")
-        };
-        self.define(Kind::Vector(ty, lanes.len()), &format!("{{{elements}}}"))
+        let kind = Kind::Vector(ty, lanes.len());
+        if lanes.iter().all(|&lane| lane == lanes[0]) {
+            let repeated = format!("{{FUT_TIMES{}({})}}", lanes.len(), self.read(lanes[0]));
+            return self.define(kind, &repeated);
+        }
+        let elements = self.read_all(lanes).join(", ");
+        if lanes.len() > 2 && lanes.iter().any(|lane| matches!(lane, Value::Local(_))) {
+            return self.define_by(kind, |it| format!("FUT_ASSEMBLE({it}, {elements})"));
+        }
+        self.define(kind, &format!("{{{elements}}}"))
     }
 
     fn lane(&mut self, vector: Value, lane: usize) -> Value {

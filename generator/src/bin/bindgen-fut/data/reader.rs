@@ -267,6 +267,12 @@ impl<'a> Reader<'a> {
     /// Adds to `elements` those of a value that is inside `depth` brackets, and gives its shape.
     fn literal(&mut self, depth: usize, elements: &mut Elements) -> Result<Shape> {
         let place = *self;
+        if let Some(element) = elements.ty.or(elements.default) {
+            if self.eat(b'[') && self.eat(b']') {
+                return elements.add(place, element, &[]).map(|()| Shape::from_elem(0, 1));
+            }
+            *self = place;
+        }
         match self.peek() {
             Some(b'[') if depth < MAX_RANK => self.rows(&mut |reader| reader.literal(depth + 1, elements)),
             Some(b'"') => {
@@ -319,6 +325,12 @@ mod tests {
         write_binary(&Data::from_slice(&[2], &[1u16, 2]).unwrap(), &mut bytes).unwrap();
         bytes.extend("-- a line of an old Mac's\r\u{a0}2.5".bytes());
         assert_eq!(types(&bytes).unwrap(), "i32 [2][2]f32 [2]u8 [0][3]bool [2]u16 f64");
+    }
+
+    #[test]
+    fn bare_brackets_are_an_empty_array_of_the_type_that_is_wanted() {
+        let read = |text: &str| type_of(&Reader::new("in", text.as_bytes()).data(Some(ScalarType::F32)).unwrap());
+        assert_eq!([read("[]"), read("[[ ], []]"), read("[[1]]")], ["[0]f32", "[2][0]f32", "[1][1]f32"]);
     }
 
     #[test]
