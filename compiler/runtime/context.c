@@ -32,6 +32,12 @@ struct fut_block {
 };
 #define FUT_BLOCK_HEADER 16
 
+// A block of zeros, and the smaller one that it replaced.
+struct fut_zeros {
+  struct fut_zeros *earlier;
+  struct fut_block block;
+};
+
 // What the runtime knows of a program.
 struct fut_program {
   int tunable_count, global_cells;
@@ -93,6 +99,7 @@ struct futhark_context {
   size_t spare_bytes;
   // A few small blocks too, so that a loop's temporary arrays cost no allocation. Each is where its size hashes to.
   struct fut_block *small_spares[FUT_SMALL_SPARES];
+  struct fut_zeros *zeros;
   // How low the stack of the running call may reach, or 0 before that is needed.
   uintptr_t stack_floor;
   // Handles that the next entry point consumes along with its arguments, which were built from them.
@@ -125,6 +132,16 @@ static FUT_COLD FUT_MAYBE_UNUSED void fut_free_spares(struct futhark_context *ct
   fut_trim_spares(ctx, 0);
   for (int at = 0; at < FUT_SMALL_SPARES; at++) fut_free_block(ctx->small_spares[at]);
   memset(ctx->small_spares, 0, sizeof ctx->small_spares);
+}
+
+// Frees all that a context keeps for later, as it ends.
+static FUT_COLD FUT_MAYBE_UNUSED void fut_free_kept(struct futhark_context *ctx) {
+  fut_free_spares(ctx);
+  while (ctx->zeros) {
+    struct fut_zeros *zeros = ctx->zeros;
+    ctx->zeros = zeros->earlier;
+    free(zeros);
+  }
 }
 
 // Records a failure, and returns its status.
@@ -253,7 +270,7 @@ FUT_COLD void futhark_context_free(struct futhark_context *ctx) {
   if (!ctx) return;
   ctx->cfg->program->stop(ctx, ctx->cfg->program);
   if (ctx->pool) ctx->stop_pool(ctx);
-  FUT_ON_GPU(fut_close_device(ctx), fut_free_spares(ctx));
+  FUT_ON_GPU(fut_close_device(ctx), fut_free_kept(ctx));
   futhark_context_config_free(ctx->cfg);
   pthread_mutex_destroy(&ctx->mutex);
   free(ctx->events);

@@ -105,6 +105,7 @@ static const struct fut_builtin {
   fut_function address;
 } fut_builtins[] = {
     FUT_BUILTIN(fut_allocate), FUT_BUILTIN(fut_shrink), FUT_BUILTIN(fut_deallocate), FUT_BUILTIN(fut_release_all),
+    FUT_BUILTIN(fut_zeros),
     FUT_BUILTIN(fut_copy), FUT_BUILTIN(fut_pad), FUT_BUILTIN(fut_first_set), FUT_BUILTIN(fut_check_stack),
     FUT_BUILTIN(fut_chunks), FUT_BUILTIN(fut_run_chunks), FUT_BUILTIN(fut_begin_loop), FUT_BUILTIN(fut_end_loop),
     FUT_BUILTIN(fut_print), FUT_BUILTIN(fut_fail_with), FUT_BUILTIN(fut_fail_foreign), FUT_BUILTIN(fut_blas_product),

@@ -46,17 +46,31 @@ static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t byte
   return fut_new_block(bytes);
 }
 
+static FUT_COLD int *fut_refuse(struct futhark_context *ctx, int64_t bytes, const char *place) {
+  if (bytes < 0) fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: the size of an array overflows", place);
+  else fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
+  return NULL;
+}
+
+// Pages of zeros that are never written take no memory. An outgrown block may still be read, so it is kept.
+static FUT_OUT_OF_LINE int *fut_zeros(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
+  int64_t bytes = fut_times(count, size);
+  if (bytes < 0 || bytes > PTRDIFF_MAX / 4) return fut_refuse(ctx, -1, place);
+  if (!ctx->zeros || ctx->zeros->block.bytes < (size_t)bytes) {
+    size_t room = (size_t)bytes + (ctx->zeros ? ctx->zeros->block.bytes : 0);
+    struct fut_zeros *zeros = calloc(1, offsetof(struct fut_zeros, block) + FUT_BLOCK_HEADER + room);
+    if (!zeros) return fut_refuse(ctx, bytes, place);
+    *zeros = (struct fut_zeros){ctx->zeros, {0, 0, room}};
+    ctx->zeros = zeros;
+  }
+  return &ctx->zeros->block.count;
+}
+
 static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
   int64_t bytes = fut_times(count, size);
-  if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER - FUT_ALIGNMENT) {
-    fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: the size of an array overflows", place);
-    return NULL;
-  }
+  if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER - FUT_ALIGNMENT) return fut_refuse(ctx, -1, place);
   struct fut_block *block = fut_find_block(ctx, (size_t)bytes);
-  if (!block) {
-    fut_fail(ctx, FUTHARK_OUT_OF_MEMORY, "%s: out of memory: can't allocate %lld bytes", place, (long long)bytes);
-    return NULL;
-  }
+  if (!block) return fut_refuse(ctx, bytes, place);
   block->count = 1;
   ctx->bytes += block->bytes;
   if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;

@@ -222,7 +222,7 @@ static FUT_COLD void fut_stop_pool(struct futhark_context *ctx) {
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->mutex);
   }
-  for (int at = 0; at < pool->worker_count; at++) fut_free_spares(&pool->workers[at].context);
+  for (int at = 0; at < pool->worker_count; at++) fut_free_kept(&pool->workers[at].context);
   free(pool);
   ctx->pool = NULL;
 }

@@ -134,9 +134,13 @@ static inline int64_t fut_shift_right_signed(int64_t a, uint64_t amount) {
 }
 
 static inline uint64_t fut_multiply_high(uint64_t a, uint64_t b) {
+#if defined(__SIZEOF_INT128__) && !defined(__OPENCL_VERSION__) && !defined(__CUDACC_RTC__)
+  return (uint64_t)(__extension__(unsigned __int128) a * b >> 64);
+#else
   uint64_t a0 = (uint32_t)a, a1 = a >> 32, b0 = (uint32_t)b, b1 = b >> 32;
   uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
   return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint32_t)middle) >> 32);
+#endif
 }
 
 static inline uint64_t fut_multiply_high_signed(int64_t a, int64_t b) {

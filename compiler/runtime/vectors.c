@@ -41,6 +41,11 @@
 #endif
 #define FUT_AVX512 __attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512dq,avx512bw,avx512vl" FUT_512_BITS)))
 #define FUT_AVX_SQRT(suffix, root, x) __asm__("vsqrt" #suffix " %1, %0" : "=v"(root) : "v"(x))
+#ifdef __clang__
+#define FUT_AVX_CONVERT(instruction, to, x) to = __builtin_convertvector(x, __typeof__(to))
+#else
+#define FUT_AVX_CONVERT(instruction, to, x) __asm__(#instruction " %1, %0" : "=v"(to) : "v"(x))
+#endif
 #define FUT_AVX_ANY(any, mask) __asm__("vptest %1, %1" : "=@ccnz"(any) : "x"(mask))
 #define FUT_AVX512_ANY(any, mask) __asm__("vptestmd %1, %1, %%k1; kortestw %%k1, %%k1" : "=@ccnz"(any) : "v"(mask) : "k1")
 #ifdef __AVX__

@@ -19,6 +19,7 @@ pub mod source;
 mod stack;
 pub mod syntax;
 pub mod typed;
+pub mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -33,6 +34,7 @@ use crate::dispatch::{Dispatcher, Registry};
 use crate::explain::Notes;
 pub use crate::source::Files;
 use crate::source::Sources;
+use crate::watch::Watcher;
 
 /// Only what the stages use of this is ever touched.
 const STACK_BYTES: usize = 1 << 30;
@@ -50,6 +52,8 @@ pub struct Options {
     pub backend: Backend,
     /// Whether to leave every loop as it is written, with no fusion and no vectors, and to turn Cranelift's optimiser off.
     pub unoptimised: bool,
+    /// One of [`watch::PASSES`]. The explanation is then the IR after it.
+    pub print_ir: Option<String>,
     /// The foreign code that may do the work of function symbols.
     pub dispatch: dispatch::Options,
 }
@@ -148,32 +152,30 @@ fn to_ir(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<ir::Program> {
-    // A debug build, which is what the tests run, notices damage right after the pass that did it.
-    let verify = |program: &ir::Program, pass: &str| debug_assert_eq!(ir::verify(program), Ok(()), "after {pass}");
+    let mut watcher = Watcher::new(options.print_ir.as_deref());
     let mut program = elaborate::elaborate(program, sources, options.safe)?;
-    verify(&program, "elaboration");
     ir::remove_dead_code(&mut program);
-    verify(&program, "removing dead code");
+    watcher.after("elaborate", &program);
     autodiff::differentiate(&mut program)?;
-    verify(&program, "differentiation");
     ir::remove_dead_code(&mut program);
-    verify(&program, "removing dead derivatives");
+    watcher.after("differentiate", &program);
     let mut dispatcher = Dispatcher::new(registry);
     if !program.marked.is_empty() {
         dispatch::resolve(&mut program, &mut dispatcher, !options.unoptimised, notes)?;
         ir::remove_dead_code(&mut program);
-        verify(&program, "resolving symbols");
     }
+    watcher.after("dispatch", &program);
     if options.unoptimised {
-        optimise::prepare(&mut program);
+        optimise::prepare(&mut program, &mut watcher);
     } else {
-        optimise::optimise(&mut program, options.backend != Backend::C, &mut dispatcher, notes);
+        optimise::optimise(&mut program, options.backend, &mut dispatcher, notes, &mut watcher);
     }
-    verify(&program, "optimisation");
+    watcher.after("optimise", &program);
     if options.backend.is_gpu() {
         optimise::flatten(&mut program, !options.unoptimised, notes);
-        verify(&program, "flattening");
+        watcher.after("flatten", &program);
     }
+    notes.listing = options.print_ir.as_ref().map(|_| watcher.listing);
     dispatcher.finish(&mut program).map(|()| program)
 }
 

@@ -29,6 +29,9 @@ pub struct CompileOptions {
     pub unoptimised: bool,
     /// Whether the bundled compiler says what it fused and chose for each loop. That follows the warnings.
     pub explain: bool,
+    /// With `explain`, the pass whose IR to show in place of the remarks.
+    #[serde(skip)]
+    pub print_ir: Option<String>,
     /// What to do with warnings.
     pub warnings: Warnings,
     /// The foreign code that may do the work of function symbols.
@@ -52,7 +55,8 @@ impl CompileOptions {
     pub(crate) fn for_bundled(&self) -> bundled::Options {
         let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
         let (unoptimised, dispatch) = (self.unoptimised, self.dispatch.clone());
-        bundled::Options { safe, entries, c_api, unoptimised, dispatch, ..bundled::Options::default() }
+        let print_ir = self.print_ir.clone();
+        bundled::Options { safe, entries, c_api, unoptimised, print_ir, dispatch, ..bundled::Options::default() }
     }
 
     pub(crate) fn dispatches(&self) -> bool {

@@ -28,6 +28,13 @@ fn all_pass_in_c() {
     }
 }
 
+/// A hidden copy in one of these would take hours, or more memory than a machine has.
+#[test]
+fn those_about_costs_pass_on_a_cpu() {
+    assert_all_pass("tests/costs", "", "--no-c-compiler-runs");
+    assert_all_pass("tests/costs", "--backend multicore", "-O1 -std=c99");
+}
+
 #[test]
 fn those_about_memory_pass_under_address_sanitizer() {
     assert_all_pass("tests/programs/memory", "--backend multicore", "-O0 -g -std=c99 -fsanitize=address");

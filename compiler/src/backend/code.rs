@@ -69,6 +69,8 @@ pub enum Builtin {
     Times,
     /// Takes a number of elements, their size and the text of a place, and gives a new block or fails.
     Allocate,
+    /// As `Allocate`, but gives zeros that last as long as the context, and to which there is no reference.
+    Zeros,
     /// Takes an unshared block and a smaller number of bytes, and gives the block that replaces it.
     Shrink,
     /// The address of a block's elements.
@@ -114,7 +116,7 @@ impl Builtin {
     pub fn result(self) -> Option<Kind> {
         match self {
             Self::Times | Self::Tunable | Self::FirstSet | Self::Chunks | Self::BeginLoop => Some(Kind::I64),
-            Self::Allocate | Self::Shrink | Self::Unshared => Some(Kind::Block),
+            Self::Allocate | Self::Zeros | Self::Shrink | Self::Unshared => Some(Kind::Block),
             Self::Elements(element) | Self::Window(element) | Self::Either(element) => Some(Kind::Address(element)),
             Self::IsSole => Some(Kind::Scalar(Scalar::Bool)),
             Self::Globals | Self::CellsFrom | Self::CellsIn => Some(Kind::Cells),
@@ -161,6 +163,11 @@ impl Value {
         }
     }
 
+    /// The value of a constant that is not negative.
+    pub fn as_size(self) -> Option<usize> {
+        if let Self::Constant(constant) = self { constant.to_integer().try_into().ok() } else { None }
+    }
+
     /// An `i64`.
     pub const fn size(value: usize) -> Self {
         Self::Constant(Constant { ty: Scalar::I64, bits: value as u64 })
@@ -178,7 +185,7 @@ pub struct Job {
     pub count: Value,
     pub chunks: Value,
     /// Every start is a multiple of this. There are no more chunks than whole grains.
-    pub grain: usize,
+    pub grain: Value,
 }
 
 /// Vectors, each in one register. A *mask* has signed integers, each with all of its bits set or none.
@@ -190,10 +197,10 @@ pub trait VectorBuilder {
     fn lane(&mut self, vector: Value, lane: usize) -> Value;
     /// The lower and the upper lanes.
     fn halves(&mut self, vector: Value) -> [Value; 2];
-    /// The even and the odd lanes of two vectors, one after the other.
-    fn alternate(&mut self, vectors: [Value; 2]) -> [Value; 2];
+    /// A vector of the same type as two others, with the lanes at `picks` among all of theirs.
+    fn shuffle(&mut self, vectors: [Value; 2], picks: &[usize]) -> Value;
     fn join(&mut self, halves: [Value; 2]) -> Value;
-    /// The address may be of any type with the size of `ty`.
+    /// The address may be of any type with the size of `ty`, or of any at all if the offset is the constant 0.
     fn load_vector(&mut self, address: Value, offset: Value, ty: Scalar, lanes: usize) -> Value;
     fn store_vector(&mut self, address: Value, offset: Value, vector: Value);
     fn any(&mut self, mask: Value) -> Value;
@@ -215,6 +222,8 @@ pub trait CodeBuilder: VectorBuilder {
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine;
     /// Gives the parameters. Only routines for a target or a later one may call one for that target.
     fn begin_routine(&mut self, routine: Routine, target: usize) -> Vec<Value>;
+    /// Asks that a routine is not inlined.
+    fn keep_apart(&mut self, _routine: Routine) {}
     /// Makes a routine that calls the best that the machine can run of `versions`, which has one for each target.
     fn dispatch(&mut self, routine: Routine, versions: &[Routine]);
     /// If chunks fail, the failure is that of the first.

@@ -4,7 +4,7 @@
 
 use std::slice::from_ref;
 
-use crate::ir::{Atom, Body, Index, Op, Var};
+use crate::ir::{Atom, Body, Op};
 
 pub fn taken_operands(op: &Op) -> &[Atom] {
     match op {
@@ -21,23 +21,4 @@ pub fn taken_results<'b>(op: &Op, body: &'b Body) -> &'b [Atom] {
         Op::Sweep(sweep) if std::ptr::eq(body, &sweep.body.body) => &body.results[..sweep.initial.len()],
         _ => &body.results,
     }
-}
-
-/// The parameters of a loop's body that hand values from one iteration to the next, and that body.
-pub fn carried(op: &Op) -> Option<(&[Var], &Body)> {
-    let (first, lambda) = match op {
-        Op::For { body, .. } => (1, body),
-        Op::Sweep(sweep) => (1, &sweep.body),
-        Op::While { body, .. } => (0, body),
-        _ => return None,
-    };
-    Some((&lambda.params[first..][..taken_operands(op).len()], &lambda.body))
-}
-
-/// Whether this part of a dense array is dense.
-pub fn keeps_dense(indices: &[Index]) -> bool {
-    indices.iter().enumerate().all(|(at, index)| match index {
-        Index::At(_) => true,
-        Index::Range { stride, .. } => at + 1 == indices.len() && stride.as_integer() == Some(1),
-    })
 }

@@ -5,8 +5,10 @@
 //! lives. An array that is taken is therefore never a broadcast. It travels with strides if anything that may arrive at
 //! the same place is not dense.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::flow;
-use crate::ir::{Atom, Function, FunctionId, Op, Program, Statement, Sweep, Var};
+use crate::ir::{Atom, Function, FunctionId, Index, Op, Program, Statement, Sweep, Var};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Storage {
@@ -19,13 +21,22 @@ pub enum Storage {
     Table,
     /// A row of a sweep's output, which is built where it belongs. It is not taken.
     Placed,
+    /// A small `Stack` that is not taken, in the frame of its routine.
+    Local,
+    /// Zeros that a branch gives, as for a variant that is not in use. All share memory that is never written.
+    Zeros,
 }
+
+/// The most elements in a local array.
+const MOST_LOCAL: usize = 64;
 
 /// The layout of the variables of one function.
 #[derive(Debug)]
 pub struct Layout {
     storage: Vec<Storage>,
     is_strided: Vec<bool>,
+    /// The shape of the rows of each array that is given one where it is made.
+    row_shapes: FxHashMap<Atom, Vec<Atom>>,
 }
 
 impl Layout {
@@ -33,31 +44,48 @@ impl Layout {
         self.storage[var.0 as usize]
     }
 
+    /// The stride of an axis of an array of this rank, if it is a constant.
+    pub fn stride(&self, array: Atom, axis: usize, rank: usize) -> Option<usize> {
+        let sizes = if axis + 1 == rank { &[] } else { &self.row_shapes.get(&array)?[axis..] };
+        let times = |product: usize, size: &Atom| product.checked_mul(size.as_integer()?.try_into().ok()?);
+        sizes.iter().try_fold(1, times).filter(|_| !self.is_strided(array))
+    }
+
     pub fn is_strided(&self, atom: Atom) -> bool {
         atom.as_var().is_some_and(|var| self.is_strided[var.0 as usize])
     }
 }
 
-/// The layout of each function.
-pub fn layouts(program: &Program) -> Vec<Layout> {
+/// The layout of each function. On a GPU no array is local, since a kernel couldn't read it.
+pub fn layouts(program: &Program, is_gpu: bool) -> Vec<Layout> {
     let strided = Strides::of(program);
-    program.functions.iter().zip(strided).map(|(it, is_strided)| Layout { storage: storage(it), is_strided }).collect()
+    program
+        .functions
+        .iter()
+        .zip(strided)
+        .map(|(it, is_strided)| Layout { storage: storage(it, is_gpu), is_strided, row_shapes: row_shapes(it) })
+        .collect()
 }
 
-fn storage(function: &Function) -> Vec<Storage> {
+fn storage(function: &Function, is_gpu: bool) -> Vec<Storage> {
     let count = function.types.len();
     let mut storage = vec![Storage::Usual; count];
     // The nearest `iota`, `replicate` or placed row that each variable is a view of.
     let mut origins: Vec<Option<Var>> = vec![None; count];
     // A table is a row of one other at most, or a short program could ask for a huge one.
     let mut is_spare_table = vec![false; count];
+    // How many elements each small `Stack` has.
+    let mut elements = vec![None; count];
     // How many statements have taken an array so far, and how many had before each `replicate` that looks at memory.
     let (mut takings, mut takings_before) = (0, vec![None; count]);
     let mut taken = function.lambda.body.results.clone();
+    let (zeros, mut shared) = (zeros_in(function), Vec::new());
     let origin = |origins: &[Option<Var>], atom: Atom| origins[atom.as_var()?.0 as usize];
     function.lambda.body.walk(&mut |Statement { results, op, .. }| {
         taken.extend(flow::taken_operands(op));
-        op.scopes(|_, body| taken.extend(flow::taken_results(op, body)));
+        let is_shared = |it: &Atom| matches!(op, Op::If { .. }) && !is_gpu && zeros.contains(it);
+        op.scopes(|_, body| taken.extend(flow::taken_results(op, body).iter().filter(|it| !is_shared(it))));
+        op.scopes(|_, body| shared.extend(body.results.iter().filter(|it| is_shared(it)).filter_map(|it| it.as_var())));
         takings += usize::from(flow::taken_operands(op).iter().any(|&it| function.ty(it).rank > 0));
         let made_after = |atom| origin(&origins, atom).map(|it| takings_before[it.0 as usize]);
         if !matches!(op, Op::Size { .. }) {
@@ -76,6 +104,14 @@ fn storage(function: &Function) -> Vec<Storage> {
                 storage[results[0].0 as usize] = Storage::Virtual;
             }
             Op::Stack(rows) => {
+                let in_row =
+                    |&row: &Atom| if function.ty(row).rank == 0 { Some(1) } else { elements[row.as_var()?.0 as usize] };
+                let own = rows.iter().map(in_row).sum::<Option<usize>>().filter(|&it| it <= MOST_LOCAL && !is_gpu);
+                elements[results[0].0 as usize] = own;
+                if own.is_some() && storage[results[0].0 as usize] == Storage::Usual {
+                    (origins[results[0].0 as usize], storage[results[0].0 as usize]) =
+                        (Some(results[0]), Storage::Local);
+                }
                 let mut spend = |var: Var| std::mem::take(&mut is_spare_table[var.0 as usize]);
                 if rows.iter().all(|row| row.as_var().is_none_or(&mut spend)) {
                     origins[results[0].0 as usize] = None;
@@ -91,8 +127,36 @@ fn storage(function: &Function) -> Vec<Storage> {
             _ => {}
         }
     });
+    shared.into_iter().for_each(|it| storage[it.0 as usize] = Storage::Zeros);
     taken.into_iter().filter_map(|atom| origin(&origins, atom)).for_each(|it| storage[it.0 as usize] = Storage::Usual);
     storage
+}
+
+fn row_shapes(function: &Function) -> FxHashMap<Atom, Vec<Atom>> {
+    let mut shapes = FxHashMap::default();
+    function.lambda.body.walk(&mut |Statement { results, op, .. }| match op {
+        Op::Reshape { shape, .. } => _ = shapes.insert(results[0].into(), shape[1..].to_vec()),
+        Op::Sweep(sweep) => {
+            let outputs = sweep.outputs_in(results).iter().zip(&sweep.outputs).filter(|it| it.1.is_exact);
+            shapes.extend(outputs.map(|(&array, output)| (array.into(), output.row_shape.clone())));
+        }
+        _ => {}
+    });
+    shapes
+}
+
+/// The arrays that replicate a zero.
+fn zeros_in(function: &Function) -> FxHashSet<Atom> {
+    let mut zeros = FxHashSet::default();
+    function.lambda.body.walk(&mut |Statement { results, op, .. }| match *op {
+        Op::Replicate { value, .. }
+            if zeros.contains(&value) || matches!(value, Atom::Constant(it) if it.bits == 0) =>
+        {
+            zeros.insert(results[0].into());
+        }
+        _ => {}
+    });
+    zeros
 }
 
 /// The rows of a sweep's outputs that its body makes anew, at a size known before they are filled.
@@ -152,7 +216,7 @@ impl Strides<'_> {
         let lambda_of = |function: &FunctionId| &self.program.functions[function.0].lambda;
         match op {
             Op::Transpose(_) => self.sources.push((here, results[0])),
-            Op::Index { indices, .. } if !flow::keeps_dense(indices) => self.sources.push((here, results[0])),
+            Op::Index { indices, .. } if !Index::keep_dense(indices) => self.sources.push((here, results[0])),
             Op::Call(callee, arguments) => {
                 let lambda = lambda_of(callee);
                 self.link(here, arguments, *callee, &lambda.params);
@@ -168,7 +232,7 @@ impl Strides<'_> {
             Op::While { condition, body, .. } => self.link(here, &body.params, here, &condition.params),
             _ => self.link(here, op.viewed().as_slice(), here, results),
         }
-        if let Some((params, body)) = flow::carried(op) {
+        if let Some((_, params, body)) = op.carried() {
             self.link(here, flow::taken_operands(op), here, params);
             self.link(here, &body.results, here, params);
             self.link(here, params, here, results);

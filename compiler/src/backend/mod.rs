@@ -50,7 +50,7 @@ fn build(
     mut notes: Notes,
     code: &mut dyn CodeBuilder,
 ) -> Built {
-    let layouts = layout::layouts(program);
+    let layouts = layout::layouts(program, options.backend.is_gpu());
     let portable = options.backend.is_gpu().then(|| Portable::of(program));
     let machine = (portable.as_ref(), code.targets().len() > 1);
     let schedules = schedule::schedules(program, &layouts, options, &mut notes, machine);

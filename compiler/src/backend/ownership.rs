@@ -112,7 +112,8 @@ impl Planner<'_> {
                 let (owner, level) = match (op, self.layout.storage(result)) {
                     (Op::Replicate { value, .. }, Storage::Virtual) => (self.owner(*value), 0),
                     (_, Storage::Virtual) => (None, 0),
-                    (Op::Global { .. }, _) | (_, Storage::Table | Storage::Placed) => (Some(result), 0),
+                    (Op::Global { .. }, _)
+                    | (_, Storage::Table | Storage::Placed | Storage::Local | Storage::Zeros) => (Some(result), 0),
                     _ => op.viewed().map_or((Some(result), level), |array| (self.owner(array), 0)),
                 };
                 self.define(result, owner, level, depth);

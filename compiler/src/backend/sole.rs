@@ -4,7 +4,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::flow;
 use super::ownership::{Plan, Step, Transfer};
 use crate::ir::{Body, Function, Graph, Op, Statement, Var};
 
@@ -79,7 +78,7 @@ impl Flows<'_> {
             Op::Call(..) | Op::Reshape { .. } => self.shared.extend(results),
             _ => {}
         }
-        if let Some((params, _)) = flow::carried(op) {
+        if let Some((_, params, _)) = op.carried() {
             let params = self.arrays(params);
             self.backwards.edges(&params, &sources);
             self.onwards.edges(&params, &receivers);

@@ -39,11 +39,12 @@ pub fn addition(element: Scalar) -> ScalarOp {
 
 /// Rewriting code.
 impl Code {
-    pub fn edit(function: &mut Function, change: impl FnOnce(&mut Self, &mut Lambda)) {
+    pub fn edit<T>(function: &mut Function, change: impl FnOnce(&mut Self, &mut Lambda) -> T) -> T {
         let Function { name, mut lambda, types } = std::mem::take(function);
         let mut code = Self(Builder::with_types(types));
-        change(&mut code, &mut lambda);
+        let outcome = change(&mut code, &mut lambda);
         *function = code.0.finish(name, lambda);
+        outcome
     }
 
     /// Offers each statement to `replace`, inner ones first. That may emit others instead, and give their values.

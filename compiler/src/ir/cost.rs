@@ -7,7 +7,7 @@ use crate::scalar::Scalar;
 const UNKNOWN_TRIPS: u64 = 16;
 const CALL: u64 = 200;
 /// That of making an array, leaving out its size.
-const NEW_ARRAY: u64 = 60;
+pub const NEW_ARRAY: u64 = 60;
 
 /// The operands have type `ty`.
 pub fn of_scalar(op: ScalarOp, operands: &[Atom], ty: Scalar) -> u64 {

@@ -41,7 +41,7 @@ use serde::{Deserialize, Serialize};
 pub use small_steps::sweeps_in_small_steps;
 pub use sweep::{Fold, Output, Sweep};
 pub use variables::Renaming;
-pub use verify::verify;
+pub use verify::{verify, verify_function};
 
 use crate::scalar::Scalar;
 use crate::source::Span;

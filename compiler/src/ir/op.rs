@@ -299,4 +299,34 @@ impl Index {
     pub fn as_at(self) -> Option<Atom> {
         if let Self::At(at) = self { Some(at) } else { None }
     }
+
+    /// Whether this part of a dense array is dense.
+    pub fn keep_dense(indices: &[Self]) -> bool {
+        indices.iter().enumerate().all(|(at, index)| match index {
+            Self::At(_) => true,
+            Self::Range { stride, .. } => at + 1 == indices.len() && stride.as_integer() == Some(1),
+        })
+    }
+
+    /// Where an element of an array of shape `from` is in the same elements with shape `to`.
+    pub fn reshaped(
+        position: &[Atom],
+        from: &[Atom],
+        to: &[Atom],
+        mut emit: impl FnMut(ScalarOp, [Atom; 2]) -> Atom,
+    ) -> Vec<Atom> {
+        // Last axes that are the same need no arithmetic.
+        let kept = from[1..].iter().rev().zip(to[1..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let (changed, same) = position.split_at(position.len() - kept);
+        let mut flat = changed.iter().zip(from).skip(1).fold(changed[0], |before, (&at, &size)| {
+            let start = emit(ScalarOp::Multiply, [before, size]);
+            emit(ScalarOp::Add, [start, at])
+        });
+        let mut later = same.to_vec();
+        for &size in to[1..to.len() - kept].iter().rev() {
+            later.insert(0, emit(ScalarOp::Modulo, [flat, size]));
+            flat = emit(ScalarOp::Divide, [flat, size]);
+        }
+        [vec![flat], later].concat()
+    }
 }

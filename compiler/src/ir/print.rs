@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Atom, Body, Callee, Constant, FunctionId, Index, Op, Output, Piece, Program, Type, Var};
+use super::{Atom, Body, Callee, Constant, Function, FunctionId, Index, Op, Output, Piece, Program, Type, Var};
 use crate::scalar::Scalar;
 
 impl Display for Program {
@@ -14,11 +14,16 @@ impl Display for Program {
             writeln!(out, "global {global}")?;
         }
         for (id, function) in self.functions.iter().enumerate() {
-            write!(out, "\nfunction {} {:?}", FunctionId(id), function.name)?;
-            Printer { out, types: &function.types }.scope(&function.lambda.params, &function.lambda.body, 0)?;
-            writeln!(out)?;
+            writeln!(out, "\nfunction {} {function}", FunctionId(id))?;
         }
         Ok(())
+    }
+}
+
+impl Display for Function {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?}", self.name)?;
+        Printer { out, types: &self.types }.scope(&self.lambda.params, &self.lambda.body, 0)
     }
 }
 

@@ -41,7 +41,8 @@ pub enum Fold {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub row_shape: Vec<Atom>,
-    /// If not, `row_shape` is only for no rows, and a negative size in it means 0. Rows that differ are then a failure.
+    /// If not, `row_shape` is what the types say, with a constant 0 for a size that they hide. It is used if there are
+    /// no rows, when a negative size means 0. Rows that differ are a failure.
     pub is_exact: bool,
 }
 

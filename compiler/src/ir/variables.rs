@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Atom, Body, Builder, Op, Statement, Var};
+use super::{Atom, Body, Builder, Function, Op, Statement, Var};
 
 impl Body {
     /// Calls `visit` on each statement at any depth, outer ones first.
@@ -73,6 +73,26 @@ impl Body {
     }
 }
 
+impl Function {
+    /// A copy whose variables are numbered from 0, in the order in which they are bound.
+    pub fn renumbered(&self) -> Self {
+        let (mut lambda, mut order) = (self.lambda.clone(), self.lambda.params.clone());
+        self.lambda.body.walk(&mut |statement| {
+            order.extend(&statement.results);
+            statement.op.scopes(|params, _| order.extend(params));
+        });
+        let numbers: FxHashMap<Var, Var> = order.iter().copied().zip((0..).map(Var)).collect();
+        let renumber = |vars: &mut [Var]| vars.iter_mut().for_each(|var| *var = numbers[var]);
+        renumber(&mut lambda.params);
+        lambda.body.each_use_mut(&mut |atom| *atom = atom.as_var().map_or(*atom, |var| numbers[&var].into()));
+        lambda.body.walk_mut(&mut |statement| {
+            renumber(&mut statement.results);
+            statement.op.scopes_mut(|params, _| renumber(params));
+        });
+        Self { name: self.name.clone(), lambda, types: order.iter().map(|&var| self.ty(var)).collect() }
+    }
+}
+
 impl Op {
     /// Whether it is such an operation, or has one at any depth.
     pub fn contains(&self, is_sought: &impl Fn(&Self) -> bool) -> bool {
@@ -83,6 +103,17 @@ impl Op {
 
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::For { .. } | Self::While { .. } | Self::Sweep(_))
+    }
+
+    /// For a loop, the first values that it carries, the parameters that have them, and its body.
+    pub fn carried(&self) -> Option<(&[Atom], &[Var], &Body)> {
+        let (initial, lambda, first) = match self {
+            Self::For { initial, body, .. } => (initial, body, 1),
+            Self::Sweep(sweep) => (&sweep.initial, &sweep.body, 1),
+            Self::While { initial, body, .. } => (initial, body, 0),
+            _ => return None,
+        };
+        Some((initial, &lambda.params[first..][..initial.len()], &lambda.body))
     }
 
     /// The operand whose memory the result looks at, if the result is an array.

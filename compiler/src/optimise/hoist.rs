@@ -67,14 +67,14 @@ fn roles(code: &Code, Lambda { params, body }: &Lambda, pass: &Pass<'_>) -> Vec<
             _ if is_pinned || varies && !may_rehearse(op) => Role::Stays,
             _ if varies || results.is_empty() => Role::Repeats,
             Op::Sweep(sweep) if cheap_map(sweep, code.types()).is_some() => Role::Repeats,
-            Op::Sweep(_) | Op::For { .. } | Op::While { .. } | Op::If { .. } | Op::Call(..) | Op::Concat(..) => {
+            Op::Concat(..) if pass.hoists_copies => Role::Moves,
+            Op::Sweep(_) | Op::For { .. } | Op::While { .. } | Op::If { .. } | Op::Call(..) | Op::Foreign(_) => {
                 Role::Moves
             }
-            Op::Foreign(_) => Role::Moves,
             _ if code.ty(results[0]).rank == 0 => Role::Moves,
             _ => Role::Repeats,
         };
-        if role == Role::Stays && matches!(op, Op::Check { .. }) {
+        if role == Role::Stays && results.is_empty() && !matches!(op, Op::Trace(_)) {
             break;
         }
         varying.extend(results.iter().filter(|_| varies));

@@ -1,7 +1,7 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
+//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
@@ -13,57 +13,92 @@ mod hoist;
 mod inline;
 mod loops;
 mod operators;
+mod pieces;
 mod products;
 mod rewrite;
 mod simplify;
 mod sweeps;
+mod tail_calls;
 
 use rustc_hash::FxHashMap;
 
 pub use self::flatten::flatten;
 use self::simplify::{Goal, Lasting};
+use crate::Backend;
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::Code;
-use crate::ir::{self, Atom, Function, FunctionId, Op, Program};
+use crate::ir::{self, Atom, Function, FunctionId, Lambda, Op, Program};
+use crate::watch::Watcher;
 
 /// Each round can show the next what to fuse or hoist.
-const MOST_ROUNDS: usize = 8;
+const MOST_ROUNDS: usize = 16;
 
 /// Turns bulk operations into sweeps, which is all that the back end needs.
-pub fn prepare(program: &mut Program) {
+pub fn prepare(program: &mut Program, watcher: &mut Watcher<'_>) {
     program.functions.iter_mut().for_each(sweeps::convert);
+    watcher.after("sweeps", program);
 }
 
-/// `has_threads` keeps costly work out of loops that only one thread can run.
-pub fn optimise(program: &mut Program, has_threads: bool, dispatcher: &mut Dispatcher<'_>, notes: &mut Notes) {
+/// Runs every pass but those that are only for GPUs.
+pub fn optimise(
+    program: &mut Program,
+    backend: Backend,
+    dispatcher: &mut Dispatcher<'_>,
+    notes: &mut Notes,
+    watcher: &mut Watcher<'_>,
+) {
+    program.functions.iter_mut().zip(0..).for_each(|(function, id)| tail_calls::convert(function, FunctionId(id)));
+    watcher.after("tail-calls", program);
     inline::inline(program);
     ir::remove_dead_code(program);
-    prepare(program);
+    watcher.after("inline", program);
+    prepare(program, watcher);
     let has_traces = program.has_traces();
     let validators: FxHashMap<FunctionId, FunctionId> =
         program.entries.iter().map(|entry| (entry.function, entry.validate)).collect();
-    let mut pass = Pass { has_threads, has_traces, notes, constants: FxHashMap::default() };
+    let mut pass = Pass { backend, has_traces, hoists_copies: false, notes, constants: FxHashMap::default() };
     let others = (0..program.functions.len()).map(FunctionId);
     let mut is_done = vec![false; program.functions.len()];
     for id in program.globals.clone().into_iter().chain(others) {
         if std::mem::replace(&mut is_done[id.0], true) {
             continue;
         }
-        let mut function = std::mem::take(&mut program.functions[id.0]);
-        pass.function(&mut function, validators.get(&id).map(|validator| &program.functions[validator.0]), dispatcher);
-        if function.lambda.params.is_empty() && function.lambda.body.statements.is_empty() {
-            pass.constants.insert(id, function.lambda.body.results.clone());
+        let validator = validators.get(&id).map(|validator| program.functions[validator.0].clone());
+        pass.function(&mut Subject { program, id, watcher }, validator.as_ref(), dispatcher);
+        let Lambda { params, body } = &program.functions[id.0].lambda;
+        if params.is_empty() && body.statements.is_empty() {
+            pass.constants.insert(id, body.results.clone());
         }
-        program.functions[id.0] = function;
     }
     ir::remove_dead_code(program);
 }
 
+/// The function that passes are run on.
+struct Subject<'s, 'o> {
+    program: &'s mut Program,
+    id: FunctionId,
+    watcher: &'s mut Watcher<'o>,
+}
+
+impl Subject<'_, '_> {
+    fn function(&mut self) -> &mut Function {
+        &mut self.program.functions[self.id.0]
+    }
+
+    fn run<T>(&mut self, name: &str, pass: impl FnOnce(&mut Code, &mut Lambda) -> T) -> T {
+        let outcome = Code::edit(self.function(), pass);
+        self.watcher.after_function(name, self.program, self.id);
+        outcome
+    }
+}
+
 /// What the passes know about the whole program.
 struct Pass<'n> {
-    has_threads: bool,
+    backend: Backend,
     has_traces: bool,
+    /// A copy moves out of a loop only once fusion has had its chance to read through it.
+    hoists_copies: bool,
     notes: &'n mut Notes,
     /// The results of the globals that have turned out to be constants.
     constants: FxHashMap<FunctionId, Vec<Atom>>,
@@ -71,34 +106,46 @@ struct Pass<'n> {
 
 impl Pass<'_> {
     /// The checks of `validator` have passed on the function's arguments.
-    fn function(&mut self, function: &mut Function, validator: Option<&Function>, dispatcher: &mut Dispatcher<'_>) {
-        Code::edit(function, |code, lambda| {
-            let given = validator.map(|it| inline::graft(code, it, &ir::code::atoms(&lambda.params)));
-            let mut lasting = Lasting::new(given);
-            let mut has_dispatched = false;
-            for round in 1..=MOST_ROUNDS {
-                if !lambda.body.contains(&Op::is_loop) {
-                    break;
-                }
-                let has_learned = simplify::simplify(code, lambda, &mut lasting, &self.constants, Goal::Fusion);
-                // Fusion would put an invariant producer inside its consumer for good.
-                let mut has_changed = hoist::hoist(code, &mut lambda.body, self);
-                if !has_dispatched {
-                    // Another round may rule out the checks that hide a product.
-                    has_changed |= has_learned && dispatcher.has_products();
-                    if !has_changed || round == MOST_ROUNDS / 2 {
-                        has_dispatched = true;
-                        has_changed |= products::dispatch(code, &mut lambda.body, dispatcher, self.notes);
-                    }
-                }
-                if !(has_changed || fuse::fuse(code, lambda, self) || has_learned) {
-                    break;
+    fn function(&mut self, it: &mut Subject<'_, '_>, validator: Option<&Function>, dispatcher: &mut Dispatcher<'_>) {
+        let mut lasting = Lasting::new(Code::edit(it.function(), |code, lambda| {
+            validator.map(|validator| inline::graft(code, validator, &ir::code::atoms(&lambda.params)))
+        }));
+        let mut simplify = |it: &mut Subject<'_, '_>, constants: &_, goal| {
+            it.run("simplify", |code, lambda| simplify::simplify(code, lambda, &mut lasting, constants, goal))
+        };
+        let mut has_dispatched = false;
+        for round in 1..=MOST_ROUNDS {
+            if !it.function().lambda.body.contains(&Op::is_loop) {
+                break;
+            }
+            let has_learned = simplify(it, &self.constants, Goal::Fusion);
+            // Fusion would put an invariant producer inside its consumer for good.
+            let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, self));
+            if !has_dispatched {
+                // Another round may rule out the checks that hide a product.
+                has_changed |= has_learned && dispatcher.has_products();
+                if !has_changed || round == MOST_ROUNDS / 4 {
+                    has_dispatched = true;
+                    has_changed |= it.run("products", |code, lambda| {
+                        products::dispatch(code, &mut lambda.body, dispatcher, self.notes)
+                    });
                 }
             }
-            loops::convert(code, &mut lambda.body);
-            rewrite::rewrite(code, &mut lambda.body);
-            simplify::simplify(code, lambda, &mut lasting, &self.constants, Goal::Lowering);
-        });
+            if !(has_changed || it.run("fuse", |code, lambda| fuse::fuse(code, lambda, self)) || has_learned) {
+                break;
+            }
+        }
+        if it.function().lambda.body.contains(&|op| matches!(op, Op::Concat(..))) {
+            self.hoists_copies = true;
+            it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, self));
+            self.hoists_copies = false;
+        }
+        it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
+        it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));
+        simplify(it, &self.constants, Goal::Lowering);
+        if !self.backend.is_gpu() {
+            it.run("pieces", |code, lambda| pieces::convert(code, &mut lambda.body));
+        }
     }
 
     /// Whether an operation may print, so that it must run as often and as early as it is written.

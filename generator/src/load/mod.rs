@@ -167,8 +167,7 @@ impl Recipe {
     }
 
     fn link_manifest(&mut self, language: Language) -> Result<(Source, Linked)> {
-        let CompileOptions { compiler, c_api, safe, entries, unoptimised, explain, warnings: _, dispatch: _ } =
-            &self.compile;
+        let CompileOptions { compiler, c_api, safe, entries, unoptimised, explain, .. } = &self.compile;
         if self.compile.dispatches()
             || compiler.is_some()
             || c_api.is_some()

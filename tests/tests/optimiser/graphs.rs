@@ -121,10 +121,11 @@ fn results_are_those_of_the_model() {
     for operation in ["scan ", "filter ", "hist ", "scatter ", "reduce affine"] {
         tally.assert_remarks(3, operation, &["fused with", "threads: "]);
     }
+    tally.assert_remarks(10, "", &["arrays in each lane"]);
     tally.assert_remarks(
         3,
         "",
-        &["reduced in order", "a pass that totals", "its own bins", "tiles: ", "computed once"],
+        &["reduced in order", "a pass that totals", "its own bins", "tiles: ", "computed once", "across the lanes"],
     );
 }
 

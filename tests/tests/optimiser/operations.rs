@@ -53,7 +53,7 @@ fn entry(ty: &str) -> String {
     let ballast = format!("loop s = {lane}.{ty} a for _ < 999 do (s + 1) ^ (s >> 1)");
     let element = format!("\\a b -> ({}, {ballast})", results.join(", "));
     format!(
-        "entry on_{ty} [n] (xs: [n]{ty}) (yss: [][n]{ty}) = map (\\ys -> let same = ys[0] in map2 ({element}) xs ys) yss\n"
+        "entry on_{ty} [n] (xs: [n]{ty}) (yss: [][n]{ty}) = map (\\ys -> let same = opaque ys[0] in map2 ({element}) xs ys) yss\n"
     )
 }
 
@@ -87,8 +87,11 @@ fn assert_unchanged(types: &[&str]) {
     let program: String = types.iter().map(|ty| entry(ty)).collect();
     let calls = |ty: &&str| {
         let (edges, count) = (edges(ty), edges(ty).len());
-        let rotations = (0..count * count).map(|at| edges[(at / count + at) % count]);
-        let arguments = vec![Value::new(ty, &[count], edges.clone()), Value::new(ty, &[count, count], rotations)];
+        // A row that didn't fill the widest vectors would be scalar.
+        let length = count.max(130);
+        let row = |shift: usize| Vec::from_iter(edges.iter().copied().cycle().skip(shift).take(length));
+        let arguments =
+            vec![Value::new(ty, &[length], row(0)), Value::new(ty, &[count, length], (0..count).flat_map(row))];
         Calls::of_each([format!("on_{ty}")], arguments)
     };
     let (outcomes, explanation) = unchanged::assert_unchanged(&program, &Vec::from_iter(types.iter().map(calls)), &[1]);
@@ -109,4 +112,12 @@ fn on_floats() {
 #[test]
 fn on_truth_values() {
     assert_unchanged(&["bool"]);
+}
+
+#[test]
+fn a_comparison_reads_floats_at_any_address() {
+    let program = "entry above (xs: []f64) = i64.sum (map (\\x -> i64.bool (x > 5)) xs[1:])";
+    let xs = Value::new("f64", &[40], (0..40).map(|it| f64::from(it).to_bits()));
+    let (outcomes, _) = unchanged::assert_unchanged(program, &[Calls::of_each(["above".to_owned()], vec![xs])], &[1]);
+    assert_eq!(outcomes[0].as_ref().unwrap()[0].to_bytes(), Value::new("i64", &[], [34]).to_bytes());
 }

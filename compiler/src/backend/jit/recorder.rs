@@ -148,9 +148,9 @@ impl VectorBuilder for Recorder {
         [0, 1].map(|side| self.define(Kind::Vector(ty, lanes / 2), Expression::Half(vector, side)))
     }
 
-    fn alternate(&mut self, vectors: [Value; 2]) -> [Value; 2] {
+    fn shuffle(&mut self, vectors: [Value; 2], picks: &[usize]) -> Value {
         let kind = self.body().kind(vectors[0]);
-        [0, 1].map(|side| self.define(kind, Expression::Alternate(vectors, side)))
+        self.define(kind, Expression::Shuffle(vectors, picks.iter().map(|&at| at as u8).collect()))
     }
 
     fn join(&mut self, halves: [Value; 2]) -> Value {

@@ -122,8 +122,7 @@ pub enum Expression {
     Lane(Value, usize),
     /// The lower lanes for 0, and the upper for 1.
     Half(Value, usize),
-    /// The even lanes for 0, and the odd for 1.
-    Alternate([Value; 2], usize),
+    Shuffle([Value; 2], Box<[u8]>),
     Join([Value; 2]),
     Any(Value),
     Lanewise(ScalarOp, Operands),

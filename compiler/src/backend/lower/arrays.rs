@@ -2,24 +2,35 @@
 
 use super::view::View;
 use super::{Lowering, Reference};
-use crate::backend::code::{Fragment, Holder, Value};
+use crate::backend::code::{Builtin, Fragment, Holder, Kind, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::Step;
 use crate::ir::{Atom, Index, ScalarOp, Var};
+use crate::scalar::Scalar;
 
 impl Lowering<'_, '_> {
     /// Binds an owner to a new array with no values yet.
     pub(super) fn bind_new(&mut self, owner: Var, dims: Vec<Value>) -> View {
-        if let Some(destination) = self.destinations.remove(&owner) {
+        let element = self.ty(owner).element;
+        let view = if let Some(destination) = self.destinations.remove(&owner) {
             let address = self.address(&destination);
-            let view = self.dense(destination.element, address, dims);
-            self.bind(owner, view.clone());
-            return view;
-        }
-        let holder = self.holder_of(owner);
-        let view = self.allocate(holder, self.ty(owner).element, dims);
+            self.dense(element, address, dims)
+        } else if self.layout().storage(owner) == Storage::Local {
+            self.in_frame(element, dims).expect("a local array has a constant shape")
+        } else {
+            let holder = self.holder_of(owner);
+            self.allocate(holder, element, dims)
+        };
         self.bind(owner, view.clone());
         view
+    }
+
+    /// An array with no values yet in the routine's frame, if its shape is constant and small enough.
+    pub(super) fn in_frame(&mut self, element: Scalar, dims: Vec<Value>) -> Option<View> {
+        const MOST_ELEMENTS: usize = 1 << 15;
+        let count = dims.iter().try_fold(1usize, |count, dim| count.checked_mul(dim.as_size()?))?;
+        let address = (1..=MOST_ELEMENTS).contains(&count).then(|| self.code.scratch(Kind::Address(element), count))?;
+        Some(self.dense(element, address, dims))
     }
 
     pub(super) fn bind_copy(&mut self, owner: Var, view: &View) {
@@ -28,7 +39,18 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn bind_virtual(&mut self, var: Var, view: View) {
-        if self.layout().storage(var) == Storage::Virtual { self.bind(var, view) } else { self.bind_copy(var, &view) }
+        match self.layout().storage(var) {
+            Storage::Virtual => self.bind(var, view),
+            Storage::Zeros => {
+                let arguments = self.request(view.element, &view.dims);
+                let block = self.code.builtin(Builtin::Zeros, &arguments);
+                let address = self.code.builtin(Builtin::Elements(view.element), &[block]);
+                let zeros = self.dense(view.element, address, view.dims);
+                self.bind(var, zeros);
+                self.references.insert(var, Reference::Borrowed(Value::Null));
+            }
+            _ => self.bind_copy(var, &view),
+        }
     }
 
     /// Gives an owner the reference to a taken array, and says whether that is known to be the only one.
@@ -67,11 +89,16 @@ impl Lowering<'_, '_> {
         self.tables.insert(result, elements);
     }
 
+    /// Binds an owner to a taken array, in memory that nothing else sees.
+    pub(super) fn bind_writable(&mut self, owner: Var, array: Atom, step: &Step) -> View {
+        let ((holder, is_sole), array) = (self.take_over(owner, step), self.view(array));
+        let array = if is_sole || self.ty(owner).is_accumulator { array } else { self.make_writable(holder, &array) };
+        self.bind(owner, array.clone());
+        array
+    }
+
     pub(super) fn update(&mut self, result: Var, array: Atom, indices: &[Index], value: Atom, step: &Step) {
-        let bins = self.shared_bins(array);
-        let ((holder, is_sole), array) = (self.take_over(result, step), self.view(array));
-        let array = if is_sole || self.ty(result).is_accumulator { array } else { self.make_writable(holder, &array) };
-        self.bind(result, array.clone());
+        let (bins, array) = (self.shared_bins(array), self.bind_writable(result, array, step));
         let part = self.part(array, indices);
         if let Some(bins) = bins {
             return self.add_to_bin(bins, part, self.value(value));
@@ -82,18 +109,23 @@ impl Lowering<'_, '_> {
         }
     }
 
-    pub(super) fn reshape(&mut self, result: Var, array: Atom, shape: &[Atom], step: &Step) {
+    pub(super) fn reshape(&mut self, result: Var, array: Atom, dims: Vec<Value>, step: &Step) {
         let ((holder, _), array) = (self.take_over(result, step), self.view(array));
         let address = self.make_dense(holder, &array);
-        let view = self.dense(array.element, address, self.values(shape));
+        let view = self.dense(array.element, address, dims);
         self.bind(result, view);
     }
 
-    pub(super) fn concat(&mut self, result: Var, first: View, second: View) {
-        let mut dims = first.dims.clone();
-        dims[0] = self.add(first.dims[0], second.dims[0]);
-        let fits = self.test(ScalarOp::LessEqual, Value::ZERO, dims[0]);
+    /// The dimensions of two arrays, one after the other.
+    pub(super) fn concatenated(&mut self, first: &[Value], second: &[Value]) -> Vec<Value> {
+        let rows = self.add(first[0], second[0]);
+        let fits = self.test(ScalarOp::LessEqual, Value::ZERO, rows);
         self.check(fits, &[Fragment::Text("the size of an array overflows")]);
+        [&[rows], &first[1..]].concat()
+    }
+
+    pub(super) fn concat(&mut self, result: Var, first: View, second: View) {
+        let dims = self.concatenated(&first.dims, &second.dims);
         let array = self.bind_new(result, dims);
         for (start, part) in [(Value::ZERO, &first), (first.dims[0], &second)] {
             let rows = self.rows(&array, start, part.dims[0]);

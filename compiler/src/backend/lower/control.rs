@@ -55,8 +55,14 @@ impl Lowering<'_, '_> {
     }
 
     fn junctions(&mut self, vars: &[Var]) -> Vec<Junction> {
+        self.junctions_with_axes(vars, 0)
+    }
+
+    /// Junctions for values with more axes than their types say.
+    pub(super) fn junctions_with_axes(&mut self, vars: &[Var], more: usize) -> Vec<Junction> {
         let junction = |&var: &Var| {
-            let form = Form::of(var, self.types, self.layout());
+            let mut form = Form::of(var, self.types, self.layout());
+            form.ty.rank += more;
             let fields = form.field_kinds().map(|kind| self.code.variable(kind, kind.zero())).collect();
             Junction { form, holder: form.is_array().then(|| self.holder_of(var)), fields }
         };
@@ -101,8 +107,14 @@ impl Lowering<'_, '_> {
     /// The junctions for a loop's parameters, with their first values.
     pub(super) fn carry(&mut self, params: &[Var], initial: &[Atom], step: &Step) -> Vec<Junction> {
         let junctions = self.junctions(params);
-        self.arrive(&junctions, initial, step, &[]);
-        let arrays = params.iter().zip(&junctions).filter_map(|(&param, it)| Some((param, it, it.holder?)));
+        self.begin_carrying(&junctions, params, initial, step);
+        junctions
+    }
+
+    /// Gives the junctions for a loop's parameters their first values.
+    pub(super) fn begin_carrying(&mut self, junctions: &[Junction], params: &[Var], initial: &[Atom], step: &Step) {
+        self.arrive(junctions, initial, step, &[]);
+        let arrays = params.iter().zip(junctions).filter_map(|(&param, it)| Some((param, it, it.holder?)));
         for ((param, junction, holder), &transfer) in arrays.zip(&step.transfers) {
             if self.sharers.is_sole(param) && !self.sharers.gives_sole(transfer) && !junction.form.ty.is_accumulator {
                 let array = self.view_of_fields(junction.form, &junction.fields);
@@ -110,7 +122,6 @@ impl Lowering<'_, '_> {
                 self.assign_fields(junction, &array);
             }
         }
-        junctions
     }
 
     /// Ends a body whose first results go to junctions.

@@ -7,7 +7,6 @@ use super::Lowering;
 use super::sweep::{Destination, Loop, State};
 use super::view::{Source, View};
 use crate::backend::code::{Kind, Routine, Value};
-use crate::backend::schedule::Schedule;
 use crate::ir::{Op, Var};
 
 const PARAMS: [Kind; 4] = [Kind::Cells, Kind::Cells, Kind::I64, Kind::I64];
@@ -75,6 +74,8 @@ impl Lowering<'_, '_> {
 
     fn version(&mut self, it: Loop<'_>, captures: &Captures, locals: &[(Value, Kind)], target: usize) -> Routine {
         let routine = self.code.declare(&format!("loop {}", self.code.targets()[target].name), &PARAMS, &[]);
+        // C compilers take more than twice as long over a function of twice the size.
+        self.code.keep_apart(routine);
         let &[shared, own, start, end] = &self.code.begin_routine(routine, target)[..] else {
             unreachable!("it has four")
         };
@@ -132,13 +133,13 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Runs all of a sweep in one call.
-    pub(super) fn call_kernel(&mut self, it: Loop<'_>, state: &State, schedule: &Schedule) {
+    /// Runs a sweep's iterations from `start` to below `end` in one call.
+    pub(super) fn call_kernel(&mut self, it: Loop<'_>, state: &State, has_versions: bool, [start, end]: [Value; 2]) {
         self.bind_junctions(it.sweep.carried(), &state.junctions);
-        let (routine, shared) = self.kernel(it, &state.outputs, schedule.has_versions);
+        let (routine, shared) = self.kernel(it, &state.outputs, has_versions);
         let own = self.code.scratch(Kind::Cells, own_cells(it));
         self.store_state(it, state, own);
-        self.code.call(routine, &[shared, own, Value::ZERO, self.value(it.sweep.count)]);
+        self.code.call(routine, &[shared, own, start, end]);
         self.load_state(it, state, own);
     }
 }

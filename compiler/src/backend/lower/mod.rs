@@ -258,7 +258,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
             }
             Op::Update { array, indices, value } => self.update(results[0], *array, indices, *value, step),
             Op::Transpose(array) => self.bind(results[0], self.view(*array).transposed()),
-            Op::Reshape { array, shape } => self.reshape(results[0], *array, shape, step),
+            Op::Reshape { array, shape } => self.reshape(results[0], *array, self.values(shape), step),
             Op::Concat(first, second) => self.concat(results[0], self.view(*first), self.view(*second)),
             Op::Copy(array) => self.bind_copy(results[0], &self.view(*array)),
             Op::Sweep(sweep) => self.timed(|this| this.sweep(results, sweep, step)),

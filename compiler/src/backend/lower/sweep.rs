@@ -7,7 +7,7 @@ use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::{Plan, Step};
 use crate::backend::schedule::{Lanes, Tile};
-use crate::ir::{Lambda, ScalarOp, Sweep, Var};
+use crate::ir::{Atom, Lambda, ScalarOp, Sweep, Var};
 use crate::scalar::Scalar;
 
 /// A guard is tested for this many iterations at a time, with no branch to guess wrong.
@@ -23,6 +23,8 @@ pub(super) struct Loop<'s> {
     pub tile: Option<&'s Tile>,
     /// Whether its kernel's start and end are rows of what it scatters to, and not iterations.
     pub splits_targets: bool,
+    /// Whether its sizes have been found to suit lanes that may yield.
+    pub has_chosen_lanes: bool,
 }
 
 /// A sweep's guard, with its plan.
@@ -70,7 +72,7 @@ impl Lowering<'_, '_> {
         let (schedule, count) = (self.schedules().of(sweep), self.value(sweep.count));
         let splits_targets = schedule.threads.as_ref().is_some_and(|threads| !threads.scattered.is_empty());
         let (lanes, tile) = (schedule.lanes.as_ref(), schedule.tile.as_ref());
-        let it = Loop { sweep, plans: &step.scopes, lanes, tile, splits_targets };
+        let it = Loop { sweep, plans: &step.scopes, lanes, tile, splits_targets, has_chosen_lanes: false };
         let (owners, junctions) = (sweep.outputs_in(results), self.carry(sweep.carried(), &sweep.initial, step));
         let outputs = (0..owners.len()).map(|at| self.begin_output(owners[at], count, sweep, at)).collect();
         let position = sweep.guard.as_ref().map(|_| self.code.variable(Kind::I64, Value::ZERO));
@@ -80,7 +82,7 @@ impl Lowering<'_, '_> {
                 self.on_device(it, results, &state, grid)
             }
             Some(threads) => self.share(it, &state, schedule, threads),
-            None if schedule.is_kernel => self.call_kernel(it, &state, schedule),
+            None if schedule.is_kernel => self.call_kernel(it, &state, schedule.has_versions, [Value::ZERO, count]),
             None => self.iterate(it, &state, Value::ZERO, count),
         }
         self.bind_junctions(results, &state.junctions);
@@ -208,14 +210,7 @@ impl Lowering<'_, '_> {
     ) {
         self.bind_scalar(sweep.index(), index);
         self.bind_junctions(sweep.carried(), &state.junctions);
-        let mut is_placed = vec![false; state.outputs.len()];
-        for (at, row) in sweep.rows().iter().enumerate().filter_map(|(at, row)| Some((at, row.as_var()?))) {
-            if self.layout().storage(row) == Storage::Placed && !self.destinations.contains_key(&row) {
-                let place = self.row(state.outputs[at].ready(), position);
-                self.destinations.insert(row, place);
-                is_placed[at] = true;
-            }
-        }
+        let is_placed = self.place_rows(sweep, position, |at| state.outputs[at].ready());
         self.statements(&sweep.body.body, &plans[0]);
         for ((output, &row), _) in state.outputs.iter().zip(sweep.rows()).zip(is_placed).filter(|it| !it.1) {
             let row = self.view(row);
@@ -224,6 +219,24 @@ impl Lowering<'_, '_> {
             self.write_row(&output, position, &row);
         }
         self.leave(&state.junctions, &sweep.body.body, &plans[0].exit);
+    }
+
+    /// Has each row that can be built in its output at `position`, and says which those are.
+    pub(super) fn place_rows<'v>(
+        &mut self,
+        sweep: &Sweep,
+        position: Value,
+        output: impl Fn(usize) -> &'v View,
+    ) -> Vec<bool> {
+        let place = |(at, row): (usize, &Atom)| {
+            let is_new =
+                |row: &Var| self.layout().storage(*row) == Storage::Placed && !self.destinations.contains_key(row);
+            let Some(row) = row.as_var().filter(is_new) else { return false };
+            let place = self.row(output(at), position);
+            self.destinations.insert(row, place);
+            true
+        };
+        sweep.rows().iter().enumerate().map(place).collect()
     }
 
     /// Allocates a pending output for its first row, or checks a later one.

@@ -8,7 +8,7 @@ use super::kernel::own_cells;
 use super::sweep::{Loop, State};
 use crate::backend::code::{Builtin, Holder, Job, Kind, LoopHint, Value};
 use crate::backend::ownership::{Plan, Step};
-use crate::backend::schedule::{Schedule, Threads, Work};
+use crate::backend::schedule::{Estimate, Extent, Schedule, Threads};
 use crate::ir::{Constant, Fold, Op, Operator, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -33,34 +33,42 @@ impl Lowering<'_, '_> {
     pub(super) fn share(&mut self, it: Loop<'_>, state: &State, schedule: &Schedule, threads: &Threads) {
         self.bind_junctions(it.sweep.carried(), &state.junctions);
         let grain = match (it.tile, it.lanes) {
-            (Some(_), _) => TILE_GRAIN,
+            (Some(_), _) => Value::size(TILE_GRAIN),
             (_, Some(lanes)) if lanes.analysis.census.has_loops => {
-                self.code.targets().iter().map(|&target| lanes.counts(target).1).max().unwrap_or(1)
+                let wide = self.code.targets().iter().map(|&target| lanes.counts(target).1).max().unwrap_or(1);
+                let has_lanes = self.suits_lanes(it, lanes, wide);
+                self.code.scalar(ScalarOp::Select, &[has_lanes, Value::size(wide), Value::ONE], Scalar::I64)
             }
-            (_, Some(_)) => VECTOR_GRAIN,
-            _ => 1,
+            (_, Some(_)) => Value::size(VECTOR_GRAIN),
+            _ => Value::ONE,
         };
         let count = self.chunk_count(it, schedule, threads, grain);
         let is_shared = self.test(ScalarOp::Less, Value::ONE, count);
         // A scatter on one thread needn't ask whose each row is.
-        if schedule.is_kernel && !it.splits_targets {
+        // Beside a nest, a call costs too little to be worth a second copy of its code.
+        if (schedule.is_kernel || it.sweep.body.body.contains(&Op::is_loop)) && !it.splits_targets {
             return self.in_chunks(it, state, schedule, count, grain);
         }
         self.code.begin_if(is_shared);
         self.in_chunks(it, state, schedule, count, grain);
         self.code.begin_else();
         if schedule.is_kernel {
-            self.call_kernel(Loop { splits_targets: false, ..it }, state, schedule);
+            self.call_kernel(
+                Loop { splits_targets: false, ..it },
+                state,
+                schedule.has_versions,
+                [Value::ZERO, self.value(it.sweep.count)],
+            );
         } else {
             self.iterate(it, state, Value::ZERO, self.value(it.sweep.count));
         }
         self.code.end_if();
     }
 
-    fn chunk_count(&mut self, it: Loop<'_>, schedule: &Schedule, threads: &Threads, grain: usize) -> Value {
+    fn chunk_count(&mut self, it: Loop<'_>, schedule: &Schedule, threads: &Threads, grain: Value) -> Value {
         let (count, has_vectors) = (self.value(it.sweep.count), schedule.has_versions || it.lanes.is_some());
         let gain = Value::Constant(Constant::float(Scalar::F64, if has_vectors { VECTOR_GAIN } else { 1.0 }));
-        let factors = [self.code.scalar(ScalarOp::Convert, &[count], Scalar::F64), self.work(&threads.work)];
+        let factors = [self.code.scalar(ScalarOp::Convert, &[count], Scalar::F64), self.estimate(&threads.work)];
         let work =
             factors.iter().fold(gain, |product, &it| self.code.scalar(ScalarOp::Multiply, &[product, it], Scalar::F64));
         let (work, added) = if it.splits_targets { self.scatter_work(it, work) } else { (work, Value::ZERO) };
@@ -71,7 +79,7 @@ impl Lowering<'_, '_> {
         let number = Value::size(self.shared.calls.number_of_tunable(&threads.threshold));
         let least = self.code.builtin(Builtin::Tunable, &[number, Value::size(CHUNK_WORK)]);
         let extent = self.extent(it);
-        let most = self.arithmetic(ScalarOp::Quotient, extent, Value::size(grain));
+        let most = self.arithmetic(ScalarOp::Quotient, extent, grain);
         self.code.builtin(Builtin::Chunks, &[most, work, added, least])
     }
 
@@ -79,15 +87,23 @@ impl Lowering<'_, '_> {
         dims.iter().fold(Value::ONE, |product, &dim| self.multiply(product, dim))
     }
 
-    fn work(&mut self, Work { fixed, loops }: &Work) -> Value {
-        loops.iter().fold(Value::Constant(Constant::float(Scalar::F64, *fixed as f64)), |sum, (count, each)| {
-            let factors = [self.code.scalar(ScalarOp::Convert, &[self.value(*count)], Scalar::F64), self.work(each)];
-            let product = self.code.scalar(ScalarOp::Multiply, &factors, Scalar::F64);
+    /// Its value as an `f64`.
+    pub(super) fn estimate(&mut self, Estimate { fixed, terms }: &Estimate) -> Value {
+        let number = |value: f64| Value::Constant(Constant::float(Scalar::F64, value));
+        terms.iter().fold(number(*fixed), |sum, (extents, &factor)| {
+            let product = extents.iter().fold(number(factor), |product, &extent| {
+                let extent = match extent {
+                    Extent::Count(var) => self.value(var.into()),
+                    Extent::Axis(array, axis) => self.view(array.into()).dims[axis],
+                };
+                let extent = self.code.scalar(ScalarOp::Convert, &[extent], Scalar::F64);
+                self.code.scalar(ScalarOp::Multiply, &[product, extent], Scalar::F64)
+            });
             self.code.scalar(ScalarOp::Add, &[sum, product], Scalar::F64)
         })
     }
 
-    fn in_chunks(&mut self, it: Loop<'_>, state: &State, schedule: &Schedule, count: Value, grain: usize) {
+    fn in_chunks(&mut self, it: Loop<'_>, state: &State, schedule: &Schedule, count: Value, grain: Value) {
         let (threads, each) = (schedule.threads.as_ref().expect("it is shared"), own_cells(it));
         let (routine, shared) = self.kernel(it, &state.outputs, schedule.has_versions);
         let first = self.code.scratch(Kind::Cells, each);
@@ -104,8 +120,14 @@ impl Lowering<'_, '_> {
         self.start_later_chunks(it, state, threads, chunks, &mut holders);
         if let Some(preview) = &threads.preview {
             let plans = Step::without_owners(&Op::Sweep(Box::new(preview.0.clone()))).scopes;
-            let totals =
-                Loop { sweep: &preview.0, plans: &plans, lanes: preview.1.as_ref(), tile: None, splits_targets: false };
+            let totals = Loop {
+                sweep: &preview.0,
+                plans: &plans,
+                lanes: preview.1.as_ref(),
+                tile: None,
+                splits_targets: false,
+                ..it
+            };
             self.start_scans(it, totals, state, chunks, &job, &mut holders);
         }
         self.code.end_if();

@@ -2,7 +2,6 @@
 
 use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Holder, Kind, LoopHint, Value};
-use crate::backend::flow;
 use crate::ir::{Constant, Index, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -123,6 +122,11 @@ impl Lowering<'_, '_> {
         view.dims.iter().fold(Value::size(view.element.size()), |bytes, &dim| self.multiply(bytes, dim))
     }
 
+    pub(super) fn has_elements(&mut self, view: &View) -> Value {
+        let bytes = self.bytes(view);
+        self.test(ScalarOp::NotEqual, bytes, Value::ZERO)
+    }
+
     pub(super) fn dense_strides(&mut self, dims: &[Value]) -> Vec<Value> {
         let mut strides = vec![Value::ONE; dims.len()];
         for axis in (1..dims.len()).rev() {
@@ -141,11 +145,16 @@ impl Lowering<'_, '_> {
         if view.offset == Value::ZERO { view.base() } else { self.code.advance(view.base(), view.offset) }
     }
 
+    /// The arguments that ask the runtime for memory.
+    pub(super) fn request(&mut self, element: Scalar, dims: &[Value]) -> [Value; 3] {
+        let count = dims[1..].iter().fold(dims[0], |count, &dim| self.code.builtin(Builtin::Times, &[count, dim]));
+        [count, Value::size(element.size()), self.code.text(&self.place())]
+    }
+
     /// A new array with no values yet, whose reference goes to an empty holder.
     pub(super) fn allocate(&mut self, holder: Holder, element: Scalar, dims: Vec<Value>) -> View {
-        let count = dims[1..].iter().fold(dims[0], |count, &dim| self.code.builtin(Builtin::Times, &[count, dim]));
-        let place = self.code.text(&self.place());
-        let block = self.code.builtin(Builtin::Allocate, &[count, Value::size(element.size()), place]);
+        let arguments = self.request(element, &dims);
+        let block = self.code.builtin(Builtin::Allocate, &arguments);
         self.code.hold(holder, block);
         let address = self.code.builtin(Builtin::Elements(element), &[block]);
         self.dense(element, address, dims)
@@ -186,7 +195,7 @@ impl Lowering<'_, '_> {
                 view.strides.remove(axis);
             }
         }
-        View { is_dense: view.is_dense && flow::keeps_dense(indices), ..view }
+        View { is_dense: view.is_dense && Index::keep_dense(indices), ..view }
     }
 
     /// Fetches a scalar now. An array stays a view.
@@ -220,8 +229,7 @@ impl Lowering<'_, '_> {
         // Empty rows take no memory, so there may be too many to count through.
         let is_guarded = to.rank() > 1;
         if is_guarded {
-            let bytes = self.bytes(to);
-            let has_elements = self.test(ScalarOp::NotEqual, bytes, Value::ZERO);
+            let has_elements = self.has_elements(to);
             self.code.begin_if(has_elements);
         }
         let (mut loops, mut to, mut from) = (to.rank(), to.clone(), from.clone());

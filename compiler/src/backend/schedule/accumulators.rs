@@ -71,7 +71,7 @@ impl Accumulators {
             self.pass_on(flow::taken_operands(op), results);
             return true;
         }
-        if let Some((params, body)) = flow::carried(op) {
+        if let Some((_, params, body)) = op.carried() {
             self.pass_on(flow::taken_operands(op), params);
             self.pass_on(flow::taken_operands(op), results);
             return self.follow(body) && self.returns(params, body);

@@ -2,18 +2,23 @@
 
 mod accumulators;
 mod budget;
+mod estimate;
 mod grid;
 mod lanes;
+mod private;
+mod stages;
 mod threads;
 mod tile;
 mod variation;
 
+pub use estimate::{Estimate, Extent};
 pub use grid::{Bins, Grid, Tiling};
-pub use lanes::{Lanes, Style};
+pub use lanes::{Lanes, MOST_PRIVATE_BYTES, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use threads::{Threads, Work};
+pub use stages::{Stage, is_late};
+pub use threads::Threads;
 pub use tile::{Tile, counted_loop};
-pub use variation::{Analysis, Variation};
+pub use variation::{Analysis, Variation, is_short_row};
 
 use self::accumulators::Accumulators;
 use self::budget::Kernel;
@@ -65,6 +70,10 @@ struct Setting<'p> {
     types: &'p [Type],
     layout: &'p Layout,
     has_traces: bool,
+    /// Whether most machines will run it with registers of more than 128 bits.
+    has_wide_registers: bool,
+    /// What each sweep that can have vectors costs with them, by its index.
+    rivals: &'p FxHashMap<Var, Estimate>,
 }
 
 impl Setting<'_> {
@@ -101,8 +110,18 @@ pub fn schedules(
     let has_traces = program.has_traces();
     let thresholds = &mut FxHashMap::default();
     let schedule = |(function, layout): (&Function, &Layout)| {
-        let (setting, (schedules, kernels, depth)) =
-            (Setting { types: &function.types, layout, has_traces }, Default::default());
+        let (none, mut rivals, (schedules, kernels, depth)) = Default::default();
+        let setting = Setting {
+            types: &function.types,
+            layout,
+            has_traces,
+            has_wide_registers: has_several_targets,
+            rivals: &none,
+        };
+        if portable.is_none() && !options.unoptimised {
+            find_rivals(&function.lambda.body, setting, false, &mut rivals);
+        }
+        let setting = Setting { rivals: &rivals, ..setting };
         let mut scheduler =
             Scheduler { setting, function, options, notes, thresholds, schedules, kernels, depth, nested_left: None };
         match portable {
@@ -120,6 +139,20 @@ pub fn schedules(
         budget::limit_versions(&mut schedules, &kernels, notes);
     }
     schedules
+}
+
+/// Costs the sweeps that are inside others, innermost first.
+fn find_rivals(body: &Body, setting: Setting<'_>, is_nested: bool, rivals: &mut FxHashMap<Var, Estimate>) {
+    for Statement { op, .. } in &body.statements {
+        op.scopes(|_, body| find_rivals(body, setting, is_nested || matches!(op, Op::Sweep(_)), rivals));
+        if let (Op::Sweep(sweep), true) = (op, is_nested) {
+            let (setting, accumulators) = (Setting { rivals, ..setting }, Accumulators::of(sweep, setting.types));
+            let cost = Tile::of(sweep, setting).map(|tile| tile.cost(sweep));
+            let cost =
+                cost.or_else(|| Lanes::of(sweep, accumulators.as_ref(), setting).ok().map(|it| it.cost(sweep.count)));
+            rivals.extend(cost.map(|cost| (sweep.index(), cost)));
+        }
+    }
 }
 
 impl Scheduler<'_> {
@@ -188,7 +221,7 @@ impl Scheduler<'_> {
             None => may_be_kernel.then_some(MOST_NESTED),
             Some(_) => Some(0),
         };
-        let runs_scalar = !has_vectors || schedule.lanes.as_ref().is_some_and(|lanes| lanes.yields_if_short);
+        let runs_scalar = !has_vectors || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
         let has_vectors = runs_scalar && self.body(&sweep.body.body) || has_vectors;
         self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
         schedule.has_versions = may_be_kernel && has_vectors;

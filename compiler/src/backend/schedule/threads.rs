@@ -4,22 +4,22 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::{Accumulators, Lanes, Setting};
+use super::{Accumulators, Estimate, Lanes, Setting};
 use crate::ir::{Atom, Body, Fold, Op, Statement, Sweep, Var, cost};
 
 /// How often a loop is taken to run if that isn't known beforehand, and the cost of a call. Guessing high risks
 /// microseconds, and guessing low the threads.
-const UNKNOWN_TRIPS: i64 = 256;
-const CALL: u64 = 4000;
+const UNKNOWN_TRIPS: f64 = 256.0;
+const CALL: f64 = 4000.0;
 /// A loop that is known to have less work gets no code for threads.
-const LEAST_WORK: u64 = 1000;
+const LEAST_WORK: f64 = 1000.0;
 
 #[derive(Debug)]
 pub struct Threads {
     /// The name of the tuning parameter that holds the least work for a chunk.
     pub threshold: String,
     /// That of one iteration.
-    pub work: Work,
+    pub work: Estimate,
     /// The positions of the accumulators of which each chunk has its own copy.
     pub private: Vec<usize>,
     /// For a scatter, the variables that are its targets. Each chunk is then a range of their rows, and runs every
@@ -27,13 +27,6 @@ pub struct Threads {
     pub scattered: FxHashSet<Var>,
     /// With scans, the sweep that finds what each chunk adds to them.
     pub preview: Option<Box<(Sweep, Option<Lanes>)>>,
-}
-
-/// A cost: a fixed part, and loops with their counts.
-#[derive(Debug, Default)]
-pub struct Work {
-    pub fixed: u64,
-    pub loops: Vec<(Atom, Work)>,
 }
 
 impl Threads {
@@ -68,13 +61,17 @@ impl Threads {
         }
         let scans = sweep.folds.iter().any(|fold| matches!(fold, Fold::Scan(_)));
         let preview = scans.then(|| preview(sweep, setting, may_have_lanes)).transpose()?;
-        let mut work = Work { fixed: 1 + sweep.outputs.len() as u64, loops: Vec::new() };
+        let mut work = Estimate::from(1.0 + sweep.outputs.len() as f64);
         for lambda in sweep.guard.iter().chain([&sweep.body]) {
             let mut inside = lambda.body.bound_variables();
             inside.extend(&lambda.params);
-            work.add(&lambda.body, &inside, setting);
+            work += work_of(&lambda.body, &inside, setting);
         }
-        if work.times(sweep.count).is_some_and(|total| total < LEAST_WORK) {
+        if work
+            .as_constant()
+            .zip(sweep.count.as_integer())
+            .is_some_and(|(each, count)| each * (count as f64) < LEAST_WORK)
+        {
             return Err("it has too little work");
         }
         Ok(Self { threshold: String::new(), work, private, scattered, preview })
@@ -125,43 +122,26 @@ pub(super) fn preview(
     Ok(Box::new((preview, lanes.flatten())))
 }
 
-impl Work {
-    /// The total for so many iterations, if every count is a constant.
-    fn times(&self, count: Atom) -> Option<u64> {
-        let each = self.loops.iter().try_fold(self.fixed, |sum, (count, work)| sum.checked_add(work.times(*count)?))?;
-        each.checked_mul(count.as_integer()?.max(0).try_into().ok()?)
+fn work_of(body: &Body, inside: &FxHashSet<Var>, setting: Setting<'_>) -> Estimate {
+    let trips = |count: Atom| Estimate::of_count(count, |var| !inside.contains(&var)).unwrap_or(UNKNOWN_TRIPS.into());
+    let mut work = Estimate::default();
+    for statement in &body.statements {
+        let mut each = Estimate::from(1.0);
+        statement.op.scopes(|_, body| each += work_of(body, inside, setting));
+        work += match &statement.op {
+            Op::Sweep(sweep) => &trips(sweep.count) * &each,
+            Op::For { bound, .. } => &trips(*bound) * &each,
+            Op::While { .. } => &each * UNKNOWN_TRIPS,
+            Op::If { .. } => each,
+            // It is taken to work on every combination of its sizes.
+            Op::Foreign(it) => {
+                it.sizes.iter().fold(Estimate::from(4.0), |each, &size| &each * &trips(size)) + CALL.into()
+            }
+            Op::Call(..) => CALL.into(),
+            _ => (cost::of_statement(statement, setting.types) as f64).into(),
+        };
     }
-
-    fn add(&mut self, body: &Body, inside: &FxHashSet<Var>, setting: Setting<'_>) {
-        let is_outside = |count: &Atom| count.as_var().is_none_or(|var| !inside.contains(&var));
-        let known = |count: Option<Atom>| count.filter(is_outside).unwrap_or(Atom::size(UNKNOWN_TRIPS));
-        for statement in &body.statements {
-            let count = match &statement.op {
-                Op::Sweep(sweep) => Some(sweep.count),
-                Op::For { bound, .. } => Some(*bound),
-                Op::While { .. } => None,
-                Op::If { .. } => {
-                    statement.op.scopes(|_, body| self.add(body, inside, setting));
-                    continue;
-                }
-                // It is taken to work on every combination of its sizes.
-                Op::Foreign(foreign) => {
-                    let around = |each, &size| Self { fixed: 0, loops: vec![(known(Some(size)), each)] };
-                    self.loops.extend(foreign.sizes.iter().fold(Self { fixed: 4, loops: Vec::new() }, around).loops);
-                    self.fixed += CALL;
-                    continue;
-                }
-                op => {
-                    self.fixed +=
-                        if let Op::Call(..) = op { CALL } else { cost::of_statement(statement, setting.types) };
-                    continue;
-                }
-            };
-            let mut each = Self { fixed: 1, loops: Vec::new() };
-            statement.op.scopes(|_, body| each.add(body, inside, setting));
-            self.loops.push((known(count), each));
-        }
-    }
+    work
 }
 
 impl fmt::Display for Threads {

@@ -5,8 +5,8 @@
 
 use std::fmt;
 
-use super::variation::{Analyser, Analysis};
-use super::{Lanes, Setting};
+use super::variation::{Analyser, Analysis, TYPICAL_LANES};
+use super::{Estimate, Lanes, Setting};
 use crate::backend::code::Target;
 use crate::ir::{Atom, Body, Index, Op, Statement, Sweep, Var, cost};
 
@@ -85,10 +85,19 @@ impl Tile {
         let mut analyser = Analyser::new(&columns.body, setting, false);
         analyser.packed = packed.iter().map(|&at| lambda.body.statements[at].results[0]).collect();
         analyser.settle(columns.body.body.statements.iter()).ok()?;
-        let analysis = Some(analyser.analysis).filter(|it| !it.census.has_gathers_in_loops)?;
+        let analysis = Some(analyser.analysis).filter(|it| !it.census.has_gathers_in_loops && !it.has_arrays())?;
         let size = Lanes::main_size(&analysis, &[], setting).max(2);
         let carried = initial.iter().map(|it| it.ty(setting.types).element.size().div_ceil(size)).sum::<usize>().max(1);
         Some(Self { analysis, size, columns_at, steps_at, packed, carried })
+    }
+
+    /// That of the whole nest. Rows share their loads, and a panel has to be packed.
+    pub(super) fn cost(&self, rows: &Sweep) -> Estimate {
+        let Op::Sweep(columns) = &rows.body.body.statements[self.columns_at].op else { unreachable!("it was checked") };
+        let [rows, columns] =
+            [rows, columns].map(|it| Estimate::of_count(it.count, |_| true).expect("every count is known"));
+        let lanes = columns + (2.0 * TYPICAL_LANES as f64).into();
+        &(&(&rows * 0.5 + 4.0.into()) * &lanes) * &(&self.analysis.census.vector_cost * (1.0 / TYPICAL_LANES as f64))
     }
 
     /// How many rows and columns a tile has.

@@ -6,8 +6,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Setting;
-use crate::backend::layout::Storage;
+use super::estimate::Estimate;
+use super::private::Inner;
 use crate::ir::ScalarOp::{self, *};
+use crate::ir::code::atoms;
 use crate::ir::{Atom, Body, Graph, Index, Lambda, Op, Statement, Var, cost};
 use crate::scalar::Scalar;
 
@@ -15,6 +17,11 @@ use crate::scalar::Scalar;
 const LEAST_PERIOD: i128 = 64;
 /// Costs are for all lanes of a typical register.
 pub const TYPICAL_LANES: u64 = 8;
+pub const GATHER: u64 = 2 * TYPICAL_LANES + 2;
+/// How often a loop is taken to run if that isn't known when the sweep starts.
+pub const TYPICAL_TRIPS: f64 = 16.0;
+/// What a step of a loop waits for a float from the step before.
+const LATENCY: u64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variation {
@@ -36,19 +43,32 @@ pub struct Analysis {
     pub breaking: FxHashSet<Var>,
     /// Indices that rise by at most 1 from lane to lane, because they are clamped. Most strips find them contiguous.
     pub clamped: FxHashSet<Var>,
+    /// The arrays that have a last axis for the lanes.
+    pub private: FxHashSet<Var>,
+    /// The arrays that are made once for all lanes, which have the same elements.
+    pub common: FxHashSet<Var>,
+    /// The arrays whose row at the sweep's index is copied to a private one at first, and the loads that read those.
+    pub staged: Vec<Atom>,
+    pub staged_loads: FxHashSet<Var>,
     pub census: Census,
 }
 
 /// What the lanes have to do.
 #[derive(Clone, Debug, Default)]
 pub struct Census {
-    pub scalar_cost: u64,
-    pub vector_cost: u64,
+    /// That of as many iterations one after another, with vectors for any loop inside that can have them.
+    pub scalar_cost: Estimate,
+    pub vector_cost: Estimate,
+    /// The size of all the private arrays of one lane.
+    pub private_bytes: Estimate,
+    /// Whether a loop inside could have vectors instead.
+    pub has_rivals: bool,
     /// How many varying values have 1, 2, 4 and 8 bytes.
     pub sizes: [u64; 4],
     pub has_routines: bool,
     pub has_loops: bool,
-    pub has_divergent_loops: bool,
+    /// Whether they update an accumulator from outside.
+    pub has_stores: bool,
     pub has_gathers: bool,
     pub has_gathers_in_loops: bool,
 }
@@ -56,17 +76,23 @@ pub struct Census {
 pub type Verdict<T = ()> = Result<T, &'static str>;
 
 pub(super) struct Analyser<'a> {
-    setting: Setting<'a>,
+    pub(super) setting: Setting<'a>,
     pub analysis: Analysis,
-    inside: FxHashSet<Var>,
+    pub(super) inside: FxHashSet<Var>,
+    pub(super) arrays: FxHashMap<Var, Inner>,
     /// The variables that some index is computed from. None if there are to be no segments.
     indexing: Option<FxHashSet<Var>>,
     /// Loads that count as contiguous, because they come from a packed copy.
     pub packed: FxHashSet<Var>,
-    has_changed: bool,
+    pub(super) has_changed: bool,
     /// How often the present statement runs, and whether only some lanes may be active.
     weight: u64,
-    is_divergent: bool,
+    pub(super) is_divergent: bool,
+    /// The sweep's index, if rows may be staged, and how many loops inside it are around the present statement.
+    pub(super) index: Option<Var>,
+    pub(super) loops: usize,
+    /// How many branches that lanes may disagree on are around the present statement.
+    pub(super) divergent_branches: usize,
 }
 
 fn indexing_variables(body: &Body) -> FxHashSet<Var> {
@@ -84,6 +110,11 @@ impl Analysis {
         atom.into().as_var().and_then(|var| self.variations.get(&var)).copied().unwrap_or(Uniform)
     }
 
+    /// Whether the lanes make any array.
+    pub fn has_arrays(&self) -> bool {
+        !self.private.is_empty() || !self.common.is_empty()
+    }
+
     pub fn is_clamped(&self, atom: Atom) -> bool {
         atom.as_var().is_some_and(|var| self.clamped.contains(&var))
     }
@@ -97,7 +128,22 @@ impl<'a> Analyser<'a> {
         analysis.variations.insert(lambda.params[0], Linear(1));
         analysis.early.extend(has_segments.then_some(lambda.params[0]));
         let (indexing, packed) = (has_segments.then(|| indexing_variables(&lambda.body)), FxHashSet::default());
-        Self { setting, analysis, inside, indexing, packed, has_changed: false, weight: 1, is_divergent: false }
+        let index = has_segments.then_some(lambda.params[0]);
+        let (arrays, has_changed, is_divergent, divergent_branches) = Default::default();
+        Self {
+            setting,
+            analysis,
+            inside,
+            arrays,
+            indexing,
+            packed,
+            has_changed,
+            index,
+            loops: 0,
+            weight: 1,
+            is_divergent,
+            divergent_branches,
+        }
     }
 
     pub fn make_varying(&mut self, vars: &[Var]) {
@@ -116,15 +162,15 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn of(&self, atom: impl Into<Atom>) -> Variation {
+    pub(super) fn of(&self, atom: impl Into<Atom>) -> Variation {
         self.analysis.of(atom)
     }
 
-    fn element(&self, atom: impl Into<Atom>) -> Scalar {
+    pub(super) fn element(&self, atom: impl Into<Atom>) -> Scalar {
         atom.into().ty(self.setting.types).element
     }
 
-    fn is_array(&self, atom: impl Into<Atom>) -> bool {
+    pub(super) fn is_array(&self, atom: impl Into<Atom>) -> bool {
         atom.into().ty(self.setting.types).rank > 0
     }
 
@@ -138,105 +184,138 @@ impl<'a> Analyser<'a> {
     }
 
     /// `vector` is for all lanes.
-    fn charge(&mut self, scalar: u64, vector: u64) {
-        let census = &mut self.analysis.census;
-        census.scalar_cost = census.scalar_cost.saturating_add(self.weight.saturating_mul(scalar * TYPICAL_LANES));
-        census.vector_cost = census.vector_cost.saturating_add(self.weight.saturating_mul(vector));
+    pub(super) fn charge(&mut self, scalar: u64, vector: u64) {
+        self.analysis.census.scalar_cost.fixed += (scalar * TYPICAL_LANES) as f64;
+        self.analysis.census.vector_cost.fixed += vector as f64;
     }
 
-    fn body(&mut self, body: &Body, weight: u64, is_divergent: bool) -> Verdict {
-        let around = (self.weight, self.is_divergent);
+    pub(super) fn charge_each(&mut self, times: &Estimate, scalar: f64, vector: f64) {
+        self.analysis.census.scalar_cost += times * (scalar * TYPICAL_LANES as f64);
+        self.analysis.census.vector_cost += times * vector;
+    }
+
+    /// Analyses code that runs about `weight` times, and gives what one run costs in scalars and in vectors.
+    fn part(
+        &mut self,
+        weight: u64,
+        is_divergent: bool,
+        analyse: impl FnOnce(&mut Self) -> Verdict,
+    ) -> Verdict<[Estimate; 2]> {
+        let swap_costs = |this: &mut Self, [scalar, vector]: [Estimate; 2]| {
+            let census = &mut this.analysis.census;
+            [std::mem::replace(&mut census.scalar_cost, scalar), std::mem::replace(&mut census.vector_cost, vector)]
+        };
+        let (around, before) = ((self.weight, self.is_divergent), swap_costs(self, Default::default()));
         (self.weight, self.is_divergent) = (self.weight.saturating_mul(weight).min(1 << 40), around.1 || is_divergent);
-        let verdict = body.statements.iter().try_for_each(|statement| self.statement(statement));
+        analyse(self)?;
         (self.weight, self.is_divergent) = around;
-        verdict
+        Ok(swap_costs(self, before))
+    }
+
+    fn statements(&mut self, body: &Body) -> Verdict {
+        body.statements.iter().try_for_each(|statement| self.statement(statement))
     }
 
     fn statement(&mut self, Statement { results, op, .. }: &Statement) -> Verdict {
         match op {
             Op::Scalar(op, operands) => self.scalar(results[0], *op, operands),
-            Op::Index { array, indices } => self.load(results[0], *array, indices)?,
-            Op::Update { array, indices, value } => {
-                let is_element = array.ty(self.setting.types).is_accumulator && !self.is_array(*value);
-                if !is_element || self.is_divergent || !self.is_contiguous(*array, indices) {
-                    return Err("it updates an array");
-                }
-                self.charge(1, 2);
-            }
+            Op::Index { array, indices } if !self.is_array(results[0]) => self.load(results[0], *array, indices),
             Op::Check { .. } => self.charge(1, 2),
-            Op::If { condition, then, otherwise } => {
-                let is_divergent = self.of(*condition) != Uniform;
-                // The side of a check that was made outside the loop hardly ever runs.
-                let is_rare = results.is_empty() && then.statements.is_empty() && !is_divergent;
-                let before = self.analysis.census.clone();
-                self.body(then, 1, is_divergent)?;
-                self.body(otherwise, u64::from(!is_rare), is_divergent)?;
-                if is_divergent {
-                    // One lane takes one side, but often guesses it wrong.
-                    let both = self.analysis.census.scalar_cost - before.scalar_cost;
-                    self.analysis.census.scalar_cost -= both / 2;
-                    self.charge(3, 4);
-                }
-                self.meet(results, [&then.results, &otherwise.results], is_divergent)?;
-            }
-            Op::For { bound, initial, body } => self.repeat(results, initial, body, Some(*bound), None)?,
-            Op::While { initial, condition, body } => self.repeat(results, initial, body, None, Some(condition))?,
-            Op::Sweep(sweep) if sweep.outputs.is_empty() && sweep.guard.is_none() => {
-                self.repeat(results, &sweep.initial, &sweep.body, Some(sweep.count), None)?;
-            }
-            Op::Stack(_) if self.setting.layout.storage(results[0]) == Storage::Table => {}
-            Op::Size { .. } | Op::Global { .. } | Op::Transpose(_) => {}
+            Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise])?,
+            Op::For { bound, .. } => self.repeat(results, op, Some(*bound), None)?,
+            Op::While { condition, .. } => self.repeat(results, op, None, Some(condition))?,
+            Op::Sweep(sweep) if sweep.guard.is_some() => return Err("a loop in it keeps only some of its iterations"),
+            Op::Sweep(sweep) => self.repeat(results, op, Some(sweep.count), None)?,
+            Op::Size { .. } | Op::Global { .. } => {}
             Op::Call(..) => return Err("it calls a function that is recursive or too large to inline"),
             Op::Foreign(_) => return Err("it calls a registered function"),
             Op::Trace(_) => return Err("it prints a trace"),
-            Op::Opaque(_) | Op::Tunable { .. } => return Err("it has an opaque value"),
-            _ => return Err("each iteration makes an array"),
+            _ => self.array(results[0], op)?,
         }
         Ok(())
     }
 
-    /// Variables that each get one of two values.
-    fn meet(&mut self, vars: &[Var], sides: [&[Atom]; 2], is_divergent: bool) -> Verdict {
-        for (at, &var) in vars.iter().enumerate() {
-            if self.is_array(var) && (is_divergent || !self.setting.types[var.0 as usize].is_accumulator) {
-                return Err("a branch or loop in it gives an array");
-            }
-            if !self.is_array(var) && (is_divergent || sides.iter().any(|side| self.of(side[at]) != Uniform)) {
+    fn branch(&mut self, results: &[Var], condition: Atom, sides: [&Body; 2]) -> Verdict {
+        let is_divergent = self.of(condition) != Uniform;
+        // The side of a check that was made outside the loop hardly ever runs.
+        let is_rare = results.is_empty() && sides[0].statements.is_empty() && !is_divergent;
+        self.divergent_branches += usize::from(is_divergent);
+        for (side, weight) in sides.into_iter().zip([1, u64::from(!is_rare)]) {
+            let [scalar, vector] = self.part(weight, is_divergent, |this| this.statements(side))?;
+            // One lane takes one side, and all lanes may need both.
+            self.analysis.census.scalar_cost += &scalar * (weight as f64 / 2.0);
+            self.analysis.census.vector_cost += &vector * (weight as f64 / if is_divergent { 1.0 } else { 2.0 });
+        }
+        self.divergent_branches -= usize::from(is_divergent);
+        if is_divergent {
+            // A lane alone often guesses its side wrong.
+            self.charge(3, 4);
+        }
+        self.enter_all(results, &sides[0].results)?;
+        self.meet(results, &sides[1].results, is_divergent)
+    }
+
+    fn enter_all(&mut self, vars: &[Var], values: &[Atom]) -> Verdict {
+        for (&var, &value) in vars.iter().zip(values) {
+            if self.is_array(var) {
+                self.enter(var, value)?;
+            } else if self.of(value) != Uniform {
                 self.set(var, Varying);
             }
         }
         Ok(())
     }
 
-    fn repeat(
-        &mut self,
-        results: &[Var],
-        initial: &[Atom],
-        body: &Lambda,
-        bound: Option<Atom>,
-        test: Option<&Lambda>,
-    ) -> Verdict {
-        let params = &body.params[usize::from(bound.is_some())..];
-        let trips = bound.and_then(Atom::as_integer).map_or(16, |it| it.clamp(1, 1 << 20) as u64);
+    /// Variables that may also get these values.
+    fn meet(&mut self, vars: &[Var], values: &[Atom], is_divergent: bool) -> Verdict {
+        for (&var, &value) in vars.iter().zip(values) {
+            if self.is_array(var) {
+                self.arrive(var, value, is_divergent)?;
+            } else if is_divergent || self.of(value) != Uniform {
+                self.set(var, Varying);
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, results: &[Var], op: &Op, bound: Option<Atom>, test: Option<&Lambda>) -> Verdict {
+        let (initial, params, body) = op.carried().expect("it is a loop");
+        let trips = bound.and_then(|bound| self.extent(bound)).unwrap_or(TYPICAL_TRIPS.into());
         let goes_on = bound.or(test.map(|test| test.body.results[0])).expect("a loop has a bound or a test");
         let snapshot =
             |this: &Self| params.iter().map(|&param| this.of(param)).chain([this.of(goes_on)]).collect::<Vec<_>>();
+        self.enter_all(params, initial)?;
         let (before, is_divergent) = (snapshot(self), self.of(goes_on) != Uniform);
         let gathers = std::mem::take(&mut self.analysis.census.has_gathers);
-        if let Some(test) = test {
-            params.iter().zip(&test.params).for_each(|(&param, &twin)| self.set(twin, self.of(param)));
-            self.body(&test.body, trips, is_divergent)?;
-        }
-        self.body(&body.body, trips, is_divergent)?;
-        self.meet(params, [initial, &body.body.results], is_divergent)?;
-        params.iter().zip(results).for_each(|(&param, &result)| self.set(result, self.of(param)));
+        self.loops += 1;
+        let [scalar, vector] = self.part(trips.at(TYPICAL_TRIPS).clamp(1.0, 1e6) as u64, is_divergent, |this| {
+            if let Some(test) = test {
+                this.enter_all(&test.params, &atoms(params))?;
+                this.statements(&test.body)?;
+            }
+            this.statements(body)?;
+            let step = if params.iter().any(|&param| this.element(param).is_float()) { LATENCY } else { 1 };
+            this.charge(step, step + u64::from(is_divergent) * (3 + params.len() as u64));
+            this.meet(params, &body.results, is_divergent)
+        })?;
+        self.loops -= 1;
+        self.enter_all(results, &atoms(params))?;
         self.has_changed |= snapshot(self) != before;
-        self.charge(trips, if is_divergent { trips * (3 + params.len() as u64) } else { trips });
+        let mut rival = None;
+        if let Op::Sweep(sweep) = op {
+            self.outputs(results, sweep)?;
+            rival = self.setting.rivals.get(&sweep.index());
+        }
         let census = &mut self.analysis.census;
+        census.scalar_cost += match rival {
+            Some(rival) => &rival.guessing(TYPICAL_TRIPS, |var| !self.inside.contains(&var)) * TYPICAL_LANES as f64,
+            None => &trips * &scalar,
+        };
+        census.vector_cost += &trips * &vector;
+        census.has_rivals |= rival.is_some();
         census.has_gathers_in_loops |= census.has_gathers;
         census.has_gathers |= gathers;
         census.has_loops = true;
-        census.has_divergent_loops |= is_divergent;
         Ok(())
     }
 
@@ -244,11 +323,29 @@ impl<'a> Analyser<'a> {
     fn along_row(&self, array: Atom, indices: &[Index]) -> Option<Atom> {
         let (last, others) = indices.split_last()?;
         let is_uniform = |index: &Index| index.as_at().is_some_and(|at| self.of(at) == Uniform);
-        last.as_at().filter(|_| others.iter().all(is_uniform) && !self.setting.layout.is_strided(array))
+        last.as_at()
+            .filter(|_| others.iter().all(is_uniform) && !self.setting.layout.is_strided(array) && !self.varies(array))
     }
 
-    fn is_contiguous(&self, array: Atom, indices: &[Index]) -> bool {
+    pub(super) fn is_contiguous(&self, array: Atom, indices: &[Index]) -> bool {
         self.along_row(array, indices).is_some_and(|at| self.of(at) == Linear(1))
+    }
+
+    /// How far apart the elements of the lanes are, if that is a constant.
+    fn stride(&self, array: Atom, indices: &[Index]) -> Option<usize> {
+        let step = |(axis, index): (usize, &Index)| match self.of(index.as_at()?) {
+            Uniform => Some(0),
+            Linear(step) => {
+                usize::try_from(step).ok()?.checked_mul(self.setting.layout.stride(array, axis, indices.len())?)
+            }
+            Varying => None,
+        };
+        indices
+            .iter()
+            .enumerate()
+            .map(step)
+            .sum::<Option<usize>>()
+            .filter(|_| !self.is_divergent && !self.varies(array))
     }
 
     fn is_clamp(&self, op: ScalarOp, operands: &[Atom], ty: Scalar) -> bool {
@@ -260,26 +357,27 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn load(&mut self, result: Var, array: Atom, indices: &[Index]) -> Verdict {
-        let mut is_uniform = true;
-        Op::Index { array, indices: indices.to_vec() }.operands(|&operand| is_uniform &= self.of(operand) == Uniform);
-        if is_uniform {
-            self.charge(1, 1);
-            return Ok(());
-        }
-        if self.is_array(result) {
-            return Err("each iteration takes a different part of an array");
+    fn load(&mut self, result: Var, array: Atom, indices: &[Index]) {
+        let is_one_place = indices.iter().filter_map(|it| it.as_at()).all(|at| self.of(at) == Uniform);
+        if is_one_place && !self.varies(array) {
+            return self.charge(1, 1);
         }
         self.set(result, Varying);
-        if self.is_contiguous(array, indices) || self.packed.contains(&result) {
+        if self.is_contiguous(array, indices)
+            || self.packed.contains(&result)
+            || is_one_place && self.is_plainly_private(array)
+        {
             self.charge(1, 1);
         } else if self.along_row(array, indices).is_some_and(|at| self.analysis.is_clamped(at)) {
             self.charge(1, 4);
+        } else if let Some(stride) = self.stride(array, indices).filter(|&it| is_short_row(self.element(array), it)) {
+            self.charge(1, 1 + stride as u64);
+        } else if self.stage(result, array, indices) {
+            self.charge(1, 1);
         } else {
-            self.charge(1, 2 * TYPICAL_LANES + 2);
+            self.charge(1, GATHER);
             self.analysis.census.has_gathers = true;
         }
-        Ok(())
     }
 
     fn scalar(&mut self, result: Var, op: ScalarOp, operands: &[Atom]) {
@@ -366,6 +464,11 @@ impl<'a> Analyser<'a> {
             _ => None,
         }
     }
+}
+
+/// Whether shuffles move rows of this length to and from lanes for less than one element at a time would cost.
+pub fn is_short_row(ty: Scalar, length: usize) -> bool {
+    !matches!(ty, Scalar::Bool | Scalar::F16) && (1..=if ty.size() == 8 { 4 } else { 8 }).contains(&length)
 }
 
 fn is_lane_by_lane(op: ScalarOp, ty: Scalar) -> bool {

@@ -20,28 +20,44 @@ type Verdict<T = ()> = Result<T, String>;
 
 /// The first fault in a program, with the function and the statements that it is in.
 pub fn verify(program: &Program) -> Result<(), String> {
+    let signatures = signatures(program)?;
+    (0..program.functions.len()).try_for_each(|id| verify_body(program, FunctionId(id), &signatures))?;
+    let check = |entry| verify_entry(entry, &signatures).map_err(|fault| format!("entry {:?}: {fault}", entry.name));
+    program.entries.iter().try_for_each(check)
+}
+
+/// As [`verify`], for one function.
+pub fn verify_function(program: &Program, id: FunctionId) -> Result<(), String> {
+    verify_body(program, id, &signatures(program)?)
+}
+
+fn place(program: &Program, id: usize, fault: &str) -> String {
+    format!("function @{id} {:?}: {fault}", program.functions[id].name)
+}
+
+fn signatures(program: &Program) -> Verdict<Vec<Signature>> {
     let mut signatures = Vec::new();
-    let place = |id: usize, fault: String| format!("function @{id} {:?}: {fault}", program.functions[id].name);
     for (id, function) in program.functions.iter().enumerate() {
-        signatures.push(Signature::of(function).map_err(|fault| place(id, fault))?);
+        signatures.push(Signature::of(function).map_err(|fault| place(program, id, &fault))?);
     }
     for (position, &id) in program.globals.iter().enumerate() {
         require(signature(&signatures, id)?.params.is_empty(), || format!("global {id} has parameters"))?;
         require(signatures[id.0].global.replace(position).is_none(), || format!("global {id} is listed twice"))?;
     }
-    for (id, function) in program.functions.iter().enumerate() {
-        let mut verifier = Verifier {
-            signatures: &signatures,
-            own: &signatures[id],
-            types: &function.types,
-            states: vec![State::Unbound; function.types.len()],
-            used_accumulators: Vec::new(),
-            depth: 0,
-        };
-        verifier.lambda(&function.lambda, &signatures[id].params).map_err(|fault| place(id, fault))?;
-    }
-    let check = |entry| verify_entry(entry, &signatures).map_err(|fault| format!("entry {:?}: {fault}", entry.name));
-    program.entries.iter().try_for_each(check)
+    Ok(signatures)
+}
+
+fn verify_body(program: &Program, FunctionId(id): FunctionId, signatures: &[Signature]) -> Verdict {
+    let function = &program.functions[id];
+    let mut verifier = Verifier {
+        signatures,
+        own: &signatures[id],
+        types: &function.types,
+        states: vec![State::Unbound; function.types.len()],
+        used_accumulators: Vec::new(),
+        depth: 0,
+    };
+    verifier.lambda(&function.lambda, &signatures[id].params).map(drop).map_err(|fault| place(program, id, &fault))
 }
 
 fn verify_entry(entry: &Entry, signatures: &[Signature]) -> Verdict {

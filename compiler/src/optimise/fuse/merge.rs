@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::Sharing;
+use crate::Backend;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Renaming, Statement, Sweep, Var, cost};
 use crate::optimise::Pass;
@@ -109,6 +110,10 @@ impl Merger<'_, '_> {
 
     fn go_together(&self, first: &Placed, last: &Placed) -> bool {
         let (Some(a), Some(b), results) = (first.sweep(), last.sweep(), &first.statement.results) else { return false };
+        // A sweep with no results is there for its checks, all of which must come before what follows it.
+        if results.is_empty() || last.statement.results.is_empty() {
+            return false;
+        }
         let rows = if a.guard.is_some() { results[results.len() - 1].into() } else { a.count };
         let is_small = || {
             results.len() + last.statement.results.len() <= MOST_RESULTS
@@ -130,7 +135,8 @@ impl Merger<'_, '_> {
         let is_ordered = |it: &Sweep| !it.folds.iter().all(Fold::is_unordered_reduction);
         let scans = |it: &Sweep| it.folds.iter().any(|fold| matches!(fold, Fold::Scan(_)));
         let has_no_threads = |it: &Sweep| scans(it) || it.folds.iter().any(|fold| fold.operator().is_none());
-        let slows_down = |it: &Sweep, other: &Sweep| self.pass.has_threads && has_no_threads(it) && !is_light(other);
+        let slows_down =
+            |it: &Sweep, other: &Sweep| self.pass.backend != Backend::C && has_no_threads(it) && !is_light(other);
         let keeps_tiles =
             !is_product(b) && (!is_product(a) || only_map_in(b).is_some_and(|it| !it.body.body.contains(&Op::is_loop)));
         let suits_guard = b.outputs.iter().all(|it| it.is_exact) && (b.outputs.is_empty() || is_light(b));

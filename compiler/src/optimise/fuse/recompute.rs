@@ -1,8 +1,11 @@
 //! Computing the elements of a cheap map where they are read, at whatever index, so that it needs no memory.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::{Sharing, written};
+use super::views::{self, Strided};
 use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Sweep, Type, Var, cost};
@@ -11,6 +14,8 @@ use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Sweep, Type,
 const MOST_COST: u64 = 24;
 /// The same where a loop reads it over and over.
 const MOST_REPEATED_COST: u64 = 4;
+/// Each place that reads through a copy gets code of its own.
+const MOST_PLACES: usize = 32;
 /// Past this many updates between a map and its last use, one is taken to be in the way.
 const MOST_WRITES: usize = 64;
 
@@ -24,17 +29,55 @@ pub struct CheapMap {
 }
 
 pub fn cheap_map(sweep: &Sweep, types: &[Type]) -> Option<CheapMap> {
+    cheap_but_for_checks(sweep, types).filter(|_| !sweep.body.body.contains(&is_check))
+}
+
+fn is_check(op: &Op) -> bool {
+    matches!(op, Op::Check { .. })
+}
+
+/// Makes a map or a branch give nothing, so that it stays for its checks, at any depth.
+fn keep_checks(code: &mut Code, op: &mut Op) {
+    if let Op::Sweep(sweep) = op {
+        sweep.outputs.clear();
+    }
+    op.scopes_mut(|_, body| {
+        body.results.clear();
+        for statement in std::mem::take(&mut body.statements) {
+            let has_checks = !statement.results.is_empty() && statement.op.contains(&is_check);
+            let copy = has_checks.then(|| only_checks(code, &statement));
+            body.statements.extend(copy.into_iter().chain([statement]));
+        }
+    });
+}
+
+fn only_checks(code: &mut Code, statement: &Statement) -> Statement {
+    let mut copy =
+        Body { statements: vec![Statement { results: Vec::new(), ..statement.clone() }], results: Vec::new() };
+    Renaming::default().refresh(code, &mut copy);
+    keep_checks(code, &mut copy.statements[0].op);
+    copy.statements.remove(0)
+}
+
+fn drop_checks(body: &mut Body) {
+    body.statements.retain(|statement| !statement.results.is_empty());
+    body.statements.iter_mut().for_each(|statement| statement.op.scopes_mut(|_, body| drop_checks(body)));
+}
+
+fn cheap_but_for_checks(sweep: &Sweep, types: &[Type]) -> Option<CheapMap> {
     if !sweep.is_plain_map() {
         return None;
     }
     let (mut own, mut inner) = (0, CheapMap { cost: 0, reads_memory: false, depth: 0 });
     let mut made = FxHashSet::default();
     for statement in &sweep.body.body.statements {
-        let is_simple = |op: &Op| matches!(op, Op::Scalar(..) | Op::Index { .. } | Op::Transpose(_) | Op::If { .. });
+        let is_simple = |op: &Op| {
+            is_check(op) || matches!(op, Op::Scalar(..) | Op::Index { .. } | Op::Transpose(_) | Op::If { .. })
+        };
         let is_scalar = statement.results.iter().all(|&var| types[var.0 as usize].rank == 0);
         match &statement.op {
             Op::Sweep(nested) => {
-                let CheapMap { cost, reads_memory, depth } = cheap_map(nested, types)?;
+                let CheapMap { cost, reads_memory, depth } = cheap_but_for_checks(nested, types)?;
                 let reads_memory = reads_memory || inner.reads_memory;
                 inner = CheapMap { cost: inner.cost + cost, reads_memory, depth: depth.max(inner.depth) };
             }
@@ -73,6 +116,9 @@ struct Census {
     makers: FxHashMap<Atom, Var>,
     uses: FxHashMap<Var, Uses>,
     writes: Vec<Atom>,
+    strided: Strided,
+    /// The count of each sweep, by its index.
+    counts: FxHashMap<Atom, Atom>,
 }
 
 impl Census {
@@ -85,7 +131,11 @@ impl Census {
     }
 
     fn count(&mut self, body: &Body, loops: usize) {
-        for Statement { results, op, .. } in &body.statements {
+        for statement @ Statement { results, op, .. } in &body.statements {
+            self.strided.note(statement);
+            if let Op::Sweep(sweep) = op {
+                self.counts.insert(sweep.index().into(), sweep.count);
+            }
             self.writes.extend(written(op));
             let writes = self.writes.len();
             match op {
@@ -99,7 +149,9 @@ impl Census {
                 _ => op.operands(|&operand| self.use_whole(operand)),
             }
             op.scopes(|_, body| self.count(body, loops + usize::from(op.is_loop())));
-            if matches!(op, Op::Sweep(sweep) if sweep.is_plain_map()) && !results.is_empty() {
+            if matches!(op, Op::Sweep(sweep) if sweep.is_plain_map()) && !results.is_empty()
+                || self.strided.is_copied_by(op)
+            {
                 self.makers.extend(results.iter().map(|&result| (result.into(), results[0])));
                 let writes = self.writes.len()..self.writes.len();
                 self.uses.insert(results[0], Uses { loops, writes, ..Uses::default() });
@@ -109,23 +161,40 @@ impl Census {
     }
 }
 
-/// The maps that are recomputed, by output, with the output's position.
+#[derive(Clone)]
+enum Producer {
+    /// With the position of the output.
+    Map(Rc<Lambda>, usize),
+    Copy(Op),
+}
+
+/// What makes each array that is recomputed.
 #[derive(Default)]
-struct Producers(FxHashMap<Atom, (std::rc::Rc<Lambda>, usize)>);
+struct Producers(FxHashMap<Atom, Producer>);
 
 impl Producers {
     fn add(&mut self, outputs: &[Var], sweep: &Sweep) {
-        let body = std::rc::Rc::new(sweep.body.clone());
-        self.0.extend(outputs.iter().enumerate().map(|(at, &output)| (output.into(), (body.clone(), at))));
+        let mut body = sweep.body.clone();
+        drop_checks(&mut body.body);
+        let body = Rc::new(body);
+        self.0.extend(outputs.iter().enumerate().map(|(at, &output)| (output.into(), Producer::Map(body.clone(), at))));
     }
 
     /// Emits what gives a part of an array. The maps nested in a producer are left behind, dead.
     fn part(&mut self, code: &mut Code, array: Atom, indices: &[Index]) -> Atom {
-        let Some(((lambda, output), Some(Index::At(at)))) = self.0.get(&array).cloned().map(|it| (it, indices.first()))
-        else {
-            let rank = code.ty(array).rank - indices.iter().filter_map(|it| it.as_at()).count();
-            let (ty, indices) = (Type::array(code.ty(array).element, rank), indices.to_vec());
-            return if indices.is_empty() { array } else { code.emit_one(Op::Index { array, indices }, ty) };
+        let (lambda, output, at) = match (self.0.get(&array).cloned(), indices.first()) {
+            (Some(Producer::Map(lambda, output)), Some(Index::At(at))) => (lambda, output, at),
+            (Some(Producer::Copy(op)), _) => {
+                let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
+                return views::element(code, &op, &position, &mut |code, array, position| {
+                    self.part(code, array, &Vec::from_iter(position.iter().copied().map(Index::At)))
+                });
+            }
+            _ => {
+                let rank = code.ty(array).rank - indices.iter().filter_map(|it| it.as_at()).count();
+                let (ty, indices) = (Type::array(code.ty(array).element, rank), indices.to_vec());
+                return if indices.is_empty() { array } else { code.emit_one(Op::Index { array, indices }, ty) };
+            }
         };
         let mut body = lambda.body.clone();
         Renaming::new(&lambda.params, &[*at]).refresh(code, &mut body);
@@ -139,37 +208,64 @@ impl Producers {
     }
 }
 
-/// Says whether it changed anything. The maps themselves are left for the removal of dead code.
-pub fn recompute(code: &mut Code, lambda: &mut Lambda, notes: &mut Notes) -> bool {
+/// Says whether it changed anything. The maps themselves are left for the removal of dead code. Only `with_checks` does
+/// it take a map that has some, and then leaves a loop that makes them.
+pub fn recompute(code: &mut Code, lambda: &mut Lambda, with_checks: bool, notes: &mut Notes) -> bool {
     let (mut census, sharing) = (Census::default(), Sharing::of(lambda, code.types()));
     census.count(&lambda.body, 0);
     let mut producers = Producers::default();
-    code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |code, Statement { results, op, span }| {
-        match &*op {
-            Op::Index { array, indices } if producers.0.contains_key(array) => {
-                return Some(vec![producers.part(code, *array, indices)]);
-            }
+    code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |code, statement| {
+        let Statement { results, op, span } = &*statement;
+        if let Op::Index { array, indices } = op {
+            return producers.0.contains_key(array).then(|| vec![producers.part(code, *array, indices)]);
+        }
+        let uses = census.uses.get(results.first()?).filter(|uses| !uses.is_used_whole)?;
+        let is_gain = match op {
             Op::Sweep(sweep) => {
-                let uses = census.uses.get(results.first()?).filter(|uses| !uses.is_used_whole)?;
-                cheap_map(sweep, code.types()).filter(|&map| is_worthwhile(map, uses))?;
-                let (writes, reads) = (&census.writes[uses.writes.clone()], op.free_variables());
-                if writes.len() <= MOST_WRITES && !writes.iter().any(|&it| sharing.is_among(it, &reads, code.types())) {
-                    producers.add(results, sweep);
-                    notes.add(*span, "fused: its elements are computed where they are read");
-                }
+                let map = if with_checks { cheap_but_for_checks } else { cheap_map }(sweep, code.types());
+                map.is_some_and(|map| is_worthwhile(map, uses))
             }
-            _ => {}
+            _ => saves_copy(op, code.ty(results[0]).rank, uses, &census.counts),
+        };
+        let (writes, reads) = (&census.writes[uses.writes.clone()], is_gain.then(|| op.free_variables())?);
+        if writes.len() <= MOST_WRITES && !writes.iter().any(|&it| sharing.is_among(it, &reads, code.types())) {
+            match op {
+                Op::Sweep(sweep) => producers.add(results, sweep),
+                _ => _ = producers.0.insert(results[0].into(), Producer::Copy(op.clone())),
+            }
+            if op.contains(&is_check) {
+                let checks = only_checks(code, statement);
+                code.push(checks);
+            }
+            notes.add(*span, "fused: its elements are computed where they are read");
         }
         None
     });
     !producers.0.is_empty()
 }
 
+impl Uses {
+    fn all_reach(&self, depth: usize) -> bool {
+        self.places.iter().all(|place| place.get(..depth).is_some_and(|it| it.iter().all(|it| it.as_at().is_some())))
+    }
+}
+
+/// A copy in a loop may cost far more than all reads of it, while reading through it costs little more than a read.
+fn saves_copy(op: &Op, rank: usize, uses: &Uses, counts: &FxHashMap<Atom, Atom>) -> bool {
+    let is_read_whole = |shape: &[Atom]| {
+        let count = |index: &Index| counts.get(&index.as_at()?);
+        uses.places.iter().any(|place| place.iter().map(count).eq(shape.iter().map(Some)))
+    };
+    let is_gain = match op {
+        Op::Reshape { shape, .. } if is_read_whole(shape) => false,
+        _ => uses.loops > 0 || !uses.is_repeated,
+    };
+    is_gain && uses.all_reach(rank) && uses.places.len() <= MOST_PLACES
+}
+
 fn is_worthwhile(map: CheapMap, uses: &Uses) -> bool {
-    let reaches_elements =
-        |place: &Vec<Index>| place.get(..map.depth).is_some_and(|it| it.iter().all(|it| it.as_at().is_some()));
     let may_repeat = !map.reads_memory && map.cost <= MOST_REPEATED_COST;
-    uses.places.iter().all(reaches_elements)
+    uses.all_reach(map.depth)
         && (may_repeat || !uses.is_repeated)
         && map.cost.max(1) * (uses.places.len() as u64).saturating_sub(1) <= MOST_COST
 }

@@ -1,13 +1,9 @@
 //! Operations on one array: their shapes, and reading an element from where it comes from.
 
+use super::small::MOST_CHOICES;
 use super::{Definition, Key, Simplifier};
 use crate::ir::code::range;
-use crate::ir::{Atom, Index, Op, ScalarOp, Type};
-
-/// An array of at most this many scalars is read by choosing among them, so that it needs no memory.
-const MOST_CHOICES: usize = 4;
-/// A flattened matrix of at most this many is read by row and column. It is often a window, which would be copied.
-const MOST_IN_WINDOW: i128 = 81;
+use crate::ir::{Atom, Index, Op, ScalarOp, Type, Var};
 
 impl Simplifier<'_> {
     /// Any operation that gives one array, but `Index`.
@@ -27,10 +23,7 @@ impl Simplifier<'_> {
                 (Definition::Transpose(array), shape)
             }
             Op::Reshape { array, ref shape } if *shape == self.shape(array) => return array,
-            Op::Reshape { array, ref shape } if shape.len() == 1 && self.is_small_matrix(array) => {
-                (Definition::Flattened(array), shape.clone())
-            }
-            Op::Reshape { ref shape, .. } => (Definition::Unknown, shape.clone()),
+            Op::Reshape { array, ref shape } => (Definition::Reshaped(array), shape.clone()),
             Op::Concat(first, second) => {
                 let mut shape = self.shape(first);
                 shape[0] = self.scalar(ScalarOp::Add, &[shape[0], self.shape(second)[0]]);
@@ -42,6 +35,9 @@ impl Simplifier<'_> {
             }
             _ => unreachable!("bulk operations are sweeps by now"),
         };
+        if let Some(stack) = self.in_scalars(&op, &shape) {
+            return stack;
+        }
         if let Op::Update { array, ref indices, value } = op {
             let result = self.emit(op.clone(), ty, definition, shape);
             if self.code.ty(value).rank == 0 && !self.code.ty(array).is_accumulator {
@@ -52,9 +48,28 @@ impl Simplifier<'_> {
         self.emit(op, ty, definition, shape)
     }
 
-    fn is_small_matrix(&self, array: Atom) -> bool {
-        let sizes: Option<Vec<i128>> = self.shape(array).into_iter().map(Atom::as_integer).collect();
-        matches!(sizes.as_deref(), Some(&[rows, columns]) if rows > 0 && (1..=MOST_IN_WINDOW).contains(&(rows * columns)))
+    /// Reshapes a dense parameter to the shape that it was checked to have, so that its strides are constants.
+    pub(super) fn show_constant_rows(&mut self, param: Var) {
+        let (ty, shape) = (self.code.ty(param), self.shape(param.into()));
+        if ty.rank > 1 && shape[ty.rank - 1].as_var().is_none() {
+            let op = Op::Reshape { array: param.into(), shape: shape.clone() };
+            let reshaped = self.emit(op, ty, Definition::Unknown, shape);
+            self.replace(&[param], &[reshaped]);
+        }
+    }
+
+    /// An element of a reshaped array, if finding it in the source costs little or saves a copy.
+    fn element_of_reshaped(&mut self, array: Atom, source: Atom, indices: &[Index]) -> Option<Atom> {
+        let position: Vec<Atom> = indices.iter().map(|it| it.as_at()).collect::<Option<_>>()?;
+        let (shape, sizes) = (self.shape(array), self.shape(source));
+        let is_constant = position.iter().chain(&shape[1..]).chain(&sizes[1..]).all(|it| it.as_var().is_none());
+        let is_unflattened = shape[1..].ends_with(&sizes[1..]);
+        let is_free = is_constant || is_unflattened || sizes[1..].iter().all(|&it| it == Atom::size(1));
+        if position.len() < shape.len() || !is_free || sizes.contains(&Atom::size(0)) {
+            return None;
+        }
+        let position = Index::reshaped(&position, &shape, &sizes, |op, operands| self.scalar(op, &operands));
+        Some(self.index(source, position.into_iter().map(Index::At).collect()))
     }
 
     pub(super) fn index(&mut self, array: Atom, mut indices: Vec<Index>) -> Atom {
@@ -86,16 +101,14 @@ impl Simplifier<'_> {
             Definition::Replicate(value) if is_part(value) => return None,
             Definition::Stack(rows) if self.code.ty(array).rank > 1 && rows.iter().any(is_part) => return None,
             Definition::Iota => first?,
-            &Definition::Flattened(matrix) => {
-                let operands = [first?, self.shape(matrix)[1]];
-                let position = [ScalarOp::Divide, ScalarOp::Modulo].map(|op| Index::At(self.scalar(op, &operands)));
-                self.index(matrix, position.into())
-            }
+            &Definition::Reshaped(source) => self.element_of_reshaped(array, source, indices)?,
             &Definition::Replicate(value) => first.map(|_| self.index(value, rest))?,
+            Definition::Stack(rows) if rows.len() == 1 && first.is_some() => self.index(rows[0], rest),
             Definition::Stack(rows) => match first?.as_integer() {
                 Some(at) => self.index(*rows.get(usize::try_from(at).ok()?)?, rest),
-                None if self.code.ty(array).rank == 1 && rows.len() <= MOST_CHOICES => {
-                    self.choose(first?, rows.clone())
+                None if self.is_worth_choosing(array, indices) => {
+                    let elements = rows.clone().into_iter().map(|row| self.index(row, rest.clone())).collect();
+                    self.choose(first?, elements)
                 }
                 None => return None,
             },
@@ -112,6 +125,17 @@ impl Simplifier<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether an element of a `Stack` is better chosen among its scalars than loaded.
+    fn is_worth_choosing(&self, array: Atom, indices: &[Index]) -> bool {
+        let shape = self.shape(array);
+        let choices = |(index, size): (&Index, &Atom)| index.as_at()?.as_var().map_or(Some(1), |_| size.as_integer());
+        let most = if self.is_table(array) { MOST_CHOICES / 2 } else { MOST_CHOICES };
+        let is_at_hand = shape.len() == 1 || self.small_shape(array).is_some();
+        is_at_hand
+            && indices.len() == shape.len()
+            && indices.iter().zip(&shape).map(choices).product::<Option<i128>>().is_some_and(|it| it <= most as i128)
     }
 
     fn choose(&mut self, at: Atom, elements: Vec<Atom>) -> Atom {

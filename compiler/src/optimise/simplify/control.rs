@@ -1,18 +1,22 @@
 //! Branches and loops: dropping, flattening or unrolling them, and the shapes of what they give.
 
+use rustc_hash::FxHashSet;
+
+use super::small::MOST_SCALARS;
 use super::{Definition, Goal, Simplifier};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Constant, Fold, Index, Lambda, Op, Output, Renaming, ScalarOp, Sweep, Type, Var, cost};
 
 /// Both sides of a branch are computed if together they cost no more than this.
 const MOST_SPECULATED: u64 = 12;
+/// A longer loop is written out only to keep an array in scalars.
 const MOST_UNROLLED_TRIPS: i128 = 5;
-const MOST_UNROLLED_STATEMENTS: usize = 300;
+const MOST_UNROLLED_STATEMENTS: usize = 400;
 
 /// A rebuilt body, with the shapes that its results are known to have inside it.
-struct Rebuilt {
-    body: Body,
-    shapes: Vec<Vec<Atom>>,
+pub struct Rebuilt {
+    pub body: Body,
+    pub shapes: Vec<Vec<Atom>>,
 }
 
 /// A statement whose results are all found elsewhere is dead. That must not happen to one that a check is in.
@@ -25,7 +29,11 @@ impl Simplifier<'_> {
         let mut shapes = Vec::new();
         let body = self.scope(|this| {
             begin(this);
-            let results = this.inline(body);
+            let mut results = this.inline(body);
+            // A small view of scalars would put them in memory only to be copied.
+            for result in &mut results {
+                *result = if this.is_in_scalars(*result) { this.gathered(*result) } else { *result };
+            }
             shapes = results.iter().map(|&result| this.shape(result)).collect();
             results
         });
@@ -41,8 +49,14 @@ impl Simplifier<'_> {
             let values = self.inline(if holds == 1 { then } else { otherwise });
             return self.replace(results, &values);
         }
-        let then = self.rebuild(then, |this| this.assume(condition, true));
-        let otherwise = self.rebuild(otherwise, |this| this.assume(condition, false));
+        let mut then = self.rebuild(then, |this| this.assume(condition, true));
+        let mut otherwise = self.rebuild(otherwise, |this| this.assume(condition, false));
+        let (results, splits) = self.split_results(results, [&mut then, &mut otherwise]);
+        self.emit_branch(&results, condition, then, otherwise);
+        splits.into_iter().for_each(|split| self.join(split));
+    }
+
+    fn emit_branch(&mut self, results: &[Var], condition: Atom, then: Rebuilt, otherwise: Rebuilt) {
         let are_scalars = results.iter().all(|&result| self.code.ty(result).rank == 0);
         let statements = || then.body.statements.iter().chain(&otherwise.body.statements);
         let is_cheap =
@@ -56,19 +70,23 @@ impl Simplifier<'_> {
         let is_safe = results.is_empty() || !may_fail(&then.body) && !may_fail(&otherwise.body);
         self.push(results, Op::If { condition, then: then.body, otherwise: otherwise.body });
         for (at, &result) in results.iter().enumerate() {
-            let common = |a: Atom, b: Atom| (a == b && self.is_in_scope(a)).then_some(a);
-            // A check inside may be all that keeps a size from being negative.
-            let is_size = |&size: &Atom| is_safe || self.is_natural(size);
-            let sizes: Vec<_> = then.shapes[at]
-                .iter()
-                .zip(&otherwise.shapes[at])
-                .map(|(&a, &b)| common(a, b).filter(is_size))
-                .collect();
-            match common(sides[0][at], sides[1][at]).filter(|_| is_safe && !self.code.ty(result).is_accumulator) {
+            let sizes = then.shapes[at].iter().zip(&otherwise.shapes[at]);
+            let sizes: Vec<_> = sizes.map(|(&a, &b)| self.either_size(condition, [a, b], is_safe)).collect();
+            let value = Some(sides[0][at]).filter(|&it| it == sides[1][at] && self.is_in_scope(it));
+            match value.filter(|_| is_safe && !self.code.ty(result).is_accumulator) {
                 Some(value) => self.replace(&[result], &[value]),
                 None => self.define_partly(result, Definition::Unknown, |axis| sizes[axis]),
             }
         }
+    }
+
+    /// The size that a branch gives, from outside it.
+    fn either_size(&mut self, condition: Atom, sizes: [Atom; 2], is_safe: bool) -> Option<Atom> {
+        // A check inside may be all that keeps a size from being negative.
+        if !sizes.iter().all(|&size| self.is_in_scope(size) && (is_safe || self.is_natural(size))) {
+            return None;
+        }
+        Some(self.scalar(ScalarOp::Select, &[condition, sizes[0], sizes[1]]))
     }
 
     /// Rebuilds a lambda that runs many times. It takes an index if there is a bound, and then the carried values.
@@ -107,27 +125,46 @@ impl Simplifier<'_> {
 
     /// Notes what a loop's body leaves as it was. Only values for which `may_go` holds are later dropped for that.
     fn find_steady(&mut self, params: &[Var], initial: &[Atom], next: &Body, shapes: &[Vec<Atom>], may_go: bool) {
+        // Each axis that may be steady: its size at first, in the body, and in the next iteration.
+        let mut axes = Vec::new();
         for (at, (&param, &first)) in params.iter().zip(initial).enumerate() {
             let is_kept = !self.code.ty(param).is_accumulator && [param.into(), first].contains(&next.results[at]);
             if self.lasting.steady.contains(&(param, None)) || is_kept && may_go && !may_fail(next) {
                 self.lasting.steady.insert((param, None));
                 continue;
             }
-            let (own, first) = (self.shape(param.into()), self.shape(first));
-            let is_steady = |&axis: &usize| [own[axis], first[axis]].contains(&shapes[at][axis]);
-            self.lasting.steady.extend((0..first.len()).filter(is_steady).map(|axis| (param, Some(axis))));
+            let sizes = self.shape(first).into_iter().zip(self.shape(param.into())).zip(&shapes[at]);
+            axes.extend(sizes.enumerate().map(|(axis, ((first, own), &next))| ((param, Some(axis)), first, own, next)));
+        }
+        // Arrays may change places, so all are taken to be steady until one needs another that isn't.
+        loop {
+            let (equal, count): (FxHashSet<_>, _) =
+                (axes.iter().map(|&(_, first, own, _)| (own, first)).collect(), axes.len());
+            axes.retain(|&(_, first, _, next)| next == first || equal.contains(&(next, first)));
+            if axes.len() == count {
+                return self.lasting.steady.extend(axes.into_iter().map(|(key, ..)| key));
+            }
         }
     }
 
-    fn define_results(&mut self, results: &[Var], params: &[Var], initial: &[Atom]) {
+    /// Adds a rebuilt loop and defines what it carries. If it is rebuilt once more instead, this says no.
+    fn emit_loop(&mut self, results: &[Var], op: Op, next_shapes: &[Vec<Atom>]) -> bool {
+        let small = self.small_carried(&op, next_shapes);
+        let Some(op) = self.with_scalars(results, op, &small) else { return false };
+        let (initial, params) = op.carried().map(|it| (it.0.to_vec(), it.1.to_vec())).expect("it is a loop");
+        self.push(results, op);
         (0..initial.len()).for_each(|at| self.define_carried(results[at], params[at], initial[at]));
+        true
     }
 
     /// The results of each iteration, if a loop is short and small enough to be written out.
     fn unroll(&mut self, bound: Atom, initial: &[Atom], lambda: &mut Lambda) -> Option<Vec<Vec<Atom>>> {
-        let trips = bound.as_integer().filter(|it| (1..=MOST_UNROLLED_TRIPS).contains(it))?;
+        let trips = bound.as_integer().filter(|it| (1..=MOST_SCALARS as i128).contains(it))?;
         lambda.body.remove_dead_code();
-        if lambda.body.size() * trips as usize > MOST_UNROLLED_STATEMENTS || lambda.body.contains(&Op::is_loop) {
+        let is_small = lambda.body.size() * trips as usize <= MOST_UNROLLED_STATEMENTS;
+        let is_gain =
+            || trips <= MOST_UNROLLED_TRIPS || self.indexes_scalars(&lambda.params[1..], initial, &lambda.body);
+        if trips > 1 && (!is_small || lambda.body.contains(&Op::is_loop) || !is_gain()) {
             return None;
         }
         let mut carried = initial.to_vec();
@@ -148,8 +185,7 @@ impl Simplifier<'_> {
             return self.replace(results, &iterations[iterations.len() - 1]);
         }
         self.find_steady(&params, &initial, &body.body, &shapes, true);
-        self.push(results, Op::For { bound, initial: initial.clone(), body });
-        self.define_results(results, &params, &initial);
+        self.emit_loop(results, Op::For { bound, initial, body }, &shapes);
     }
 
     pub(super) fn while_loop(&mut self, results: &[Var], initial: Vec<Atom>, mut condition: Lambda, mut body: Lambda) {
@@ -157,8 +193,7 @@ impl Simplifier<'_> {
         self.repeated(&mut condition, None, &initial, &params);
         let shapes = self.repeated(&mut body, None, &initial, &params);
         self.find_steady(&params, &initial, &body.body, &shapes, !may_fail(&condition.body));
-        self.push(results, Op::While { initial: initial.clone(), condition, body });
-        self.define_results(results, &params, &initial);
+        self.emit_loop(results, Op::While { initial, condition, body }, &shapes);
     }
 
     pub(super) fn sweep(&mut self, results: &[Var], mut sweep: Sweep) {
@@ -168,9 +203,19 @@ impl Simplifier<'_> {
         }
         let (count, initial, params) = (sweep.count, sweep.initial.clone(), sweep.carried().to_vec());
         sweep.guard.iter_mut().for_each(|guard| _ = self.repeated(guard, Some(count), &[], &[]));
-        let shapes = self.repeated(&mut sweep.body, Some(count), &initial, &params);
-        for (output, found) in sweep.outputs.iter_mut().zip(&shapes[initial.len()..]) {
-            self.make_exact(output, found, count);
+        let next_shapes = self.repeated(&mut sweep.body, Some(count), &initial, &params);
+        for (at, (output, found)) in (initial.len()..).zip(sweep.outputs.iter_mut().zip(&next_shapes[initial.len()..]))
+        {
+            if !output.is_exact && found.iter().all(|&size| self.is_in_scope(size)) {
+                self.make_exact(output, found, count);
+            } else if !output.is_exact && self.goal == Goal::Lowering && !output.row_shape.contains(&Atom::size(0)) {
+                let (body, expected) = (&mut sweep.body.body, output.row_shape.clone());
+                self.code.aside(&mut body.statements, |code| {
+                    let found = code.shape(body.results[at]);
+                    code.check_shape("the rows of an array must have one shape: ", &found, &expected);
+                });
+                self.make_exact(output, &expected, count);
+            }
         }
         let outputs = sweep.outputs_in(results);
         let is_regular = sweep.guard.is_none() && sweep.outputs.iter().all(|output| output.is_exact);
@@ -186,11 +231,12 @@ impl Simplifier<'_> {
             .iter_mut()
             .filter_map(Fold::operator_mut)
             .for_each(|it| _ = self.repeated(&mut it.combine, None, &[], &[]));
-        self.find_steady(&params, &initial, &sweep.body.body, &shapes, false);
+        self.find_steady(&params, &initial, &sweep.body.body, &next_shapes, false);
         let copied: Vec<Option<Atom>> = sweep.rows().iter().map(|&row| self.copied_array(&sweep, row)).collect();
         let (passed, shapes) = (sweep.guard.as_ref().map(|_| results[results.len() - 1]), sweep.outputs.clone());
-        self.push(results, Op::Sweep(Box::new(sweep)));
-        self.define_results(results, &params, &initial);
+        if !self.emit_loop(results, Op::Sweep(Box::new(sweep)), &next_shapes) {
+            return;
+        }
         if let Some(passed) = passed {
             self.define_unknown(passed);
             self.known_mut(passed).is_natural = true;
@@ -205,11 +251,8 @@ impl Simplifier<'_> {
         }
     }
 
-    /// If the rows' shape is `found` outside the loop, an output can be allocated before it.
+    /// With the rows' shape `found` outside the loop, an output can be allocated before it.
     fn make_exact(&mut self, output: &mut Output, found: &[Atom], count: Atom) {
-        if output.is_exact || !found.iter().all(|&size| self.is_in_scope(size)) {
-            return;
-        }
         let has_rows = self.scalar(ScalarOp::Less, &[Atom::size(0), count]);
         for (size, &found) in output.row_shape.iter_mut().zip(found) {
             let [with, without] = [found, *size].map(|it| self.scalar(ScalarOp::Max, &[it, Atom::size(0)]));

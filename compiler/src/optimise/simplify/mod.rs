@@ -6,8 +6,10 @@
 mod arrays;
 mod control;
 mod facts;
+mod linear;
 mod ranges;
 mod scalars;
+mod small;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -50,7 +52,7 @@ enum Definition {
     Replicate(Atom),
     Part(Atom, Vec<Index>),
     Transpose(Atom),
-    Flattened(Atom),
+    Reshaped(Atom),
     Stack(Vec<Atom>),
     /// A sweep's output, which is dense and shares memory with nothing.
     Output,
@@ -106,6 +108,7 @@ pub fn simplify(
     goal: Goal,
 ) -> bool {
     let (given, steady) = (lasting.given.clone(), lasting.steady.len());
+    let is_entry = !given.is_empty();
     let (known, computed, scopes, loops) = Default::default();
     let mut simplifier = Simplifier { code, lasting, constants, goal, known, computed, scopes, loops };
     lambda.body = simplifier.scope(|this| {
@@ -115,6 +118,9 @@ pub fn simplify(
                 Op::Check { condition, .. } => this.assume(condition, true),
                 _ => this.statement(statement),
             }
+        }
+        if goal == Goal::Lowering && is_entry {
+            lambda.params.iter().for_each(|&param| this.show_constant_rows(param));
         }
         this.inline(std::mem::take(&mut lambda.body))
     });

@@ -74,6 +74,9 @@ impl Simplifier<'_> {
             (Atom::FALSE, ..) => b,
             _ if a == b => a,
             (_, _, Atom::FALSE) => self.scalar(And, &[condition, a]),
+            _ if self.element(a).is_integer() && [a, b].map(Atom::as_integer) == [Some(1), Some(0)] => {
+                self.scalar_of(Convert, &[condition], self.element(a))
+            }
             (_, Atom::TRUE, _) => self.scalar(Or, &[condition, b]),
             (_, Atom::FALSE, _) | (_, _, Atom::TRUE) => {
                 let fails = self.scalar(Not, &[condition]);
@@ -155,10 +158,7 @@ impl Simplifier<'_> {
                 let (Add, operands) = self.origin(a)? else { return None };
                 self.scalar(Add, &[operands[0], number(operands[1].as_integer()? + value)])
             }
-            (Subtract, None) => {
-                let (Add, operands) = self.origin(a)? else { return None };
-                operands[1 - operands.iter().position(|&it| it == b)?]
-            }
+            (Add | Subtract, None) => self.cancelled(op, [a, b])?,
             (Divide, _) => self.scalar(ShiftRight, &[a, number(exponent?)]),
             (Modulo, _) => self.scalar(And, &[a, number((1 << exponent?) - 1)]),
             _ => return None,

@@ -35,7 +35,7 @@ pub struct Bundle {
 pub enum Code {
     Object(Box<SharedObject>),
     /// For the JIT.
-    Source(Recipe),
+    Source(Box<Recipe>),
 }
 
 impl Bundle {

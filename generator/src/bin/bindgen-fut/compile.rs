@@ -7,6 +7,7 @@ use bindgen_fut::{
     CApi, CompileOptions, Compiled, DispatchOptions, Language, Loaded, Recipe, SharedObject, SymbolFallback, Vendor,
     Warnings,
 };
+use bindgen_fut_compiler::watch::PASSES;
 use clap::{Args, ValueEnum};
 
 use crate::Result;
@@ -40,6 +41,9 @@ pub struct CompilerArgs {
     /// Say what was fused and chosen for each loop, and why one stayed scalar or on one thread
     #[arg(long, conflicts_with = "compiler")]
     explain: bool,
+    /// Print the compiler's intermediate code after this pass
+    #[arg(long, value_name = "PASS", conflicts_with_all = ["compiler", "explain"], value_parser = PASSES)]
+    print_ir: Option<String>,
     /// Leave every loop as it is written, with no fusion and no vectors
     #[arg(long, conflicts_with = "compiler", alias = "no-optimize")]
     no_optimise: bool,
@@ -77,7 +81,8 @@ impl CompilerArgs {
             safe: self.safe,
             entries: self.entry.clone(),
             unoptimised: self.no_optimise,
-            explain: self.explain,
+            explain: self.explain || self.print_ir.is_some(),
+            print_ir: self.print_ir.clone(),
             warnings,
             dispatch: DispatchOptions {
                 vendors: self.vendor.clone(),
@@ -116,13 +121,15 @@ impl CompilerArgs {
         let flags = flags.into_iter().filter(|&(_, is_set)| is_set).map(|(flag, _)| flag.to_owned());
         let c_api = self.c_api.and_then(|it| it.to_possible_value()).map(|it| format!("--c-api={}", it.get_name()));
         let entries = self.entry.iter().map(|name| format!("--entry={name}"));
+        let print_ir = self.print_ir.iter().map(|pass| format!("--print-ir={pass}"));
         let vendors = self.vendor.iter().map(|vendor| format!("--vendor={vendor}"));
         let fallbacks = self.fallback.iter().map(|fallback| format!("--fallback={fallback}"));
         let with_path = |(flag, path): (&str, &Option<PathBuf>)| {
             path.as_ref().map(|path| OsString::from_iter([flag.as_ref(), path.as_os_str()]))
         };
         let paths = [("--compiler=", &self.compiler), ("--symbols=", &self.symbols)].into_iter().filter_map(with_path);
-        flags.chain(c_api).chain(entries).chain(vendors).chain(fallbacks).map(OsString::from).chain(paths).collect()
+        let words = flags.chain(c_api).chain(entries).chain(print_ir).chain(vendors).chain(fallbacks);
+        words.map(OsString::from).chain(paths).collect()
     }
 }
 
@@ -161,7 +168,7 @@ impl Compile {
             }
             let (_, recipe) = self.compiler.load(&self.file)?;
             bindgen_fut::check_output(&output, recipe.texts.keys().chain([&self.file]))?;
-            return Bundle { role, code: Code::Source(recipe) }.write(&output);
+            return Bundle { role, code: Code::Source(recipe.into()) }.write(&output);
         };
         let compiled = Compiled::new(&self.file, backend, &self.compiler.options())?;
         show_warnings(compiled.warnings());

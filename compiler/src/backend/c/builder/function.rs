@@ -17,6 +17,7 @@ pub struct Signature {
     pub results: Vec<Kind>,
     pub target: usize,
     pub is_on_device: bool,
+    pub is_apart: bool,
 }
 
 #[derive(Default)]
@@ -61,7 +62,8 @@ impl Signature {
         let results = self.results.iter().enumerate().map(|(at, &it)| format!(", {}*out{at}", declarator(it)));
         let params = self.params.iter().enumerate().map(|(at, &it)| format!(", {}v{at}", declarator(it)));
         let (attribute, params) = (ATTRIBUTES[self.target], results.chain(params).collect::<String>());
-        format!("static {attribute}int {}(struct {context} *ctx{params})", self.name)
+        let apart = if self.is_apart { "FUT_OUT_OF_LINE " } else { "" };
+        format!("static {apart}{attribute}int {}(struct {context} *ctx{params})", self.name)
     }
 
     /// What goes before and after code that only some machines have.

@@ -158,8 +158,13 @@ impl CodeBuilder for CBuilder {
             results: results.to_vec(),
             target: 0,
             is_on_device: false,
+            is_apart: false,
         });
         Routine(self.routines.len() - 1)
+    }
+
+    fn keep_apart(&mut self, Routine(routine): Routine) {
+        self.routines[routine].is_apart = true;
     }
 
     fn begin_routine(&mut self, Routine(routine): Routine, target: usize) -> Vec<Value> {
@@ -196,7 +201,7 @@ impl CodeBuilder for CBuilder {
     }
 
     fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {
-        let arguments = self.read_all(&[shared, own, Value::size(own_cells), count, chunks, Value::size(grain)]);
+        let arguments = self.read_all(&[shared, own, Value::size(own_cells), count, chunks, grain]);
         self.fail_if(&format!("fut_run_chunks(ctx, {}, {})", self.name(routine), arguments.join(", ")));
     }
 
@@ -230,6 +235,7 @@ impl CodeBuilder for CBuilder {
         let (name, takes_context) = match builtin {
             Builtin::Times => ("fut_times", false),
             Builtin::Allocate => ("fut_allocate", true),
+            Builtin::Zeros => ("fut_zeros", true),
             Builtin::Shrink => ("fut_shrink", true),
             Builtin::Elements(_) => ("fut_elements", false),
             Builtin::Retain => ("fut_retain", false),
@@ -257,7 +263,7 @@ impl CodeBuilder for CBuilder {
         let call = format!("{name}({})", arguments.collect::<Vec<_>>().join(", "));
         let result = builtin.result().map_or(Value::Null, |kind| self.define(kind, &call));
         match builtin {
-            Builtin::Allocate => {
+            Builtin::Allocate | Builtin::Zeros => {
                 let block = self.read(result);
                 self.fail_if(&format!("!{block}"));
             }

@@ -47,6 +47,27 @@ impl CBuilder {
         self.routines[self.function.routine].target > 0
     }
 
+    /// The instruction for a conversion to another size that GCC would do in halves.
+    fn resizing_instruction(&self, from: Scalar, to: Scalar, lanes: usize) -> Option<String> {
+        use Scalar::{F32, F64, I32};
+        let letter = |ty: Scalar| ["b", "w", "d", "q"][ty.size().ilog2() as usize];
+        let (bytes, are_integers) = (from.size().max(to.size()) * lanes, from.is_integer() && to.is_integer());
+        Some(match (from, to) {
+            _ if bytes < 32 || !self.has_avx() => return None,
+            (F32, F64) => "vcvtps2pd".to_owned(),
+            (F64, F32) => "vcvtpd2ps".to_owned(),
+            (I32, F64) => "vcvtdq2pd".to_owned(),
+            (F64, I32) => "vcvttpd2dq".to_owned(),
+            _ if are_integers && from.size() < to.size() => {
+                format!("vpmov{}x{}{}", if from.is_signed() { "s" } else { "z" }, letter(from), letter(to))
+            }
+            _ if are_integers && from.size() > to.size() && self.routines[self.function.routine].target > 1 => {
+                format!("vpmov{}{}", letter(from), letter(to))
+            }
+            _ => return None,
+        })
+    }
+
     fn square_root(&mut self, vector: Value) -> Value {
         let (ty, lanes, operand) = (self.element(vector), self.lanes(vector), self.read(vector));
         let (kind, suffix) = (Kind::Vector(ty, lanes), if ty == Scalar::F32 { "ps" } else { "pd" });
@@ -89,13 +110,10 @@ impl VectorBuilder for CBuilder {
         })
     }
 
-    fn alternate(&mut self, vectors: [Value; 2]) -> [Value; 2] {
-        let (ty, lanes) = (self.element(vectors[0]), self.lanes(vectors[0]));
-        [0, 1].map(|first| {
-            let picks: Vec<String> = (first..2 * lanes).step_by(2).map(|lane| lane.to_string()).collect();
-            let (indices, vectors) = (self.type_name(ty.signed(), lanes), self.read_all(&vectors).join(", "));
-            self.define(Kind::Vector(ty, lanes), &format!("FUT_SHUFFLE({indices}, {vectors}, {})", picks.join(", ")))
-        })
+    fn shuffle(&mut self, vectors: [Value; 2], picks: &[usize]) -> Value {
+        let (ty, picks) = (self.element(vectors[0]), Vec::from_iter(picks.iter().map(usize::to_string)));
+        let (indices, vectors) = (self.type_name(ty.signed(), picks.len()), self.read_all(&vectors).join(", "));
+        self.define(Kind::Vector(ty, picks.len()), &format!("FUT_SHUFFLE({indices}, {vectors}, {})", picks.join(", ")))
     }
 
     fn join(&mut self, halves: [Value; 2]) -> Value {
@@ -135,6 +153,11 @@ impl VectorBuilder for CBuilder {
             return self.square_root(operands[0]);
         }
         let (from, lanes) = (self.element(operands[0]), self.lanes(operands[0]));
+        if let Some(instruction) = (op == Convert).then(|| self.resizing_instruction(from, ty, lanes)).flatten() {
+            let operand = self.read(operands[0]);
+            return self
+                .define_by(Kind::Vector(ty, lanes), |it| format!("FUT_AVX_CONVERT({instruction}, {it}, {operand})"));
+        }
         let (result, operands) = (vector_type(ty, lanes), self.read_all(operands));
         let (a, b) = (&operands[0], &operands[operands.len() - 1]);
         // Signed lanes must not overflow, and they shift their sign in.

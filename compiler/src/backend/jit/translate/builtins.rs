@@ -22,8 +22,9 @@ impl Translator<'_> {
         let in_context = [&[context], &arguments[..]].concat();
         match (builtin, &arguments[..]) {
             (Builtin::Times, &[a, b]) => self.times(a, b),
-            (Builtin::Allocate, _) => {
-                let block = self.ask("fut_allocate", &in_context, I64);
+            (Builtin::Allocate | Builtin::Zeros, _) => {
+                let name = if builtin == Builtin::Zeros { "fut_zeros" } else { "fut_allocate" };
+                let block = self.ask(name, &in_context, I64);
                 self.go_on_or_fail(block);
                 block
             }

@@ -236,7 +236,7 @@ impl Translator<'_> {
     pub(super) fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {
         let function = self.routine(routine);
         let mut arguments = vec![self.context, self.ins().func_addr(I64, function)];
-        arguments.extend(self.read_all(&[shared, own, Value::size(own_cells), count, chunks, Value::size(grain)]));
+        arguments.extend(self.read_all(&[shared, own, Value::size(own_cells), count, chunks, grain]));
         let status = self.ask("fut_run_chunks", &arguments, I32);
         self.check_status(status);
     }

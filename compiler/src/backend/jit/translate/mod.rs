@@ -337,7 +337,7 @@ impl<'t> Translator<'t> {
                 self.ins().extractlane(vector, lane as u8)
             }
             Expression::Half(vector, side) => self.pick([vector; 2], kind, |lane| side * kind.lanes() + lane),
-            Expression::Alternate(vectors, side) => self.pick(vectors, kind, |lane| 2 * lane + side),
+            Expression::Shuffle(vectors, ref picks) => self.pick(vectors, kind, |lane| picks[lane].into()),
             Expression::Join(halves) => self.pick(halves, kind, |lane| lane),
             Expression::Any(mask) => self.any(mask),
             Expression::Lanewise(op, ref operands) => self.lanewise(op, operands, kind.element()),

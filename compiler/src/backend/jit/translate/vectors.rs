@@ -60,7 +60,12 @@ impl Translator<'_> {
     pub(super) fn load_vector(&mut self, address: ir::Value, offset: i32, ty: Scalar, lanes: usize) -> ir::Value {
         let (register, bytes) = (register_of(scalar_type(ty)), ty.size() * lanes);
         if bytes == REGISTER_BYTES {
-            return self.ins().load(register, UNCHECKED, address, offset);
+            // Without AVX, Cranelift would make a load of floats the operand of a comparison that needs it aligned.
+            let lacks_avx =
+                || self.isa.isa_flags().iter().any(|it| it.name == "has_avx" && it.as_bool() == Some(false));
+            let as_loaded = if ty.is_float() && lacks_avx() { I8X16 } else { register };
+            let loaded = self.ins().load(as_loaded, UNCHECKED, address, offset);
+            return self.retyped(loaded, register);
         }
         let word = self.ins().load(integer_type(bytes), UNCHECKED, address, offset);
         self.in_first_lane(word, register)

@@ -1,11 +1,13 @@
 //! Branches and loops in a strip. If lanes disagree, all go along, and a mask says for which of them it counts.
 
-use super::strip::Strip;
+use super::private::Taken;
+use super::strip::{BothSides, Strip};
 use super::wide::Wide;
 use crate::backend::code::{Kind, LoopHint, Value};
-use crate::backend::lower::view::View;
+use crate::backend::lower::control::Junction;
+use crate::backend::ownership::Step;
 use crate::backend::schedule::Variation;
-use crate::ir::{Atom, Body, Lambda, Op, ScalarOp, Var, cost};
+use crate::ir::{Atom, Body, Constant, Lambda, Op, ScalarOp, Var, cost};
 use crate::scalar::Scalar;
 
 /// A side of a branch that costs less is computed even if no lane takes it.
@@ -16,15 +18,24 @@ const WORTH_SKIPPING: u64 = 30;
 pub enum Slot {
     Uniform(Value),
     Varying(Wide),
-    /// An accumulator is the same memory on every path.
-    Fixed(View),
+    /// An accumulator is the same memory on every path, and this is one of its versions.
+    Accumulator(Atom),
+    /// Any other array has a junction.
+    Array,
+}
+
+/// The values that a branch gives, or that a loop carries.
+struct Meeting {
+    slots: Vec<Slot>,
+    junctions: Vec<Junction>,
 }
 
 impl Strip<'_, '_, '_> {
     /// New slots for variables, with these values.
     pub fn slots(&mut self, vars: &[Var], values: &[Atom]) -> Vec<Slot> {
         let slot = |(&var, &value): (&Var, &Atom)| match self.analysis.of(var) {
-            _ if self.scalars.ty(var).rank > 0 => Slot::Fixed(self.scalars.view(value)),
+            _ if self.scalars.ty(var).is_accumulator => Slot::Accumulator(value),
+            _ if self.scalars.ty(var).rank > 0 => Slot::Array,
             Variation::Uniform => {
                 Slot::Uniform(self.scalars.code.variable(Kind::Scalar(self.element(var)), self.scalars.value(value)))
             }
@@ -41,7 +52,8 @@ impl Strip<'_, '_, '_> {
             match slot {
                 Slot::Uniform(value) => self.scalars.bind_scalar(var, *value),
                 Slot::Varying(wide) => _ = self.wides.insert(var, wide.clone()),
-                Slot::Fixed(view) => self.scalars.bind(var, view.clone()),
+                Slot::Accumulator(version) => self.bind_accumulator(var, *version),
+                Slot::Array => {}
             }
         }
     }
@@ -49,6 +61,10 @@ impl Strip<'_, '_, '_> {
     /// Gives the slots of variables their values all at once, in the lanes of `only` if there is one.
     pub fn fill(&mut self, vars: &[Var], slots: &[Slot], values: &[Atom], only: Option<&Wide>) {
         let values = self.slots(vars, values);
+        self.assign_slots(slots, values, only);
+    }
+
+    fn assign_slots(&mut self, slots: &[Slot], values: Vec<Slot>, only: Option<&Wide>) {
         for (slot, value) in slots.iter().zip(values) {
             match (slot, value) {
                 (Slot::Uniform(variable), Slot::Uniform(value)) => self.scalars.code.assign(*variable, value),
@@ -61,114 +77,180 @@ impl Strip<'_, '_, '_> {
         }
     }
 
-    pub fn branch(&mut self, results: &[Var], condition: Atom, sides: [&Body; 2]) {
-        let (scalars, arrays): (Vec<usize>, Vec<usize>) =
-            (0..results.len()).partition(|&at| self.scalars.ty(results[at]).rank == 0);
-        let vars: Vec<Var> = scalars.iter().map(|&at| results[at]).collect();
-        let slots = self.slots(&vars, &vars.iter().map(|&var| Atom::zero(self.element(var))).collect::<Vec<_>>());
-        let values = |side: &Body| scalars.iter().map(|&at| side.results[at]).collect::<Vec<_>>();
+    /// The variables that need junctions.
+    fn arrays(&self, vars: &[Var]) -> Vec<Var> {
+        vars.iter()
+            .copied()
+            .filter(|&var| self.scalars.ty(var).rank > 0 && !self.scalars.ty(var).is_accumulator)
+            .collect()
+    }
+
+    fn bind_meeting(&mut self, vars: &[Var], Meeting { slots, junctions }: &Meeting) {
+        self.bind_slots(vars, slots);
+        self.scalars.bind_junctions(&self.arrays(vars), junctions);
+    }
+
+    /// Ends a body whose first results go to `vars`.
+    fn leave(&mut self, vars: &[Var], meeting: &Meeting, body: &Body, exit: &Step, only: Option<&Wide>) {
+        // The next arrays may be views by the present scalars, and the next scalars may be sizes of the present arrays.
+        let scalars = self.slots(vars, &body.results);
+        let Taken { arrays, step } = self.take(&body.results[..vars.len()], exit);
+        let mut drops = [&step.drops[..], &exit.drops].concat();
+        if !arrays.is_empty() {
+            // A drop may empty the holder of a junction, and one that has to wait is of no junction here.
+            let is_now = |owner: &mut Var| self.both_sides.as_ref().is_none_or(|branch| branch.inside.contains(owner));
+            let now: Vec<Var> = drops.extract_if(.., is_now).collect();
+            self.scalars.arrive(&meeting.junctions, &arrays, &step, &now);
+        }
+        self.drop_all(&drops);
+        self.assign_slots(&meeting.slots, scalars, only);
+    }
+
+    pub fn branch(&mut self, results: &[Var], condition: Atom, sides: [&Body; 2], step: &Step) {
+        let blank = |(&var, &last): (&Var, &Atom)| {
+            if self.scalars.ty(var).rank > 0 { last } else { Atom::zero(self.element(var)) }
+        };
+        let blanks: Vec<Atom> = results.iter().zip(&sides[1].results).map(blank).collect();
+        let junctions = self.scalars.junctions_with_axes(&self.arrays(results), 1);
+        let meeting = Meeting { slots: self.slots(results, &blanks), junctions };
         if self.analysis.of(condition) == Variation::Uniform {
             self.scalars.code.begin_if(self.scalars.value(condition));
-            for (at, side) in sides.into_iter().enumerate() {
+            for (at, (side, plan)) in sides.into_iter().zip(&step.scopes).enumerate() {
                 if at > 0 {
                     self.scalars.code.begin_else();
                 }
-                self.statements(&side.statements);
-                self.fill(&vars, &slots, &values(side), None);
+                self.body(side, plan);
+                self.leave(results, &meeting, side, &plan.exit, None);
             }
             self.scalars.code.end_if();
-            arrays.iter().for_each(|&at| self.scalars.bind(results[at], self.scalars.view(sides[1].results[at])));
         } else {
-            let holds = self.wide(condition);
-            let masks = [holds.clone(), self.vectors().not(&holds)].map(|mask| self.active_among(mask));
-            for (at, (side, mask)) in sides.into_iter().zip(masks).enumerate() {
-                let is_pure = !side.contains(&|op| !matches!(op, Op::Scalar(..)));
-                let is_skipped = !is_pure || cost::of_body(side, self.scalars.types) >= WORTH_SKIPPING;
-                if is_skipped {
-                    let is_taken = self.vectors().any(&mask);
-                    self.scalars.code.begin_if(is_taken);
-                }
-                let around = self.active.replace(mask.clone());
-                self.statements(&side.statements);
-                self.active = around;
-                self.fill(&vars, &slots, &values(side), (at > 0).then_some(&mask));
-                if is_skipped {
-                    self.scalars.code.end_if();
-                }
+            self.divergent_branch(results, &meeting, condition, sides, step);
+        }
+        self.bind_meeting(results, &meeting);
+    }
+
+    fn divergent_branch(
+        &mut self,
+        results: &[Var],
+        meeting: &Meeting,
+        condition: Atom,
+        sides: [&Body; 2],
+        step: &Step,
+    ) {
+        let holds = self.wide(condition);
+        let masks = [holds.clone(), self.vectors().not(&holds)].map(|mask| self.active_among(mask));
+        let has_owners = self.analysis.has_arrays();
+        let inside = sides.iter().filter(|_| has_owners).flat_map(|side| side.bound_variables()).collect();
+        let outer = self.both_sides.replace(BothSides { inside, waiting: Vec::new() });
+        let around = (self.active.take(), std::mem::replace(&mut self.is_divergent, true));
+        for (at, ((side, plan), mask)) in sides.into_iter().zip(&step.scopes).zip(masks).enumerate() {
+            let is_pure = !side.contains(&|op| !matches!(op, Op::Scalar(..)));
+            let is_skipped = !is_pure || cost::of_body(side, self.scalars.types) >= WORTH_SKIPPING;
+            if is_skipped {
+                let is_taken = self.vectors().any(&mask);
+                self.scalars.code.begin_if(is_taken);
+            }
+            self.active = Some(mask.clone());
+            self.body(side, plan);
+            self.leave(results, meeting, side, &plan.exit, (at > 0).then_some(&mask));
+            if is_skipped {
+                self.scalars.code.end_if();
             }
         }
-        self.bind_slots(&vars, &slots);
+        (self.active, self.is_divergent) = around;
+        let waiting = std::mem::replace(&mut self.both_sides, outer).expect("it was set").waiting;
+        self.drop_all(&waiting);
     }
 
-    pub fn for_loop(&mut self, results: &[Var], bound: Atom, initial: &[Atom], Lambda { params, body }: &Lambda) {
-        let (carried, ty) = (&params[1..], self.element(bound));
-        let (slots, zero) = (self.slots(carried, initial), Kind::Scalar(ty).zero());
-        self.bind_slots(carried, &slots);
+    /// Binds the parameters of a loop to their first values.
+    fn carry(&mut self, params: &[Var], initial: &[Atom], step: &Step) -> Meeting {
+        let (owners, Taken { arrays, step }) = (self.arrays(params), self.take(initial, step));
+        let meeting =
+            Meeting { slots: self.slots(params, initial), junctions: self.scalars.junctions_with_axes(&owners, 1) };
+        self.scalars.begin_carrying(&meeting.junctions, &owners, &arrays, &step);
+        self.drop_all(&step.drops);
+        meeting
+    }
+
+    /// A `for` loop or a sweep.
+    pub fn for_loop(&mut self, results: &[Var], op: &Op, bound: Atom, counter: Var, step: &Step) {
+        let ((initial, params, body), plan) = (op.carried().expect("it is a loop"), &step.scopes[0]);
+        let (meeting, ty) = (self.carry(params, initial, step), self.element(bound));
+        let zero = Kind::Scalar(ty).zero();
         if self.analysis.of(bound) == Variation::Uniform {
+            let sweep = if let Op::Sweep(sweep) = op { Some(&**sweep) } else { None };
+            let outputs = sweep.map(|sweep| (sweep, self.begin_outputs(results, sweep)));
             let index = self.scalars.code.begin_for(zero, self.scalars.value(bound), 1, LoopHint::AsWritten);
-            self.scalars.bind_scalar(params[0], index);
-            self.statements(&body.statements);
-            self.fill(carried, &slots, &body.results, None);
-            self.scalars.code.end_loop();
+            self.scalars.bind_scalar(counter, index);
+            self.bind_meeting(params, &meeting);
+            let is_placed =
+                outputs.as_ref().map(|(sweep, views)| self.scalars.place_rows(sweep, index, |at| &views[at]));
+            self.body(body, plan);
+            outputs
+                .iter()
+                .zip(&is_placed)
+                .for_each(|((sweep, views), is_placed)| self.write_rows(sweep, views, is_placed, index));
+            self.leave(params, &meeting, body, &plan.exit, None);
         } else {
             let (index, bound) = (self.scalars.code.variable(Kind::Scalar(ty), zero), self.wide(bound));
-            self.scalars.bind_scalar(params[0], index);
+            self.scalars.bind_scalar(counter, index);
+            self.bind_meeting(params, &meeting);
             let test = |this: &mut Self| {
-                let index = this.wide(params[0].into());
+                let index = this.wide(counter.into());
                 this.vectors().compare(ScalarOp::Less, &index, &bound)
             };
-            self.divergent_loop(carried, &slots, body, test, |this| {
-                let one = Value::Constant(crate::ir::Constant::integer(ty, 1));
-                let next = this.scalars.code.scalar(ScalarOp::Add, &[index, one], ty);
-                this.scalars.code.assign(index, next);
+            self.divergent_loop(test, |this, active| {
+                this.body(body, plan);
+                this.leave(params, &meeting, body, &plan.exit, Some(active));
             });
+            let next = self.scalars.code.scalar(ScalarOp::Add, &[index, Value::Constant(Constant::integer(ty, 1))], ty);
+            self.scalars.code.assign(index, next);
         }
-        self.bind_slots(results, &slots);
+        self.scalars.code.end_loop();
+        self.bind_meeting(&results[..params.len()], &meeting);
     }
 
-    pub fn while_loop(&mut self, results: &[Var], initial: &[Atom], test: &Lambda, Lambda { params, body }: &Lambda) {
-        let (slots, goes_on) = (self.slots(params, initial), test.body.results[0]);
-        self.bind_slots(&test.params, &slots);
-        self.bind_slots(params, &slots);
+    pub fn while_loop(&mut self, results: &[Var], op: &Op, test: &Lambda, step: &Step) {
+        let ((initial, params, body), plan) = (op.carried().expect("it is a loop"), &step.scopes[1]);
+        let (meeting, goes_on) = (self.carry(params, initial, step), test.body.results[0]);
+        let run_test = |this: &mut Self| {
+            this.bind_meeting(&test.params, &meeting);
+            this.body(&test.body, &step.scopes[0]);
+            this.drop_all(&step.scopes[0].exit.drops);
+        };
+        let run_body = |this: &mut Self, only: Option<&Wide>| {
+            this.bind_meeting(params, &meeting);
+            this.body(body, plan);
+            this.leave(params, &meeting, body, &plan.exit, only);
+        };
         if self.analysis.of(goes_on) == Variation::Uniform {
             self.scalars.code.begin_while();
-            self.statements(&test.body.statements);
+            run_test(self);
             self.scalars.code.break_unless(self.scalars.value(goes_on));
-            self.statements(&body.statements);
-            self.fill(params, &slots, &body.results, None);
-            self.scalars.code.end_loop();
+            run_body(self, None);
         } else {
             let test = |this: &mut Self| {
-                this.statements(&test.body.statements);
+                run_test(this);
                 this.wide(goes_on)
             };
-            self.divergent_loop(params, &slots, body, test, |_| {});
+            self.divergent_loop(test, |this, active| run_body(this, Some(active)));
         }
-        self.bind_slots(results, &slots);
+        self.scalars.code.end_loop();
+        self.bind_meeting(&results[..params.len()], &meeting);
     }
 
-    /// A loop that goes on until `test` has failed in every lane.
-    fn divergent_loop(
-        &mut self,
-        params: &[Var],
-        slots: &[Slot],
-        body: &Body,
-        test: impl FnOnce(&mut Self) -> Wide,
-        step: impl FnOnce(&mut Self),
-    ) {
+    /// Begins a loop that goes on until `test` has failed in every lane, and lowers `body` for the others.
+    fn divergent_loop(&mut self, test: impl FnOnce(&mut Self) -> Wide, body: impl FnOnce(&mut Self, &Wide)) {
         let all = self.active.clone().unwrap_or_else(|| self.vectors().splat(Value::TRUE, Scalar::Bool));
         let running = self.vectors().variable(&all);
-        let around = self.active.replace(running.clone());
+        let around = (self.active.replace(running.clone()), std::mem::replace(&mut self.is_divergent, true));
         self.scalars.code.begin_while();
         let holds = test(self);
         let still = self.active_among(holds);
         self.vectors().assign(&running, &still);
         let goes_on = self.vectors().any(&still);
         self.scalars.code.break_unless(goes_on);
-        self.statements(&body.statements);
-        self.fill(params, slots, &body.results, Some(&still));
-        step(self);
-        self.scalars.code.end_loop();
-        self.active = around;
+        body(self, &still);
+        (self.active, self.is_divergent) = around;
     }
 }

@@ -4,41 +4,148 @@ use super::strip::Strip;
 use super::wide::Wide;
 use crate::backend::code::{Builtin, Kind, LoopHint, Value};
 use crate::backend::lower::view::{Source, View};
-use crate::backend::schedule::Variation;
+use crate::backend::schedule::{Variation, is_short_row};
 use crate::ir::{Atom, Index, ScalarOp, Var};
 use crate::scalar::Scalar;
 
 /// With more lanes than this, a gather is a loop.
 const MOST_UNROLLED_LANES: usize = 16;
 
+/// An array or an element, which may be another in each lane.
+#[derive(Clone)]
+pub struct Part {
+    /// If it is private, its last axis is for the lanes.
+    pub view: View,
+    pub is_private: bool,
+    pub shift: Shift,
+}
+
+/// How far a part is from its view in each lane.
+#[derive(Clone)]
+pub struct Shift {
+    /// Indices that differ between lanes, with their strides.
+    terms: Vec<(Atom, Value)>,
+    /// The offset of the first element of the whole, which exists if an element of the part does in any lane.
+    origin: Value,
+}
+
+impl Part {
+    pub fn whole(view: View, is_private: bool) -> Self {
+        Self { shift: Shift { terms: Vec::new(), origin: view.offset }, view, is_private }
+    }
+
+    pub fn dims(&self) -> &[Value] {
+        &self.view.dims[..self.view.rank() - usize::from(self.is_private)]
+    }
+
+    pub fn is_plainly_private(&self) -> bool {
+        self.is_private && self.shift.terms.is_empty()
+    }
+}
+
 impl Strip<'_, '_, '_> {
+    pub fn part_of(&self, array: Atom) -> Part {
+        let part = Part::whole(self.scalars.view(array), self.is_private(array));
+        Part { shift: self.shifts.get(&array).cloned().unwrap_or(part.shift), ..part }
+    }
+
+    pub fn bind_part(&mut self, var: Var, Part { view, shift, .. }: Part) {
+        self.scalars.bind(var, view);
+        self.shifts.extend((!shift.terms.is_empty()).then_some((var.into(), shift)));
+    }
+
+    pub fn select(&mut self, mut part: Part, indices: &[Index]) -> Part {
+        let mut indices = indices.to_vec();
+        for (Index::At(start) | Index::Range { start, .. }, &stride) in indices.iter_mut().zip(&part.view.strides) {
+            if self.analysis.of(*start) != Variation::Uniform {
+                part.shift.terms.push((std::mem::replace(start, Atom::size(0)), stride));
+            }
+        }
+        Part { view: self.scalars.part(part.view, &indices), ..part }
+    }
+
     pub fn load(&mut self, result: Var, array: Atom, indices: &[Index]) -> Wide {
-        let (view, is_written) = (self.scalars.view(array), array.ty(self.scalars.types).is_accumulator);
+        if self.analysis.staged_loads.contains(&result) {
+            let element = self.select(self.staged_row(array), &indices[1..]);
+            return self.read(&element);
+        }
+        let (whole, is_written) = (self.part_of(array), array.ty(self.scalars.types).is_accumulator);
         let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
         let (&last, others) = position.split_last().expect("an element has an index");
         let is_one_row = others.iter().all(|&at| self.analysis.of(at) == Variation::Uniform)
-            && view.strides[others.len()] == Value::ONE;
+            && !whole.is_private
+            && whole.shift.terms.is_empty()
+            && matches!(whole.view.source, Source::Memory(_))
+            && whole.view.strides[others.len()] == Value::ONE;
+        if is_one_row && self.analysis.of(last) == Variation::Linear(1) {
+            let (row, first) = (self.scalars.part(whole.view, &indices[..others.len()]), self.scalars.value(last));
+            if self.active.is_none() && !is_written && row.element.is_integer() {
+                self.in_memory.insert(result.into(), self.scalars.rows(&row, first, Value::size(self.format.lanes)));
+            }
+            return self.load_along(&row, first, is_written);
+        }
+        let element = self.select(whole.clone(), indices);
+        if is_one_row && self.analysis.is_clamped(last) {
+            let row = self.scalars.part(whole.view, &indices[..others.len()]);
+            return self.load_clamped(&element, &row, last);
+        }
+        self.read(&element)
+    }
+
+    /// The element of each lane.
+    pub fn read(&mut self, element: &Part) -> Wide {
+        let view = &element.view;
         match view.source {
             Source::Scalar(value) => self.vectors().splat(value, view.element),
-            Source::Counting => self.offsets(&view, &position),
-            Source::Memory(_) if is_one_row && self.analysis.of(last) == Variation::Linear(1) => {
-                let (row, first) = (self.scalars.part(view, &indices[..others.len()]), self.scalars.value(last));
-                if self.active.is_none() && !is_written && row.element.is_integer() {
-                    self.in_memory
-                        .insert(result.into(), self.scalars.rows(&row, first, Value::size(self.format.lanes)));
+            Source::Counting => self.offsets(element),
+            Source::Memory(address) if element.is_plainly_private() => {
+                self.vectors().load(address, view.offset, view.element)
+            }
+            Source::Memory(address) if element.shift.terms.is_empty() => {
+                let value = self.scalars.code.load(address, view.offset);
+                self.vectors().splat(value, view.element)
+            }
+            Source::Memory(address) => match self.short_stride(element) {
+                Some(stride) => {
+                    let first = self.offset_in_lane(element, Value::ZERO);
+                    self.vectors().load_strided(address, first, view.element, stride)
                 }
-                self.load_along(&row, first, is_written)
-            }
-            Source::Memory(_) if is_one_row && self.analysis.is_clamped(last) => {
-                let row = self.scalars.part(view.clone(), &indices[..others.len()]);
-                self.load_clamped(&view, &row, &position)
-            }
-            Source::Memory(_) => self.gather(&view, &position),
+                None => self.gather(element),
+            },
         }
     }
 
-    fn load_clamped(&mut self, array: &View, row: &View, position: &[Atom]) -> Wide {
-        let ([first, last], blank) = (self.ends[&position[position.len() - 1]], self.vectors().integer(row.element, 0));
+    /// How far apart the lanes' elements are, if all lanes have one and shuffles can pick them out.
+    fn short_stride(&self, Part { view, is_private, shift }: &Part) -> Option<usize> {
+        let step = |&(at, stride): &(Atom, Value)| match (self.analysis.of(at), stride) {
+            (Variation::Linear(step), Value::Constant(stride)) => Some(i128::from(step) * stride.to_integer()),
+            _ => None,
+        };
+        let stride = usize::try_from(shift.terms.iter().map(step).sum::<Option<i128>>()?).ok()?;
+        let is_open = !is_private && self.active.is_none() && self.format.lanes >= 4;
+        (is_open && is_short_row(view.element, stride)).then_some(stride)
+    }
+
+    /// Writes the element of each lane in a private array. An idle lane's array changes too, unless `is_masked`.
+    pub fn store_private(&mut self, element: &Part, value: &Wide, is_masked: bool) {
+        let mut value = value.clone();
+        if let Some(active) = self.active.clone().filter(|_| is_masked) {
+            let old = self.read(element);
+            value = self.vectors().select(&active, &value, &old);
+        }
+        if element.is_plainly_private() {
+            return self.vectors().store(element.view.base(), element.view.offset, &value);
+        }
+        let [offsets, values] = [self.offsets(element), value].map(|it| self.vectors().spill(&it));
+        let code = &mut *self.scalars.code;
+        let lane = code.begin_for(Value::ZERO, Value::size(self.format.lanes), 1, LoopHint::AsWritten);
+        let [offset, value] = [offsets, values].map(|address| code.load(address, lane));
+        code.store(element.view.base(), offset, value);
+        code.end_loop();
+    }
+
+    fn load_clamped(&mut self, element: &Part, row: &View, at: Atom) -> Wide {
+        let ([first, last], blank) = (self.ends[&at], self.vectors().integer(row.element, 0));
         let (result, unclamped) =
             (self.vectors().variable(&blank), self.scalars.add(first, Value::size(self.format.lanes - 1)));
         let tests =
@@ -48,7 +155,7 @@ impl Strip<'_, '_, '_> {
         let loaded = self.load_along(row, first, false);
         self.vectors().assign(&result, &loaded);
         self.scalars.code.begin_else();
-        let gathered = self.gather(array, position);
+        let gathered = self.gather(element);
         self.vectors().assign(&result, &gathered);
         self.scalars.code.end_if();
         result
@@ -71,28 +178,37 @@ impl Strip<'_, '_, '_> {
         self.vectors().load(window, Value::ZERO, ty)
     }
 
-    /// Those of the elements. An idle lane gets that of the array's first, which exists since an active lane's does.
-    fn offsets(&mut self, array: &View, position: &[Atom]) -> Wide {
-        let mut travel = self.vectors().integer(Scalar::I64, 0);
-        let none = travel.clone();
-        for (&at, &stride) in position.iter().zip(&array.strides) {
+    /// The offset of each lane's element. An idle lane gets that of the first in its whole array.
+    fn offsets(&mut self, Part { view, is_private, shift }: &Part) -> Wide {
+        let mut offsets = self.vectors().splat(view.offset, Scalar::I64);
+        for &(at, stride) in &shift.terms {
             let mut distance = self.wide(at);
             let mut vectors = self.vectors();
             if stride != Value::ONE {
                 let stride = vectors.splat(stride, Scalar::I64);
                 distance = vectors.binary(ScalarOp::Multiply, &distance, &stride);
             }
-            travel = vectors.binary(ScalarOp::Add, &travel, &distance);
+            offsets = vectors.binary(ScalarOp::Add, &offsets, &distance);
         }
         if let Some(active) = self.active.clone() {
-            travel = self.vectors().select(&active, &travel, &none);
+            let origin = self.vectors().splat(shift.origin, Scalar::I64);
+            offsets = self.vectors().select(&active, &offsets, &origin);
         }
-        let first = self.vectors().splat(array.offset, Scalar::I64);
-        self.vectors().binary(ScalarOp::Add, &first, &travel)
+        if *is_private {
+            let lanes = self.vectors().steps(Scalar::I64, 1);
+            offsets = self.vectors().binary(ScalarOp::Add, &offsets, &lanes);
+        }
+        offsets
     }
 
-    fn offset_in_lane(&mut self, array: &View, position: &[Atom], lane: Value) -> Value {
-        position.iter().zip(&array.strides).fold(array.offset, |offset, (&at, &stride)| {
+    /// The same for one lane, from scalars. A lane past the last iteration gets that one's.
+    fn offset_in_lane(&mut self, Part { view, is_private, shift }: &Part, mut lane: Value) -> Value {
+        if let Some(count) = self.count.filter(|_| lane != Value::ZERO) {
+            let last = self.scalars.arithmetic(ScalarOp::Subtract, count, Value::ONE);
+            lane = self.scalars.arithmetic(ScalarOp::Min, lane, last);
+        }
+        let first = self.scalars.add(view.offset, if *is_private { lane } else { Value::ZERO });
+        shift.terms.iter().fold(first, |offset, &(at, stride)| {
             let at = match self.in_memory.get(&at) {
                 Some(lanes) => {
                     let narrow = self.scalars.read_row(lanes, lane).value();
@@ -105,15 +221,16 @@ impl Strip<'_, '_, '_> {
         })
     }
 
-    fn gather(&mut self, array: &View, position: &[Atom]) -> Wide {
-        let (ty, lanes) = (array.element, self.format.lanes);
-        let is_at_hand = |at: &Atom| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
-        let is_at_hand = self.active.is_none() && position.iter().all(is_at_hand);
-        let offsets = (!is_at_hand).then(|| self.offsets(array, position)).map(|it| self.vectors().spill(&it));
+    fn gather(&mut self, part: &Part) -> Wide {
+        let (ty, lanes) = (part.view.element, self.format.lanes);
+        let is_at_hand =
+            |(at, _): &(Atom, _)| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
+        let is_at_hand = !self.is_divergent && part.shift.terms.iter().all(is_at_hand);
+        let offsets = (!is_at_hand).then(|| self.offsets(part)).map(|it| self.vectors().spill(&it));
         let element = |this: &mut Self, lane: Value| {
             let offset = offsets.map(|it| this.scalars.code.load(it, lane));
-            let offset = offset.unwrap_or_else(|| this.offset_in_lane(array, position, lane));
-            this.scalars.code.load(array.base(), offset)
+            let offset = offset.unwrap_or_else(|| this.offset_in_lane(part, lane));
+            this.scalars.code.load(part.view.base(), offset)
         };
         if lanes <= MOST_UNROLLED_LANES && ty != Scalar::Bool {
             let elements: Vec<Value> = (0..lanes).map(|lane| element(self, Value::size(lane))).collect();

@@ -3,7 +3,10 @@
 mod arithmetic;
 mod control;
 mod elementary;
+mod interleave;
 mod memory;
+mod private;
+mod scan;
 mod segments;
 mod strip;
 mod tiles;
@@ -14,9 +17,10 @@ use self::strip::{Segment, Strip};
 use self::wide::{Format, Vectors, Wide};
 use super::Lowering;
 use super::sweep::{Loop, State};
+use super::view::View;
 use crate::backend::code::{Kind, LoopHint, Value};
-use crate::backend::schedule::{Lanes, Style, Variation};
-use crate::ir::{Atom, Operator, ScalarOp, Var};
+use crate::backend::schedule::{Lanes, MOST_PRIVATE_BYTES, Stage, Style, Variation, is_late};
+use crate::ir::{Atom, Constant, Operator, ScalarOp, Var};
 use crate::scalar::Scalar;
 
 /// What all strips of one segment have in common.
@@ -27,6 +31,16 @@ struct Run<'r> {
     state: &'r State,
     segment: &'r Segment,
     start: Value,
+}
+
+/// The lanes of a strip that don't count.
+#[derive(Clone, Copy)]
+enum Edge {
+    None,
+    /// Those after so many have no iteration.
+    Idle(Value),
+    /// So many at the start have iterations that an earlier strip ran.
+    Repeats(Value),
 }
 
 /// A reduction with a total in each lane.
@@ -43,16 +57,41 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn in_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
-        if !lanes.yields_if_short {
+        if !lanes.may_yield || it.has_chosen_lanes {
             return self.in_segments(it, lanes, state, start, end);
         }
         let (_, wide) = lanes.counts(self.code.targets()[self.target]);
-        let is_short = self.test(ScalarOp::LessEqual, self.value(it.sweep.count), Value::size(wide / 2));
-        self.code.begin_if(is_short);
-        self.one_by_one(it, state, start, end, LoopHint::AsWritten);
-        self.code.begin_else();
-        self.in_segments(it, lanes, state, start, end);
+        let suits = self.suits_lanes(it, lanes, wide);
+        let (length, next) = (self.arithmetic(ScalarOp::Subtract, end, start), self.code.variable(Kind::I64, start));
+        let fills = self.test(ScalarOp::LessEqual, Value::size(wide), length);
+        let suits = self.test(ScalarOp::And, suits, fills);
+        self.code.begin_if(suits);
+        self.call_kernel(Loop { has_chosen_lanes: true, ..it }, state, false, [start, end]);
+        self.code.assign(next, end);
         self.code.end_if();
+        self.one_by_one(it, state, next, end, LoopHint::AsWritten);
+    }
+
+    /// Whether so many lanes cost less than one iteration after another, now that the sweep's sizes are known.
+    pub(super) fn suits_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, wide: usize) -> Value {
+        if !lanes.may_yield {
+            return Value::TRUE;
+        }
+        let (census, count) = (&lanes.analysis.census, self.value(it.sweep.count));
+        let (fills, with_idle) =
+            (self.test(ScalarOp::LessEqual, Value::size(wide), count), self.add(count, Value::size(wide - 1)));
+        let with_idle = self.arithmetic(ScalarOp::And, with_idle, Value::size(wide.wrapping_neg()));
+        let costs = [(&census.vector_cost, with_idle), (&census.scalar_cost, count)].map(|(each, count)| {
+            let factors = [self.estimate(each), self.code.scalar(ScalarOp::Convert, &[count], Scalar::F64)];
+            self.code.scalar(ScalarOp::Multiply, &factors, Scalar::F64)
+        });
+        let bytes =
+            [self.estimate(&census.private_bytes), Value::Constant(Constant::float(Scalar::F64, MOST_PRIVATE_BYTES))];
+        let [is_cheaper, fits] = [costs, bytes].map(|it| self.code.scalar(ScalarOp::LessEqual, &it, Scalar::Bool));
+        // Rows are staged ahead of any check on their index.
+        let has_rows = |&array: &Atom| self.test(ScalarOp::LessEqual, count, self.view(array).dims[0]);
+        let tests: Vec<Value> = lanes.analysis.staged.iter().map(has_rows).chain([is_cheaper, fits]).collect();
+        tests.into_iter().fold(fills, |all, one| self.test(ScalarOp::And, all, one))
     }
 
     fn in_segments(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
@@ -77,16 +116,19 @@ impl Lowering<'_, '_> {
             self.begin_while_below(next, end);
             let left = self.arithmetic(ScalarOp::Subtract, end, next);
             let count = self.arithmetic(ScalarOp::Min, left, Value::size(wide.lanes));
-            self.strip(run, wide, &totals, next, Some(count));
+            self.strip(run, wide, &totals, next, Edge::Idle(count));
             self.increase(next, count);
             self.code.end_loop();
             return self.finish(run, wide, &mut totals);
+        }
+        if run.lanes.style == Style::Overlapping {
+            return self.overlapping(run, wide, next, end);
         }
         if run.lanes.style == Style::Ordered {
             let limit = self.arithmetic(ScalarOp::Subtract, end, Value::size(wide.lanes - 1));
             self.begin_while_below(next, limit);
             let mut totals = self.totals(run, wide);
-            self.strip(run, wide, &totals, next, None);
+            self.strip(run, wide, &totals, next, Edge::None);
             self.finish(run, wide, &mut totals);
             self.increase(next, Value::size(wide.lanes));
             self.code.end_loop();
@@ -113,6 +155,26 @@ impl Lowering<'_, '_> {
         self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
     }
 
+    fn overlapping(&mut self, run: Run<'_>, format: Format, next: Value, end: Value) {
+        let last = self.arithmetic(ScalarOp::Subtract, end, Value::size(format.lanes));
+        let fills = self.test(ScalarOp::LessEqual, run.start, last);
+        self.code.begin_if(fills);
+        let mut totals = self.totals(run, format);
+        self.begin_while_below(next, end);
+        let first = self.arithmetic(ScalarOp::Min, next, last);
+        let repeated = self.arithmetic(ScalarOp::Subtract, next, first);
+        self.strip(run, format, &totals, first, Edge::Repeats(repeated));
+        self.increase(next, Value::size(format.lanes));
+        self.code.end_loop();
+        self.finish(run, format, &mut totals);
+        // Without segments, the choice of lanes has seen to it that they are filled.
+        if !run.it.has_chosen_lanes || !run.lanes.analysis.breaking.is_empty() {
+            self.code.begin_else();
+            self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
+        }
+        self.code.end_if();
+    }
+
     /// Goes on from the variable `next` while there are iterations for all lanes. If nothing is carried, the last strip
     /// overlaps the one before, and none is left over.
     fn whole_strips(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], next: Value, end: Value) {
@@ -121,7 +183,7 @@ impl Lowering<'_, '_> {
         let limit = if overlaps { end } else { self.add(last, Value::ONE) };
         self.begin_while_below(next, limit);
         let first = if overlaps { self.arithmetic(ScalarOp::Min, next, last) } else { next };
-        self.strip(run, format, totals, first, None);
+        self.strip(run, format, totals, first, Edge::None);
         self.increase(next, Value::size(format.lanes));
         self.code.end_loop();
     }
@@ -141,15 +203,12 @@ impl Lowering<'_, '_> {
     fn narrow(&mut self, run: Run<'_>, mut format: Format, totals: &mut [Totals<'_>], lanes: usize) -> Format {
         while format.lanes > lanes {
             let half = Format { lanes: format.lanes / 2, ..format };
-            for Totals { operator: Operator { combine, .. }, variables, .. } in &mut *totals {
+            for Totals { operator, variables, .. } in &mut *totals {
                 let split = if run.lanes.style == Style::Ordered { Vectors::alternate_lanes } else { Vectors::halves };
                 let mut vectors = Vectors { code: self.code, format };
                 let halves: Vec<[Wide; 2]> = variables.iter().map(|it| split(&mut vectors, it)).collect();
-                let mut strip = Strip::new(self, &run.lanes.analysis, half, None);
-                let operands = [0, 1].into_iter().flat_map(|side| halves.iter().map(move |it| it[side].clone()));
-                strip.wides.extend(combine.params.iter().copied().zip(operands));
-                strip.statements(&combine.body.statements);
-                *variables = combine.body.results.iter().map(|&result| strip.wide(result)).collect();
+                let [left, right] = [0, 1].map(|side| Vec::from_iter(halves.iter().map(|it| it[side].clone())));
+                *variables = Strip::new(self, &run.lanes.analysis, half, None).combine(operator, &left, &right);
             }
             format = half;
         }
@@ -169,28 +228,54 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn strip(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], first: Value, count: Option<Value>) {
+    fn strip(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], first: Value, edge: Edge) {
         let (sweep, distance) = (run.it.sweep, self.arithmetic(ScalarOp::Subtract, first, run.start));
         self.bind_scalar(sweep.index(), first);
         self.bind_junctions(sweep.carried(), &run.state.junctions);
-        let mut strip = Strip::new(self, &run.lanes.analysis, format, count);
+        let (references, plan) = (self.references.clone(), &run.it.plans[0]);
+        let mut strip = Strip::new(
+            self,
+            &run.lanes.analysis,
+            format,
+            if let Edge::Idle(count) = edge { Some(count) } else { None },
+        );
+        strip.repeated = if let Edge::Repeats(lanes) = edge { Some(lanes) } else { None };
         strip.segment = Segment { distance: Some(distance), ..run.segment.clone() };
         let slots = |totals: &Totals<'_>| totals.variables.iter().cloned().map(Slot::Varying).collect::<Vec<_>>();
         totals.iter().for_each(|it| strip.bind_slots(&sweep.carried()[it.own.clone()], &slots(it)));
-        let statements = || sweep.body.body.statements.iter().zip(&run.lanes.is_late);
-        strip.statements(statements().filter(|it| !it.1).map(|it| it.0));
+        let outputs: Vec<&View> = run.state.outputs.iter().map(|it| it.ready()).collect();
+        let (owners, staged) = (strip.begin_rows(sweep, &outputs), strip.stage_rows(sweep.index()));
+        let statements = |stages: &'static [Stage]| {
+            let all = sweep.body.body.statements.iter().zip(&plan.steps).zip(&run.lanes.stages);
+            all.filter(|it| stages.contains(it.1)).map(|it| it.0)
+        };
+        statements(&[Stage::Early]).for_each(|(statement, step)| strip.statement(statement, step));
+        if run.lanes.has_scans {
+            strip.begin_scans(sweep, run.lanes, run.state);
+            statements(&[Stage::Step, Stage::Scanned]).for_each(|(statement, step)| strip.statement(statement, step));
+        }
+        strip.scalars.drop_all(&staged);
         if run.lanes.has_late {
             strip.late(run, first);
         } else {
-            for (output, &row) in run.state.outputs.iter().zip(sweep.rows()) {
-                let (place, row) = (strip.scalars.row(output.ready(), first), strip.wide(row));
-                strip.store(&place, &row);
+            for (output, &row) in outputs.into_iter().zip(sweep.rows()) {
+                if output.rank() > 1 {
+                    strip.write_out(output, first, row);
+                } else {
+                    let (place, row) = (strip.scalars.row(output, first), strip.wide(row));
+                    strip.store(&place, &row);
+                }
             }
+            strip.drop_all(&[&owners[..], &plan.exit.drops].concat());
+        }
+        if run.lanes.has_scans {
+            strip.end_scans(sweep, run.state);
         }
         for it in totals {
-            let (own, active) = (it.own.clone(), strip.active.clone());
+            let (own, active) = (it.own.clone(), strip.fresh().or(strip.active.clone()));
             strip.fill(&sweep.carried()[own.clone()], &slots(it), &sweep.body.body.results[own], active.as_ref());
         }
+        self.references = references;
     }
 }
 
@@ -198,9 +283,16 @@ impl Strip<'_, '_, '_> {
     /// Runs the statements that need the iterations in order, and writes the outputs, for one lane after another.
     fn late(&mut self, Run { it: Loop { sweep, plans, .. }, lanes, state, .. }: Run<'_>, first: Value) {
         let body = &sweep.body.body;
-        let late = || body.statements.iter().zip(&plans[0].steps).zip(&lanes.is_late).filter(|it| *it.1).map(|it| it.0);
+        let late = || {
+            body.statements
+                .iter()
+                .zip(&plans[0].steps)
+                .zip(&lanes.stages)
+                .filter(|it| *it.1 == Stage::Late)
+                .map(|it| it.0)
+        };
         let ordered: Vec<usize> =
-            sweep.each_fold().filter(|it| !it.0.is_unordered_reduction()).flat_map(|it| it.1).collect();
+            sweep.each_fold().filter(|it| is_late(it.0, lanes.has_scans)).flat_map(|it| it.1).collect();
         let results = ordered.iter().map(|&at| &body.results[at]).chain(sweep.rows()).filter_map(|it| it.as_var());
         let mut used: Vec<Var> =
             late().flat_map(|(statement, _)| statement.op.free_variables()).chain(results).collect();
@@ -210,8 +302,8 @@ impl Strip<'_, '_, '_> {
         let spill = |&var: &Var| self.wides.get(&var).cloned().map(|wide| self.vectors().spill(&wide));
         let spilled: Vec<Option<Value>> = used.iter().map(spill).collect();
         let around = self.scalars.views.clone();
-        let count = self.count.expect("a body with late statements is masked");
-        let lane = self.scalars.code.begin_for(Value::ZERO, count, 1, LoopHint::AsWritten);
+        let (start, count) = (self.repeated.unwrap_or(Value::ZERO), self.count_or_all());
+        let lane = self.scalars.code.begin_for(start, count, 1, LoopHint::AsWritten);
         for (var, spilled) in used.into_iter().zip(spilled) {
             let value = match spilled {
                 Some(address) => self.scalars.code.load(address, lane),

@@ -1,17 +1,18 @@
 //! The statements of a sweep's body, for a *strip* of iterations side by side.
 //!
-//! A uniform value is lowered as any scalar is, and so is the first lane of a linear one. No array has an owner here,
-//! since none is made. At least one lane is always active, so what all lanes share is safe to compute.
+//! A uniform value is lowered as any scalar is, and so is the first lane of a linear one. At least one lane is always
+//! active, so what all lanes share is safe to compute.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memory::Shift;
 use super::wide::{Format, Vectors, Wide};
 use crate::backend::code::{Builtin, Fragment, Value};
 use crate::backend::lower::Lowering;
 use crate::backend::lower::view::View;
-use crate::backend::ownership::Step;
-use crate::backend::schedule::{Analysis, Variation, counted_loop};
-use crate::ir::{Atom, Constant, Op, Piece, ScalarOp, Statement, Var};
+use crate::backend::ownership::{Plan, Step};
+use crate::backend::schedule::{Analysis, Variation};
+use crate::ir::{Atom, Body, Constant, Op, Piece, ScalarOp, Statement, Var};
 use crate::scalar::Scalar;
 
 /// The values that the arithmetic which ends a segment has at its start.
@@ -34,8 +35,21 @@ pub struct Strip<'s, 'a, 'p> {
     pub in_memory: FxHashMap<Atom, View>,
     /// How many lanes have an iteration, unless all do.
     pub count: Option<Value>,
+    /// How many lanes at the start run an iteration for the second time, if any can.
+    pub repeated: Option<Value>,
     /// The lanes that the present statement is for, unless that is all.
     pub active: Option<Wide>,
+    /// Whether a branch or a loop may have left out some lanes that have an iteration.
+    pub is_divergent: bool,
+    pub shifts: FxHashMap<Atom, Shift>,
+    /// The innermost branch of which both sides run.
+    pub both_sides: Option<BothSides>,
+}
+
+/// The plan has an array dropped on each side of a branch, so one from outside it must wait for the end of both.
+pub struct BothSides {
+    pub inside: FxHashSet<Var>,
+    pub waiting: Vec<Var>,
 }
 
 impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
@@ -46,8 +60,35 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
         count: Option<Value>,
     ) -> Self {
         let active = count.map(|count| Vectors { code: scalars.code, format }.first_lanes(count));
-        let (segment, wides, ends, in_memory) = Default::default();
-        Self { scalars, analysis, format, segment, wides, ends, in_memory, count, active }
+        let (segment, wides, ends, in_memory, is_divergent, shifts, both_sides) = Default::default();
+        Self {
+            scalars,
+            analysis,
+            format,
+            segment,
+            wides,
+            ends,
+            in_memory,
+            count,
+            repeated: None,
+            active,
+            is_divergent,
+            shifts,
+            both_sides,
+        }
+    }
+
+    /// The lanes that run their iteration for the first time, unless all do.
+    pub fn fresh(&mut self) -> Option<Wide> {
+        let (repeated, ty) = (self.repeated?, self.format.mask);
+        let repeated = self.scalars.code.scalar(ScalarOp::Convert, &[repeated], ty);
+        let mut vectors = self.vectors();
+        let (first, numbers) = (vectors.splat(repeated, ty), vectors.steps(ty, 1));
+        Some(vectors.compare(ScalarOp::LessEqual, &first, &numbers))
+    }
+
+    pub fn count_or_all(&self) -> Value {
+        self.count.unwrap_or(Value::size(self.format.lanes))
     }
 
     pub fn vectors(&mut self) -> Vectors<'_> {
@@ -84,11 +125,29 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
         self.active.clone().map_or(mask.clone(), |active| self.vectors().binary(ScalarOp::And, &active, &mask))
     }
 
+    /// Lowers statements in which no array has an owner.
     pub fn statements<'b>(&mut self, statements: impl IntoIterator<Item = &'b Statement>) {
-        statements.into_iter().for_each(|statement| self.statement(statement));
+        statements.into_iter().for_each(|statement| self.statement(statement, &Step::without_owners(&statement.op)));
     }
 
-    pub fn statement(&mut self, statement @ Statement { results, op, span }: &Statement) {
+    /// Lowers all of a body but its exit.
+    pub fn body(&mut self, body: &Body, plan: &Plan) {
+        self.drop_all(&plan.unused);
+        body.statements.iter().zip(&plan.steps).for_each(|(statement, step)| self.statement(statement, step));
+    }
+
+    /// Only an array that the strip made has a reference that is the strip's to drop.
+    pub fn drop_all(&mut self, owners: &[Var]) {
+        for &owner in owners.iter().filter(|it| self.analysis.private.contains(it) || self.analysis.common.contains(it))
+        {
+            match &mut self.both_sides {
+                Some(branch) if !branch.inside.contains(&owner) => branch.waiting.push(owner),
+                _ => self.scalars.drop_all(&[owner]),
+            }
+        }
+    }
+
+    pub fn statement(&mut self, statement @ Statement { results, op, span }: &Statement, step: &Step) {
         let around = self.scalars.span.replace(*span);
         let is_varying = results.first().is_some_and(|&result| self.analysis.of(result) == Variation::Varying);
         match op {
@@ -102,20 +161,17 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
                 let loaded = self.load(results[0], *array, indices);
                 self.wides.insert(results[0], loaded);
             }
-            Op::Update { array, indices, value } => {
-                let (array, value) = (self.scalars.view(*array), self.wide(*value));
-                let first = self.scalars.part(array.clone(), indices);
-                self.store(&first, &value);
-                self.scalars.bind(results[0], array);
-            }
             Op::Check { condition, message } => self.check(*condition, message),
-            Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise]),
-            Op::While { initial, condition, body } => self.while_loop(results, initial, condition, body),
-            _ => match counted_loop(op) {
-                Some((bound, initial, body)) => self.for_loop(results, bound, initial, body),
-                None => self.scalars.statement(statement, &Step::default()),
-            },
+            Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise], step),
+            Op::While { condition, .. } => self.while_loop(results, op, condition, step),
+            Op::For { bound, body, .. } => self.for_loop(results, op, *bound, body.params[0], step),
+            Op::Sweep(sweep) => self.for_loop(results, op, sweep.count, sweep.index(), step),
+            _ if matches!(op, Op::Global { .. }) || self.scalars.ty(results[0]).rank == 0 => {
+                self.scalars.statement(statement, step);
+            }
+            _ => self.array(results[0], op, step),
         }
+        self.drop_all(&step.drops);
         self.scalars.span = around;
     }
 

@@ -136,7 +136,7 @@ impl Strip<'_, '_, '_> {
         let step = self.begin_steps(nest);
         self.scalars.bind_scalar(nest.step.params[0], step);
         for (load, panel) in nest.packed().zip(panels) {
-            self.statement(load);
+            self.statements([load]);
             let (place, loaded) = (self.scalars.row(panel, step), self.wide(load.results[0].into()));
             self.vectors().store(place.base(), place.offset, &loaded);
         }

@@ -9,6 +9,8 @@ use crate::scalar::Scalar;
 pub struct Wide {
     pub ty: Scalar,
     pub registers: Vec<Value>,
+    /// A mask as wide as what was compared, which spares resizing it twice.
+    as_compared: Option<Box<Wide>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +28,13 @@ pub struct Vectors<'c> {
 }
 
 impl Wide {
+    pub fn new(ty: Scalar, registers: Vec<Value>) -> Self {
+        Self { ty, registers, as_compared: None }
+    }
+
     /// The same lanes as another type that is kept in the same way.
     pub fn retyped(&self, ty: Scalar) -> Self {
-        Self { ty, registers: self.registers.clone() }
+        Self::new(ty, self.registers.clone())
     }
 }
 
@@ -38,12 +44,12 @@ impl Vectors<'_> {
         if ty == Scalar::Bool { self.format.mask } else { ty }
     }
 
-    fn per_register(&self, ty: Scalar) -> usize {
+    pub fn per_register(&self, ty: Scalar) -> usize {
         self.format.lanes.min(self.format.register_bytes / self.stored(ty).size())
     }
 
-    fn each_register(&mut self, ty: Scalar, mut make: impl FnMut(&mut Self, usize) -> Value) -> Wide {
-        Wide { ty, registers: (0..self.format.lanes / self.per_register(ty)).map(|at| make(self, at)).collect() }
+    pub fn each_register(&mut self, ty: Scalar, mut make: impl FnMut(&mut Self, usize) -> Value) -> Wide {
+        Wide::new(ty, (0..self.format.lanes / self.per_register(ty)).map(|at| make(self, at)).collect())
     }
 
     pub fn splat(&mut self, mut value: Value, ty: Scalar) -> Wide {
@@ -105,15 +111,19 @@ impl Vectors<'_> {
             [only] => self.code.halves(only).map(|half| vec![half]),
             ref all => [&all[..all.len() / 2], &all[all.len() / 2..]].map(<[Value]>::to_vec),
         };
-        parts.map(|registers| Wide { ty: wide.ty, registers })
+        parts.map(|registers| Wide::new(wide.ty, registers))
     }
 
     /// The even and the odd lanes, each in a format of half as many.
     pub fn alternate_lanes(&mut self, wide: &Wide) -> [Wide; 2] {
         let registers =
             if let [only] = wide.registers[..] { self.code.halves(only).into() } else { wide.registers.clone() };
-        let pairs: Vec<[Value; 2]> = registers.chunks(2).map(|pair| self.code.alternate([pair[0], pair[1]])).collect();
-        [0, 1].map(|side| Wide { ty: wide.ty, registers: pairs.iter().map(|pair| pair[side]).collect() })
+        let lanes = self.format.lanes / registers.len();
+        [0, 1].map(|side| {
+            let picks: Vec<usize> = (side..2 * lanes).step_by(2).collect();
+            let registers = registers.chunks(2).map(|pair| self.code.shuffle([pair[0], pair[1]], &picks)).collect();
+            Wide::new(wide.ty, registers)
+        })
     }
 
     /// What the builder does to one register, for operands and a result that have one size.
@@ -126,11 +136,24 @@ impl Vectors<'_> {
 
     /// The same for a result of the operands' type.
     pub fn binary(&mut self, op: ScalarOp, a: &Wide, b: &Wide) -> Wide {
-        self.direct(op, &[a, b], a.ty)
+        match (&a.as_compared, &b.as_compared) {
+            (Some(a), Some(b)) if a.ty == b.ty => {
+                let own = self.binary(op, a, b);
+                self.mask_of(own)
+            }
+            _ => self.direct(op, &[a, b], a.ty),
+        }
+    }
+
+    fn mask_of(&mut self, own: Wide) -> Wide {
+        let registers = self.resize(&own, self.format.mask).registers;
+        Wide { ty: Scalar::Bool, registers, as_compared: Some(own.into()) }
     }
 
     pub fn not(&mut self, wide: &Wide) -> Wide {
-        self.direct(ScalarOp::Not, &[wide], wide.ty)
+        let Some(own) = &wide.as_compared else { return self.direct(ScalarOp::Not, &[wide], wide.ty) };
+        let own = self.not(own);
+        self.mask_of(own)
     }
 
     pub fn reinterpret(&mut self, wide: &Wide, ty: Scalar) -> Wide {
@@ -148,7 +171,7 @@ impl Vectors<'_> {
         if after > before {
             registers = registers.chunks(2).map(|pair| self.code.join([pair[0], pair[1]])).collect();
         }
-        Wide { ty, registers }
+        Wide::new(ty, registers)
     }
 
     /// From one integer type to another.
@@ -164,13 +187,18 @@ impl Vectors<'_> {
 
     /// A mask as signed integers of the size of `ty`.
     pub fn mask_for(&mut self, mask: &Wide, ty: Scalar) -> Wide {
-        self.resize(&mask.retyped(self.format.mask), self.stored(ty).signed())
+        let (wanted, usual) = (self.stored(ty).signed(), mask.retyped(self.format.mask));
+        let distance = |it: &&Wide| it.ty.size().ilog2().abs_diff(wanted.size().ilog2());
+        self.resize(
+            mask.as_compared.as_deref().into_iter().chain([&usual]).min_by_key(distance).unwrap_or(&usual),
+            wanted,
+        )
     }
 
     /// The operands are numbers.
     pub fn compare(&mut self, op: ScalarOp, a: &Wide, b: &Wide) -> Wide {
         let own = self.direct(op, &[a, b], a.ty.signed());
-        self.resize(&own, self.format.mask).retyped(Scalar::Bool)
+        self.mask_of(own)
     }
 
     pub fn select(&mut self, mask: &Wide, a: &Wide, b: &Wide) -> Wide {
@@ -185,7 +213,9 @@ impl Vectors<'_> {
     }
 
     pub fn any(&mut self, mask: &Wide) -> Value {
-        let either = |a, b| self.code.lanewise(ScalarOp::Or, &[a, b], self.format.mask);
+        let mask = mask.as_compared.as_deref().unwrap_or(mask);
+        let ty = self.stored(mask.ty);
+        let either = |a, b| self.code.lanewise(ScalarOp::Or, &[a, b], ty);
         let all = mask.registers.iter().copied().reduce(either).expect("a value has a register");
         self.code.any(all)
     }
