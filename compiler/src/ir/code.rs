@@ -28,6 +28,11 @@ pub fn atoms(vars: &[Var]) -> Vec<Atom> {
     vars.iter().map(|&var| var.into()).collect()
 }
 
+/// The indices of one position.
+pub fn places(position: &[Atom]) -> Vec<Index> {
+    position.iter().copied().map(Index::At).collect()
+}
+
 pub fn range(start: Atom, count: Atom) -> Index {
     Index::Range { start, count, stride: Atom::size(1) }
 }

@@ -16,7 +16,7 @@ const LEAST_COST: u64 = 6;
 const MOST_REHEARSED: usize = 60;
 
 /// Says whether it moved anything.
-pub(super) fn hoist(code: &mut Code, body: &mut Body, pass: &mut Pass<'_>) -> bool {
+pub(super) fn hoist(code: &mut Code, body: &mut Body, with_copies: bool, pass: &mut Pass<'_>) -> bool {
     let mut has_moved = false;
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
         let (bound, initial, lambda) = match &mut statement.op {
@@ -27,7 +27,7 @@ pub(super) fn hoist(code: &mut Code, body: &mut Body, pass: &mut Pass<'_>) -> bo
             },
             _ => return None,
         };
-        let roles = roles(code, lambda, pass);
+        let roles = roles(code, lambda, with_copies, pass);
         let moved = || having(&lambda.body, &roles, |role| role == Role::Moves);
         if moved().fold(0u64, |sum, it| sum.saturating_add(cost::of_statement(it, code.types()))) >= LEAST_COST {
             for loop_inside in moved().filter(|it| it.op.is_loop()) {
@@ -54,7 +54,7 @@ fn having<'b>(body: &'b Body, roles: &'b [Role], test: fn(Role) -> bool) -> impl
 }
 
 /// Those of the statements up to the last that moves.
-fn roles(code: &Code, Lambda { params, body }: &Lambda, pass: &Pass<'_>) -> Vec<Role> {
+fn roles(code: &Code, Lambda { params, body }: &Lambda, with_copies: bool, pass: &Pass<'_>) -> Vec<Role> {
     let (mut varying, mut left_behind) = (FxHashSet::from_iter(params.iter().copied()), FxHashSet::<Var>::default());
     let mut roles = Vec::new();
     for Statement { results, op, .. } in &body.statements {
@@ -67,7 +67,7 @@ fn roles(code: &Code, Lambda { params, body }: &Lambda, pass: &Pass<'_>) -> Vec<
             _ if is_pinned || varies && !may_rehearse(op) => Role::Stays,
             _ if varies || results.is_empty() => Role::Repeats,
             Op::Sweep(sweep) if cheap_map(sweep, code.types()).is_some() => Role::Repeats,
-            Op::Concat(..) if pass.hoists_copies => Role::Moves,
+            Op::Concat(..) if with_copies => Role::Moves,
             Op::Sweep(_) | Op::For { .. } | Op::While { .. } | Op::If { .. } | Op::Call(..) | Op::Foreign(_) => {
                 Role::Moves
             }

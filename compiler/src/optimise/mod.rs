@@ -1,7 +1,8 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)* ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops
+//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)*
+//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
@@ -57,7 +58,7 @@ pub fn optimise(
     let has_traces = program.has_traces();
     let validators: FxHashMap<FunctionId, FunctionId> =
         program.entries.iter().map(|entry| (entry.function, entry.validate)).collect();
-    let mut pass = Pass { backend, has_traces, hoists_copies: false, notes, constants: FxHashMap::default() };
+    let mut pass = Pass { backend, has_traces, notes, constants: FxHashMap::default() };
     let others = (0..program.functions.len()).map(FunctionId);
     let mut is_done = vec![false; program.functions.len()];
     for id in program.globals.clone().into_iter().chain(others) {
@@ -97,8 +98,6 @@ impl Subject<'_, '_> {
 struct Pass<'n> {
     backend: Backend,
     has_traces: bool,
-    /// A copy moves out of a loop only once fusion has had its chance to read through it.
-    hoists_copies: bool,
     notes: &'n mut Notes,
     /// The results of the globals that have turned out to be constants.
     constants: FxHashMap<FunctionId, Vec<Atom>>,
@@ -120,7 +119,7 @@ impl Pass<'_> {
             }
             let has_learned = simplify(it, &self.constants, Goal::Fusion);
             // Fusion would put an invariant producer inside its consumer for good.
-            let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, self));
+            let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, false, self));
             if !has_dispatched {
                 // Another round may rule out the checks that hide a product.
                 has_changed |= has_learned && dispatcher.has_products();
@@ -136,9 +135,8 @@ impl Pass<'_> {
             }
         }
         if it.function().lambda.body.contains(&|op| matches!(op, Op::Concat(..))) {
-            self.hoists_copies = true;
-            it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, self));
-            self.hoists_copies = false;
+            // A copy moves out of a loop only once fusion has had its chance to read through it.
+            it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, true, self));
         }
         it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
         it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));

@@ -4,8 +4,9 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
+use super::fuse::element;
 use super::operators::{elementwise, identity, plain};
-use crate::ir::code::{Code, addition, range};
+use crate::ir::code::{Code, addition, places, range};
 use crate::ir::{
     Atom, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement, Sweep, Type, Var,
 };
@@ -86,9 +87,7 @@ fn concat(code: &mut Code, first: Atom, second: Atom) -> Vec<Atom> {
     let lengths = [first, second].map(|part| code.size(part, 0));
     let count = code.scalar(ScalarOp::Add, &lengths);
     code.sweep(count, Default::default(), vec![Output::SCALAR], |code, index, _| {
-        let is_first = code.scalar(ScalarOp::Less, &[index, lengths[0]]);
-        let later = code.scalar(ScalarOp::Subtract, &[index, lengths[0]]);
-        code.branch(is_first, |code| code.rows_at(&[first], index), |code| code.rows_at(&[second], later))
+        vec![element(code, &Op::Concat(first, second), &[index], &mut |code, part, at| code.index(part, &places(at)))]
     })
 }
 
@@ -200,10 +199,6 @@ fn write(
         code.branch(is_inside, store, |_| accumulators.to_vec())
     });
     written.iter().zip(targets).map(|(&accumulator, &target)| code.restore(accumulator, target)).collect()
-}
-
-fn places(position: &[Atom]) -> Vec<Index> {
-    position.iter().copied().map(Index::At).collect()
 }
 
 fn update_all(code: &mut Code, accumulators: &[Atom], position: &[Atom], values: &[Atom]) -> Vec<Atom> {

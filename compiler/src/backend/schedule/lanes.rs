@@ -9,7 +9,7 @@ use super::{Accumulators, Setting};
 use crate::backend::code::Target;
 use crate::ir::{Atom, Fold, Op, Sweep, Var};
 
-/// A body that costs more, for all lanes, is compiled only once.
+/// A body that costs more, for all lanes, has vectors of only one width.
 const LIGHT: f64 = 80.0;
 /// Filling a wider vector one element at a time gains nothing, and leaves more iterations over.
 const GATHERED_BYTES: usize = 32;

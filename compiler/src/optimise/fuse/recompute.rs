@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::sharing::{Sharing, written};
 use super::views::{self, Strided};
 use crate::explain::Notes;
-use crate::ir::code::Code;
+use crate::ir::code::{Code, places};
 use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Sweep, Type, Var, cost};
 
 /// What an element may cost, and what may be spent on computing it more than once.
@@ -187,7 +187,7 @@ impl Producers {
             (Some(Producer::Copy(op)), _) => {
                 let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
                 return views::element(code, &op, &position, &mut |code, array, position| {
-                    self.part(code, array, &Vec::from_iter(position.iter().copied().map(Index::At)))
+                    self.part(code, array, &places(position))
                 });
             }
             _ => {

@@ -2,7 +2,7 @@
 
 use super::small::MOST_CHOICES;
 use super::{Definition, Key, Simplifier};
-use crate::ir::code::range;
+use crate::ir::code::{places, range};
 use crate::ir::{Atom, Index, Op, ScalarOp, Type, Var};
 
 impl Simplifier<'_> {
@@ -69,7 +69,7 @@ impl Simplifier<'_> {
             return None;
         }
         let position = Index::reshaped(&position, &shape, &sizes, |op, operands| self.scalar(op, &operands));
-        Some(self.index(source, position.into_iter().map(Index::At).collect()))
+        Some(self.index(source, places(&position)))
     }
 
     pub(super) fn index(&mut self, array: Atom, mut indices: Vec<Index>) -> Atom {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::control::Rebuilt;
 use super::{Definition, Simplifier};
-use crate::ir::code::{Code, atoms};
+use crate::ir::code::{Code, atoms, places};
 use crate::ir::{Atom, Body, Fold, Index, Op, Renaming, ScalarOp, Statement, Type, Var};
 
 /// Registers run out with more.
@@ -46,13 +46,9 @@ fn positions(shape: &[usize]) -> impl Iterator<Item = Vec<Atom>> {
     (0..count(shape)).map(move |at| (0..shape.len()).map(|axis| along(at, axis)).collect())
 }
 
-fn places(position: Vec<Atom>) -> Vec<Index> {
-    position.into_iter().map(Index::At).collect()
-}
-
 /// Emits the scalars of a value, unless it is to stay as it is.
 fn take_apart(code: &mut Code, value: Atom, shape: &Option<Small>) -> Vec<Atom> {
-    shape.as_ref().map_or(vec![value], |shape| positions(shape).map(|it| code.index(value, &places(it))).collect())
+    shape.as_ref().map_or(vec![value], |shape| positions(shape).map(|it| code.index(value, &places(&it))).collect())
 }
 
 fn put_together(code: &mut Code, shape: &[usize], scalars: &[Atom]) -> Atom {
@@ -170,7 +166,7 @@ impl Simplifier<'_> {
         if self.code.ty(value).rank == 0 {
             return Some(vec![value]);
         }
-        Some(positions(&self.small_shape(value)?).map(|position| self.index(value, places(position))).collect())
+        Some(positions(&self.small_shape(value)?).map(|position| self.index(value, places(&position))).collect())
     }
 
     fn stack_of(&mut self, shape: &[usize], scalars: &[Atom]) -> Atom {
