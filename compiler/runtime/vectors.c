@@ -47,11 +47,13 @@
 #define FUT_AVX_CONVERT(instruction, to, x) __asm__(#instruction " %1, %0" : "=v"(to) : "v"(x))
 #endif
 #define FUT_AVX_ANY(any, mask) __asm__("vptest %1, %1" : "=@ccnz"(any) : "x"(mask))
-#define FUT_AVX512_ANY(any, mask) __asm__("vptestmd %1, %1, %%k1; kortestw %%k1, %%k1" : "=@ccnz"(any) : "v"(mask) : "k1")
+#define FUT_SIGNS(prefix, instruction, to, mask) __asm__(prefix #instruction " %1, %k0" : "=r"(to) : "x"(mask))
 #ifdef __AVX__
+#define FUT_VEX "v"
 #define FUT_SQRT_ps(root, x) FUT_AVX_SQRT(ps, root, x)
 #define FUT_SQRT_pd(root, x) FUT_AVX_SQRT(pd, root, x)
 #else
+#define FUT_VEX ""
 #define FUT_SQRT_ps(root, x) __asm__("sqrtps %1, %0" : "=x"(root) : "x"(x))
 #define FUT_SQRT_pd(root, x) __asm__("sqrtpd %1, %0" : "=x"(root) : "x"(x))
 #endif
@@ -61,6 +63,12 @@
 #else
 #define FUT_SQRT_ps(root, x) root = (__typeof__(x)){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])}
 #define FUT_SQRT_pd(root, x) root = (__typeof__(x)){sqrt(x[0]), sqrt(x[1])}
+#endif
+#define FUT_SIGNS_BY_LANE(to, mask) \
+  to = 0; \
+  for (size_t lane = 0; lane < sizeof mask / sizeof mask[0]; lane++) to |= (uint64_t)(mask[lane] & 1) << lane
+#ifndef FUT_SIGNS
+#define FUT_SIGNS(prefix, instruction, to, mask) FUT_SIGNS_BY_LANE(to, mask)
 #endif
 #define FUT_ANY(any, words) any = ((words)[0] | (words)[1]) != 0
 

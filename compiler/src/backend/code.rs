@@ -43,6 +43,14 @@ pub struct Target {
     pub name: &'static str,
     pub vector_bytes: usize,
     pub vector_registers: usize,
+    pub has_predicates: bool,
+}
+
+impl Target {
+    /// Whether a [`PredicateBuilder`] takes such vectors.
+    pub fn predicates(self, ty: Scalar, lanes: usize) -> bool {
+        self.has_predicates && lanes >= 8 && ty.size() * lanes >= 16
+    }
 }
 
 /// What the back end should know of a loop.
@@ -203,13 +211,33 @@ pub trait VectorBuilder {
     /// The address may be of any type with the size of `ty`, or of any at all if the offset is the constant 0.
     fn load_vector(&mut self, address: Value, offset: Value, ty: Scalar, lanes: usize) -> Value;
     fn store_vector(&mut self, address: Value, offset: Value, vector: Value);
+    /// A mask with one truth value in all lanes.
+    fn uniform_mask(&mut self, holds: Value, ty: Scalar, lanes: usize) -> Value;
     fn any(&mut self, mask: Value) -> Value;
+    /// A `u64` with a bit for each lane of a mask, from the lowest on.
+    fn bits(&mut self, mask: Value) -> Value;
+    fn predicated(&mut self) -> &mut dyn PredicateBuilder {
+        unreachable!("none of its targets has predicates")
+    }
     /// One of these, with a result of type `ty`:
     /// - `Add`, `Subtract`, `Multiply`, `Negate`, and for floats `Divide` and `Sqrt`.
     /// - For integers `And`, `Or`, `Xor`, `Not`, `Quotient` by a positive constant, and shifts by less than the width.
     /// - A comparison, which gives a mask as wide as its operands, and `Select`, which takes one.
     /// - `Reinterpret`, and `Convert` to at most twice or at least half the size. A float must be in range.
     fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value;
+}
+
+/// Instructions that touch memory only for the lanes of a mask, and load zeros in the others.
+///
+/// The last three take elements of 32 or 64 bits. Offsets are signed integers of either size.
+pub trait PredicateBuilder {
+    fn load_masked(&mut self, address: Value, mask: Value, ty: Scalar) -> Value;
+    fn store_masked(&mut self, address: Value, mask: Value, vector: Value);
+    fn gather(&mut self, address: Value, offsets: Value, mask: Value) -> Value;
+    /// The lanes are written in order.
+    fn scatter(&mut self, address: Value, offsets: Value, mask: Value, vector: Value);
+    /// The lanes of the mask, moved down to be the first.
+    fn compress(&mut self, vector: Value, mask: Value) -> Value;
 }
 
 /// Makes routines, each from its first instruction to its last. One may be made in the middle of another.

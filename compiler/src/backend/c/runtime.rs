@@ -18,7 +18,7 @@ const OPTIONS: Files = files!["gpu/options.c"];
 /// What goes ahead of a program's own C.
 pub fn needed_by(program: &str, backend: Backend, has_blas: bool) -> String {
     let (options, memory): (Files, Vec<Files>) = match backend {
-        Backend::C | Backend::Multicore => (&[], vec![files!["memory.c", "references.c", "vectors.c"]]),
+        Backend::C | Backend::Multicore => (&[], vec![files!["memory.c", "references.c", "vectors.c", "predicates.c"]]),
         Backend::OpenCl => (OPTIONS, on_device(files!["gpu/opencl.c"])),
         Backend::Cuda => (OPTIONS, [on_device(files!["gpu/cuda.c"]), vec![files!["gpu/cublas.c"]]].concat()),
     };

@@ -15,6 +15,7 @@ const TARGETS: [Target; 1] = [Target {
     name: "native",
     vector_bytes: REGISTER_BYTES,
     vector_registers: if cfg!(target_arch = "x86_64") { 16 } else { 32 },
+    has_predicates: false,
 }];
 
 #[derive(Default)]
@@ -164,6 +165,16 @@ impl VectorBuilder for Recorder {
 
     fn store_vector(&mut self, address: Value, offset: Value, vector: Value) {
         self.store(address, offset, vector);
+    }
+
+    fn uniform_mask(&mut self, holds: Value, ty: Scalar, lanes: usize) -> Value {
+        let [set, clear] = [-1, 0].map(|it| Value::Constant(Constant::integer(ty, it)));
+        let lane = self.scalar(ScalarOp::Select, &[holds, set, clear], ty);
+        self.vector(&vec![lane; lanes], ty)
+    }
+
+    fn bits(&mut self, mask: Value) -> Value {
+        self.define(Kind::Scalar(Scalar::U64), Expression::Bits(mask))
     }
 
     fn any(&mut self, mask: Value) -> Value {

@@ -125,6 +125,7 @@ pub enum Expression {
     Shuffle([Value; 2], Box<[u8]>),
     Join([Value; 2]),
     Any(Value),
+    Bits(Value),
     Lanewise(ScalarOp, Operands),
 }
 

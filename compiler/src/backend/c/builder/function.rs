@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::vectors::ATTRIBUTES;
 use crate::backend::c::text;
 use crate::backend::code::{Kind, Value};
@@ -24,6 +26,8 @@ pub struct Signature {
 pub struct Function {
     pub routine: usize,
     pub locals: Vec<Kind>,
+    /// The masks among them that are kept as a bit for each lane.
+    pub bit_masks: FxHashSet<usize>,
     pub lines: Vec<Line>,
     /// The locals that the line being written reads.
     pub reads: Vec<usize>,

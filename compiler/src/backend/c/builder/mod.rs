@@ -2,6 +2,7 @@
 
 mod device;
 mod function;
+mod predicates;
 mod vectors;
 
 use std::collections::BTreeSet;
@@ -68,7 +69,7 @@ impl CBuilder {
             Value::Constant(constant) => text::constant(constant),
             Value::Local(local) => {
                 self.function.reads.push(local);
-                format!("v{local}")
+                if self.is_bits(value) { self.expanded(local) } else { format!("v{local}") }
             }
             Value::Null => "NULL".to_owned(),
         }
@@ -352,13 +353,16 @@ impl CodeBuilder for CBuilder {
     }
 
     fn variable(&mut self, kind: Kind, initial: Value) -> Value {
+        if self.is_bits(initial) {
+            return self.copy_bits(initial, kind.element(), kind.lanes());
+        }
         let initial = self.read(initial);
         self.define(kind, &initial)
     }
 
     fn assign(&mut self, variable: Value, value: Value) {
         let Value::Local(local) = variable else { unreachable!("{variable:?} is not a variable") };
-        let value = self.read(value);
+        let value = if self.is_bits(variable) { self.read_bits(value) } else { self.read(value) };
         self.push(format!("v{local} = {value};"), Some(local));
     }
 

@@ -2,15 +2,16 @@
 //! since the headers of intrinsics take longer to compile than most programs.
 
 use super::CBuilder;
+use super::predicates::size_letter;
 use crate::backend::c::text::{scalar_type, vector_type};
-use crate::backend::code::{Kind, Target, Value, VectorBuilder};
+use crate::backend::code::{Kind, PredicateBuilder, Target, Value, VectorBuilder};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
 const TARGETS: [Target; 3] = [
-    Target { name: "baseline", vector_bytes: 16, vector_registers: 16 },
-    Target { name: "avx2", vector_bytes: 32, vector_registers: 16 },
-    Target { name: "avx512", vector_bytes: 64, vector_registers: 32 },
+    Target { name: "baseline", vector_bytes: 16, vector_registers: 16, has_predicates: false },
+    Target { name: "avx2", vector_bytes: 32, vector_registers: 16, has_predicates: false },
+    Target { name: "avx512", vector_bytes: 64, vector_registers: 32, has_predicates: true },
 ];
 
 /// What goes in the head of a function for each target.
@@ -26,7 +27,7 @@ pub fn definition(ty: Scalar, lanes: usize) -> String {
 }
 
 impl CBuilder {
-    fn lanes(&self, vector: Value) -> usize {
+    pub(super) fn lanes(&self, vector: Value) -> usize {
         self.kind(vector).lanes()
     }
 
@@ -36,7 +37,7 @@ impl CBuilder {
     }
 
     /// A new local that a statement sets, given its name.
-    fn define_by(&mut self, kind: Kind, statement: impl FnOnce(&str) -> String) -> Value {
+    pub(super) fn define_by(&mut self, kind: Kind, statement: impl FnOnce(&str) -> String) -> Value {
         let local = self.local(kind);
         let (declarator, name) = (crate::backend::c::text::declarator(kind), format!("v{local}"));
         self.push(format!("{declarator}{name}; {};", statement(&name)), Some(local));
@@ -50,7 +51,7 @@ impl CBuilder {
     /// The instruction for a conversion to another size that GCC would do in halves.
     fn resizing_instruction(&self, from: Scalar, to: Scalar, lanes: usize) -> Option<String> {
         use Scalar::{F32, F64, I32};
-        let letter = |ty: Scalar| ["b", "w", "d", "q"][ty.size().ilog2() as usize];
+        let letter = |ty: Scalar| size_letter(ty.size());
         let (bytes, are_integers) = (from.size().max(to.size()) * lanes, from.is_integer() && to.is_integer());
         Some(match (from, to) {
             _ if bytes < 32 || !self.has_avx() => return None,
@@ -103,6 +104,9 @@ impl VectorBuilder for CBuilder {
     }
 
     fn halves(&mut self, vector: Value) -> [Value; 2] {
+        if let Some(halves) = self.halves_of_bits(vector) {
+            return halves;
+        }
         let (ty, lanes) = (self.element(vector), self.lanes(vector) / 2);
         [0, lanes].map(|first| {
             let whole = self.read(vector);
@@ -117,6 +121,9 @@ impl VectorBuilder for CBuilder {
     }
 
     fn join(&mut self, halves: [Value; 2]) -> Value {
+        if let Some(whole) = self.joined_bits(halves) {
+            return whole;
+        }
         let (ty, lanes, halves) =
             (self.element(halves[0]), 2 * self.lanes(halves[0]), self.read_all(&halves).join(", "));
         self.define_by(Kind::Vector(ty, lanes), |it| format!("FUT_JOIN({it}, {halves}, {lanes})"))
@@ -133,12 +140,43 @@ impl VectorBuilder for CBuilder {
         self.line(line);
     }
 
+    fn uniform_mask(&mut self, holds: Value, ty: Scalar, lanes: usize) -> Value {
+        let holds = self.read(holds);
+        if self.may_be_bits(ty, lanes) {
+            return self.define_bits(ty, lanes, |it| format!("{it} = (uint{lanes}_t)-(int){holds}"));
+        }
+        self.define(Kind::Vector(ty, lanes), &format!("{{FUT_TIMES{lanes}(({})-(int){holds})}}", scalar_type(ty)))
+    }
+
+    fn bits(&mut self, mask: Value) -> Value {
+        let (ty, lanes, kind) = (self.element(mask), self.lanes(mask), Kind::Scalar(Scalar::U64));
+        if self.may_be_bits(ty, lanes) {
+            let bits = self.read_bits(mask);
+            return self.define(kind, &bits);
+        }
+        let (mask, instruction) = (self.read(mask), ["pmovmskb", "", "movmskps", "movmskpd"][ty.size().ilog2() as usize]);
+        match ty.size() * lanes {
+            16 | 32 if !instruction.is_empty() => {
+                let prefix = if self.has_avx() { "\"v\"" } else { "FUT_VEX" };
+                self.define_by(kind, |it| format!("FUT_SIGNS({prefix}, {instruction}, {it}, {mask})"))
+            }
+            _ => self.define_by(kind, |it| format!("FUT_SIGNS_BY_LANE({it}, {mask})")),
+        }
+    }
+
+    fn predicated(&mut self) -> &mut dyn PredicateBuilder {
+        self
+    }
+
     fn any(&mut self, mask: Value) -> Value {
         let (bytes, kind) = (self.element(mask).size() * self.lanes(mask), Kind::Scalar(Scalar::Bool));
+        if self.may_be_bits(self.element(mask), self.lanes(mask)) {
+            let (size, bits) = (size_letter(self.lanes(mask) / 8), self.read_bits(mask));
+            return self.define_by(kind, |it| format!("FUT_ANY_BITS({size}, {it}, {bits})"));
+        }
         let mask = self.read(mask);
         match bytes {
             ..16 => self.define(kind, &format!("(uint{}_t){mask} != 0", 8 * bytes)),
-            64 => self.define_by(kind, |it| format!("FUT_AVX512_ANY({it}, {mask})")),
             _ if self.has_avx() => self.define_by(kind, |it| format!("FUT_AVX_ANY({it}, {mask})")),
             _ => {
                 let words = self.type_name(Scalar::U64, 2);
@@ -151,6 +189,9 @@ impl VectorBuilder for CBuilder {
         use ScalarOp::*;
         if op == Sqrt {
             return self.square_root(operands[0]);
+        }
+        if let Some(result) = self.with_bits(op, operands, ty) {
+            return result;
         }
         let (from, lanes) = (self.element(operands[0]), self.lanes(operands[0]));
         if let Some(instruction) = (op == Convert).then(|| self.resizing_instruction(from, ty, lanes)).flatten() {

@@ -340,6 +340,7 @@ impl<'t> Translator<'t> {
             Expression::Shuffle(vectors, ref picks) => self.pick(vectors, kind, |lane| picks[lane].into()),
             Expression::Join(halves) => self.pick(halves, kind, |lane| lane),
             Expression::Any(mask) => self.any(mask),
+            Expression::Bits(mask) => self.bits(mask),
             Expression::Lanewise(op, ref operands) => self.lanewise(op, operands, kind.element()),
         }
     }

@@ -1,7 +1,7 @@
 //! Vectors. One that is shorter than a register is in its low lanes, with anything in the others.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I32X4};
+use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, ConstantData, Endianness, InstBuilder, MemFlagsData, Type};
 
 use super::{REGISTER_BYTES, Translator, UNCHECKED, integer_type, scalar_type};
@@ -84,6 +84,13 @@ impl Translator<'_> {
         let (kind, mask) = (self.body.kind(mask), self.read(mask));
         let used = self.lanes_in_use(mask, kind.element().size() * kind.lanes());
         if used == mask { self.ins().vany_true(mask) } else { self.ins().icmp_imm_u(IntCC::NotEqual, used, 0) }
+    }
+
+    pub(super) fn bits(&mut self, mask: Value) -> ir::Value {
+        let (lanes, mask) = (self.body.kind(mask).lanes(), self.read(mask));
+        let signs = self.ins().vhigh_bits(I32, mask);
+        let signs = self.ins().uextend(I64, signs);
+        self.ins().band_imm_u(signs, (1 << lanes) - 1)
     }
 
     /// `source` gives the position of each lane among those of both vectors.

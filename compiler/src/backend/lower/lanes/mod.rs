@@ -5,6 +5,7 @@ mod control;
 mod elementary;
 mod interleave;
 mod memory;
+mod predicated;
 mod private;
 mod scan;
 mod segments;
@@ -53,7 +54,7 @@ struct Totals<'r> {
 
 impl Lowering<'_, '_> {
     fn format(&self, lanes: usize, size: usize) -> Format {
-        Format { lanes, register_bytes: self.code.targets()[self.target].vector_bytes, mask: Scalar::signed_of(size) }
+        Format { lanes, target: self.code.targets()[self.target], mask: Scalar::signed_of(size) }
     }
 
     pub(super) fn in_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {

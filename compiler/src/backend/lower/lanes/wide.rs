@@ -1,6 +1,6 @@
 //! Values with more lanes than a register has, and changing the size of their elements.
 
-use crate::backend::code::{CodeBuilder, Kind, Value};
+use crate::backend::code::{CodeBuilder, Kind, Target, Value};
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
@@ -16,7 +16,7 @@ pub struct Wide {
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub lanes: usize,
-    pub register_bytes: usize,
+    pub target: Target,
     /// The type of every mask, whatever was compared.
     pub mask: Scalar,
 }
@@ -45,20 +45,19 @@ impl Vectors<'_> {
     }
 
     pub fn per_register(&self, ty: Scalar) -> usize {
-        self.format.lanes.min(self.format.register_bytes / self.stored(ty).size())
+        self.format.lanes.min(self.format.target.vector_bytes / self.stored(ty).size())
     }
 
     pub fn each_register(&mut self, ty: Scalar, mut make: impl FnMut(&mut Self, usize) -> Value) -> Wide {
         Wide::new(ty, (0..self.format.lanes / self.per_register(ty)).map(|at| make(self, at)).collect())
     }
 
-    pub fn splat(&mut self, mut value: Value, ty: Scalar) -> Wide {
+    pub fn splat(&mut self, value: Value, ty: Scalar) -> Wide {
         let (stored, lanes) = (self.stored(ty), self.per_register(ty));
-        if ty == Scalar::Bool {
-            let [set, clear] = [-1, 0].map(|it| Value::Constant(Constant::integer(stored, it)));
-            value = self.code.scalar(ScalarOp::Select, &[value, set, clear], stored);
-        }
-        let register = self.code.vector(&vec![value; lanes], stored);
+        let register = match ty {
+            Scalar::Bool => self.code.uniform_mask(value, stored, lanes),
+            _ => self.code.vector(&vec![value; lanes], stored),
+        };
         self.each_register(ty, |_, _| register)
     }
 
