@@ -1,7 +1,7 @@
 //! The operations that make or change one array.
 
 use super::view::View;
-use super::{Lowering, Reference};
+use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Holder, Kind, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::Step;
@@ -12,7 +12,7 @@ impl Lowering<'_, '_> {
     /// Binds an owner to a new array with no values yet.
     pub(super) fn bind_new(&mut self, owner: Var, dims: Vec<Value>) -> View {
         let element = self.ty(owner).element;
-        let view = if let Some(destination) = self.destinations.remove(&owner) {
+        let view = if let Some(destination) = self.owners.take_place(owner) {
             let address = self.address(&destination);
             self.dense(element, address, dims)
         } else if self.layout().storage(owner) == Storage::Local {
@@ -47,7 +47,7 @@ impl Lowering<'_, '_> {
                 let address = self.code.builtin(Builtin::Elements(view.element), &[block]);
                 let zeros = self.dense(view.element, address, view.dims);
                 self.bind(var, zeros);
-                self.references.insert(var, Reference::Borrowed(Value::Null));
+                self.owners.borrow(var, Value::Null);
             }
             _ => self.bind_copy(var, &view),
         }
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
 
     /// Gives an owner the reference to a taken array, and says whether that is known to be the only one.
     fn take_over(&mut self, owner: Var, step: &Step) -> (Holder, bool) {
-        let is_sole = self.sharers.gives_sole(step.transfers[0]);
+        let is_sole = self.owners.sharers.gives_sole(step.transfers[0]);
         let holder = self.holder_of(owner);
         self.hand_over(step).for_each(|block| self.code.hold(holder, block));
         (holder, is_sole)
@@ -75,18 +75,9 @@ impl Lowering<'_, '_> {
             let array = self.bind_new(result, dims);
             return (0..rows.len()).for_each(|at| self.write_row(&array, Value::size(at), &self.view(rows[at])));
         }
-        let mut elements = Vec::new();
-        for row in rows {
-            match row {
-                Atom::Constant(constant) => elements.push(*constant),
-                Atom::Var(table) => elements.extend(&self.tables[table]),
-            }
-        }
-        let address = self.code.table(&elements);
+        let address = self.code.table(&self.owners.add_table(result, rows));
         let view = self.dense(self.ty(result).element, address, dims);
         self.bind(result, view);
-        self.references.insert(result, Reference::Borrowed(Value::Null));
-        self.tables.insert(result, elements);
     }
 
     /// Binds an owner to a taken array, in memory that nothing else sees.
@@ -103,7 +94,8 @@ impl Lowering<'_, '_> {
         if let Some(bins) = bins {
             return self.add_to_bin(bins, part, self.value(value));
         }
-        match self.owned_rows.filter(|rows| rows.targets.contains(&result)) {
+        let owned_rows = if let Side::Cpu(cpu) = &self.side { cpu.owned_rows } else { None };
+        match owned_rows.filter(|rows| rows.targets.contains(&result)) {
             Some(rows) => self.write_if_owned(rows, indices[0], &part, &self.view(value)),
             None => self.write(&part, &self.view(value)),
         }

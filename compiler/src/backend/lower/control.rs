@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::boundary::{Arrival, Form};
+use super::owners::Reference;
 use super::view::View;
-use super::{Lowering, Reference, Side};
+use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Holder, Kind, LoopHint, Value};
 use crate::backend::ownership::Step;
 use crate::ir::{Atom, Body, FunctionId, Lambda, Op, ScalarOp, Var};
@@ -28,8 +29,8 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn load_global(&mut self, function: FunctionId, result: usize) -> Arrival {
-        if self.side == Side::Thread {
-            return (None, self.globals[&(function, result)].clone());
+        if let Side::Thread(thread) = &self.side {
+            return (None, thread.globals[&(function, result)].clone());
         }
         let (first, form) = self.shared.globals[&function][result];
         let cells = self.code.builtin(Builtin::Globals, &[]);
@@ -38,16 +39,17 @@ impl Lowering<'_, '_> {
 
     pub(super) fn global(&mut self, var: Var, function: FunctionId, result: usize) {
         let (block, view) = self.load_global(function, result);
-        let block = block.map(|block| self.code.builtin(Builtin::Unshared, &[block]));
-        self.references.extend(block.map(|block| (var, Reference::Borrowed(block))));
+        if let Some(block) = block {
+            self.owners.borrow(var, self.code.builtin(Builtin::Unshared, &[block]));
+        }
         self.bind(var, view);
     }
 
     pub(super) fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom], step: &Step) {
-        let (routine, blocks) = (self.shared.routine(function, self.side, self.code), self.hand_over(step));
+        let (routine, blocks) = (self.shared.routine(function, self.side.processor(), self.code), self.hand_over(step));
         let mut arguments = self.pack(&self.shared.params(function), &self.views(arguments), blocks);
-        for (global, form) in self.shared.passed_globals(function, self.side) {
-            arguments.extend(self.fields(form, &self.globals[&global].clone()));
+        for (global, form) in self.shared.passed_globals(function, self.side.processor()) {
+            arguments.extend(self.fields(form, &self.side.thread().globals[&global].clone()));
         }
         let values = self.code.call(routine, &arguments);
         let arrivals = self.unpack(&self.shared.results(function), values);
@@ -116,7 +118,10 @@ impl Lowering<'_, '_> {
         self.arrive(junctions, initial, step, &[]);
         let arrays = params.iter().zip(junctions).filter_map(|(&param, it)| Some((param, it, it.holder?)));
         for ((param, junction, holder), &transfer) in arrays.zip(&step.transfers) {
-            if self.sharers.is_sole(param) && !self.sharers.gives_sole(transfer) && !junction.form.ty.is_accumulator {
+            if self.owners.sharers.is_sole(param)
+                && !self.owners.sharers.gives_sole(transfer)
+                && !junction.form.ty.is_accumulator
+            {
                 let array = self.view_of_fields(junction.form, &junction.fields);
                 let array = self.make_writable(holder, &array);
                 self.assign_fields(junction, &array);
@@ -134,7 +139,7 @@ impl Lowering<'_, '_> {
         for (&var, Junction { form, holder, fields }) in vars.iter().zip(junctions) {
             let view = self.view_of_fields(*form, fields);
             self.bind(var, view);
-            self.references.extend(holder.map(|holder| (var, Reference::Held(holder))));
+            self.owners.references.extend(holder.map(|holder| (var, Reference::Held(holder))));
         }
     }
 

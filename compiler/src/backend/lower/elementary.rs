@@ -1,6 +1,6 @@
 //! The elementary functions on one number, with the very results that they have in lanes.
 
-use super::{Lowering, Side};
+use super::Lowering;
 use crate::backend::code::{CodeBuilder, Kind, Value};
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::elementary::{Step, Test, formula};
@@ -18,7 +18,7 @@ impl Lowering<'_, '_> {
             return self.code.scalar(Convert, &[result], ty);
         }
         // A call may fail, which would keep a thread from its group's barriers.
-        if self.side == Side::Thread {
+        if self.side.is_thread() {
             return evaluate(self.code, op, operands[0], ty);
         }
         let code = &mut *self.code;

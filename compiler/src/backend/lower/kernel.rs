@@ -4,6 +4,7 @@
 //! caller keeps every array alive.
 
 use super::Lowering;
+use super::side::{Cpu, Side};
 use super::sweep::{Destination, Loop, State};
 use super::view::{Source, View};
 use crate::backend::code::{Kind, Routine, Value};
@@ -63,7 +64,7 @@ impl Lowering<'_, '_> {
         let shared = self.code.scratch(Kind::Cells, locals.len());
         locals.iter().enumerate().for_each(|(at, &(value, kind))| self.code.store_cell(shared, at, kind, value));
         if !has_versions {
-            return (self.version(it, &captures, &locals, self.target), shared);
+            return (self.version(it, &captures, &locals, self.side.cpu().target), shared);
         }
         let versions: Vec<Routine> =
             (0..self.code.targets().len()).map(|at| self.version(it, &captures, &locals, at)).collect();
@@ -79,10 +80,7 @@ impl Lowering<'_, '_> {
         let &[shared, own, start, end] = &self.code.begin_routine(routine, target)[..] else {
             unreachable!("it has four")
         };
-        let mut inner = Lowering::new(self.code, self.shared);
-        (inner.types, inner.decisions, inner.span) = (self.types, self.decisions, self.span);
-        (inner.target, inner.is_timed, inner.sharers) = (target, false, self.sharers.clone());
-        inner.tables = captures.free.iter().filter_map(|it| Some((*it, self.tables.get(it)?.clone()))).collect();
+        let mut inner = self.inside_kernel(Side::Cpu(Cpu { target, owned_rows: None }), &captures.free);
         let loaded: Vec<Value> =
             locals.iter().enumerate().map(|(at, &(_, kind))| inner.code.load_cell(shared, at, kind)).collect();
         let mut views = captures.views.clone();

@@ -8,112 +8,64 @@ mod elementary;
 mod foreign;
 mod kernel;
 mod lanes;
+mod owners;
 mod program;
 mod scatter;
+mod side;
 mod sweep;
 mod threads;
 mod view;
 
-use std::rc::Rc;
-
 pub use program::{EntryRoutines, Lowered, lower};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use self::device::SharedBins;
+use self::owners::Owners;
 use self::program::Shared;
-use self::scatter::OwnedRows;
+use self::side::Side;
 use self::view::View;
 use super::calls::is_threshold;
-use super::code::{Builtin, CodeBuilder, Fragment, Holder, Value};
+use super::code::{Builtin, CodeBuilder, Fragment, Target, Value};
 use super::layout::Layout;
-use super::ownership::{Plan, Step, Transfer};
+use super::ownership::{Plan, Step};
 use super::schedule::Schedules;
-use super::sole::Sharers;
-use crate::ir::{Atom, Body, Constant, FunctionId, Lambda, Op, Piece, Statement, Type, Var};
+use crate::ir::{Atom, Body, Lambda, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
-
-/// How an owner reaches its block.
-#[derive(Clone, Copy, Debug)]
-enum Reference {
-    Held(Holder),
-    /// Something else keeps it alive.
-    Borrowed(Value),
-}
-
-/// Where a routine runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Side {
-    /// On a processor that has the arrays.
-    Cpu,
-    /// On the processor that launches a GPU's kernels.
-    Host,
-    /// In one of a kernel's threads.
-    Thread,
-}
 
 /// Lowers one routine.
 struct Lowering<'a, 'p> {
     code: &'a mut dyn CodeBuilder,
     shared: &'a mut Shared<'p>,
-    /// Those of the function being lowered. A routine that only calls one has neither.
+    /// The types and decisions of the function being lowered. A routine that only calls one has neither.
     types: &'p [Type],
     decisions: Option<(&'p Layout, &'p Schedules)>,
-    side: Side,
-    /// Among the builder's targets.
-    target: usize,
+    side: Side<'p>,
+    views: FxHashMap<Var, View>,
+    owners: Owners,
     /// Whether loops are timed when the context is profiling. Only the outermost are.
     is_timed: bool,
-    views: FxHashMap<Var, View>,
-    /// In a kernel that writes only some rows of a scatter's targets, those rows.
-    owned_rows: Option<OwnedRows<'p>>,
-    /// In a thread, the results of the program's globals that it was given, and the bins that it shares with others.
-    globals: FxHashMap<(FunctionId, usize), View>,
-    bins: Vec<SharedBins<'p>>,
-    /// The results of a group's scans, which are known before the iteration that binds them.
-    foreseen: FxHashMap<Var, View>,
-    /// On a GPU's host, the variables that anything reads.
-    used: FxHashSet<Var>,
-    /// Where each placed row goes.
-    destinations: FxHashMap<Var, View>,
-    references: FxHashMap<Var, Reference>,
-    sharers: Rc<Sharers>,
-    /// The elements of each table, which may become a row of another.
-    tables: FxHashMap<Var, Vec<Constant>>,
-    /// That of the statement being lowered.
+    /// The place of the statement being lowered.
     span: Option<Span>,
 }
 
 impl<'a, 'p> Lowering<'a, 'p> {
-    fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>) -> Self {
-        let (views, destinations, references, sharers, tables, globals, bins, foreseen, used) = Default::default();
-        Self {
-            side: shared.side(),
-            globals,
-            bins,
-            foreseen,
-            used,
-            code,
-            shared,
-            types: &[],
-            decisions: None,
-            target: 0,
-            is_timed: true,
-            owned_rows: None,
-            views,
-            destinations,
-            references,
-            sharers,
-            tables,
-            span: None,
-        }
+    fn new(code: &'a mut dyn CodeBuilder, shared: &'a mut Shared<'p>, side: Side<'p>) -> Self {
+        let (is_timed, (views, owners)) = (!side.is_thread(), Default::default());
+        Self { code, shared, types: &[], decisions: None, side, views, owners, is_timed, span: None }
+    }
+
+    /// The lowering of a kernel that has been begun for a part of the present function.
+    fn inside_kernel(&mut self, side: Side<'p>, free: &[Var]) -> Lowering<'_, 'p> {
+        let (types, decisions, span, owners) = (self.types, self.decisions, self.span, self.owners.for_kernel(free));
+        Lowering { types, decisions, span, owners, is_timed: false, ..Lowering::new(self.code, self.shared, side) }
+    }
+
+    /// The instruction set of a CPU's routine.
+    fn target(&self) -> Target {
+        self.code.targets()[self.side.cpu().target]
     }
 
     fn ty(&self, var: Var) -> Type {
         self.types[var.0 as usize]
-    }
-
-    fn is_used(&self, var: Var) -> bool {
-        self.used.contains(&var)
     }
 
     fn layout(&self) -> &'p Layout {
@@ -144,47 +96,12 @@ impl<'a, 'p> Lowering<'a, 'p> {
     }
 
     fn bind(&mut self, var: Var, view: View) {
-        self.views.insert(var, self.foreseen.get(&var).cloned().unwrap_or(view));
+        let foreseen = if let Side::Thread(thread) = &self.side { thread.foreseen.get(&var) } else { None };
+        self.views.insert(var, foreseen.cloned().unwrap_or(view));
     }
 
     fn bind_scalar(&mut self, var: Var, value: Value) {
         self.bind(var, View::scalar(self.ty(var).element, value));
-    }
-
-    /// The holder that an owner's reference is in.
-    fn holder_of(&mut self, owner: Var) -> Holder {
-        match self.references.entry(owner).or_insert_with(|| Reference::Held(self.code.holder())) {
-            Reference::Held(holder) => *holder,
-            Reference::Borrowed(_) => unreachable!("a borrowed reference is only ever cloned"),
-        }
-    }
-
-    /// Gives a reference for each taken array. Nothing may fail before each is held again or passed on.
-    fn hand_over(&mut self, step: &Step) -> std::vec::IntoIter<Value> {
-        let block = |transfer: &Transfer| {
-            let (Transfer::Move(owner) | Transfer::Clone(owner)) = *transfer;
-            let block = match self.references.get(&owner) {
-                Some(&Reference::Held(holder)) => self.code.held(holder),
-                Some(&Reference::Borrowed(block)) => block,
-                // The caller of a kernel keeps it alive.
-                None => Value::Null,
-            };
-            if let Transfer::Move(_) = transfer {
-                let holder = self.holder_of(owner);
-                self.code.hold(holder, Value::Null);
-            } else if block != Value::Null {
-                self.code.builtin(Builtin::Retain, &[block]);
-            }
-            block
-        };
-        step.transfers.iter().map(block).collect::<Vec<_>>().into_iter()
-    }
-
-    fn drop_all(&mut self, owners: &[Var]) {
-        for &owner in owners {
-            let holder = self.holder_of(owner);
-            self.code.release(holder);
-        }
     }
 
     /// Lowers all of a body but its exit.

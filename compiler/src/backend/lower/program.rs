@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Lowering;
 use super::boundary::Form;
-use super::{Lowering, Side};
+use super::side::{Cpu, Host, Processor, Side, Thread};
 use crate::backend::calls::Calls;
 use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
 use crate::backend::layout::Layout;
@@ -48,17 +49,21 @@ pub(super) struct Shared<'p> {
     pub sources: &'p Sources,
     /// The first cell and the form of each result of each global.
     pub globals: FxHashMap<FunctionId, Vec<(usize, Form)>>,
-    routines: FxHashMap<(FunctionId, Side), Routine>,
+    routines: FxHashMap<(FunctionId, Processor), Routine>,
     /// The routine for each elementary function that scalar code calls.
     pub elementary: FxHashMap<(ScalarOp, Scalar), Routine>,
     /// Functions that are called, and not yet lowered.
-    pending: Vec<(FunctionId, Side)>,
+    pending: Vec<(FunctionId, Processor)>,
 }
 
 impl<'p> Shared<'p> {
-    /// Where the routines that the runtime calls run.
-    pub fn side(&self) -> Side {
-        if self.portable.is_some() { Side::Host } else { Side::Cpu }
+    /// The side of a new routine that is no kernel.
+    fn side(&self, processor: Processor) -> Side<'p> {
+        match processor {
+            Processor::Cpu if self.portable.is_some() => Side::Host(Host::default()),
+            Processor::Cpu => Side::Cpu(Cpu::default()),
+            Processor::Gpu => Side::Thread(Thread::default()),
+        }
     }
 
     pub fn portable(&self) -> &'p Portable {
@@ -66,8 +71,8 @@ impl<'p> Shared<'p> {
     }
 
     /// A thread can't reach the context, so a function gets the fields of these globals after its own parameters.
-    pub fn passed_globals(&self, id: FunctionId, side: Side) -> Vec<((FunctionId, usize), Form)> {
-        let needs = (side == Side::Thread).then(|| self.portable().of_function(id).iter().flatten());
+    pub fn passed_globals(&self, id: FunctionId, processor: Processor) -> Vec<((FunctionId, usize), Form)> {
+        let needs = (processor == Processor::Gpu).then(|| self.portable().of_function(id).iter().flatten());
         needs.into_iter().flatten().map(|&(global, at)| ((global, at), self.results(global)[at])).collect()
     }
 
@@ -81,17 +86,17 @@ impl<'p> Shared<'p> {
         function.lambda.body.results.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
     }
 
-    pub fn routine(&mut self, id: FunctionId, side: Side, code: &mut dyn CodeBuilder) -> Routine {
-        self.routines.get(&(id, side)).copied().unwrap_or_else(|| {
+    pub fn routine(&mut self, id: FunctionId, processor: Processor, code: &mut dyn CodeBuilder) -> Routine {
+        self.routines.get(&(id, processor)).copied().unwrap_or_else(|| {
             let (name, results) = (&self.program.functions[id.0].name, Form::kinds(&self.results(id)));
             let mut params = Form::kinds(&self.params(id));
-            params.extend(self.passed_globals(id, side).into_iter().flat_map(|(_, form)| form.field_kinds()));
-            let routine = match side {
-                Side::Thread => code.device().declare_on_device(name, &params, &results),
-                _ => code.declare(name, &params, &results),
+            params.extend(self.passed_globals(id, processor).into_iter().flat_map(|(_, form)| form.field_kinds()));
+            let routine = match processor {
+                Processor::Gpu => code.device().declare_on_device(name, &params, &results),
+                Processor::Cpu => code.declare(name, &params, &results),
             };
-            self.routines.insert((id, side), routine);
-            self.pending.push((id, side));
+            self.routines.insert((id, processor), routine);
+            self.pending.push((id, processor));
             routine
         })
     }
@@ -107,11 +112,13 @@ pub fn lower(
     let (globals, routines, elementary, pending) = Default::default();
     let shared =
         &mut Shared { program, layouts, schedules, calls, portable, sources, globals, routines, elementary, pending };
-    let mut outside = Lowering::new(code, shared);
+    let side = shared.side(Processor::Cpu);
+    let mut outside = Lowering::new(code, shared, side);
     let (start, global_cells) = outside.start();
     let (stop, entries) = (outside.stop(), program.entries.iter().map(|entry| outside.entry(entry)).collect());
-    while let Some((function, side)) = shared.pending.pop() {
-        Lowering { side, is_timed: side != Side::Thread, ..Lowering::new(code, shared) }.function(function);
+    while let Some((function, processor)) = shared.pending.pop() {
+        let side = shared.side(processor);
+        Lowering::new(code, shared, side).function(function);
     }
     Lowered { start, stop, global_cells, entries }
 }
@@ -121,15 +128,15 @@ impl Lowering<'_, '_> {
         let (function, layout) = (&self.shared.program.functions[id.0], &self.shared.layouts[id.0]);
         let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
         (self.types, self.decisions) = (&function.types, Some((layout, &self.shared.schedules[id.0])));
-        self.sharers = Sharers::of(function, &plan).into();
-        if self.side == Side::Host {
-            self.used = body.used_variables().into_iter().collect();
+        self.owners.sharers = Sharers::of(function, &plan).into();
+        if let Side::Host(host) = &mut self.side {
+            host.used = body.used_variables().into_iter().collect();
         }
-        let mut params = self.code.begin_routine(self.shared.routines[&(id, self.side)], 0);
-        for (global, form) in self.shared.passed_globals(id, self.side).into_iter().rev() {
+        let mut params = self.code.begin_routine(self.shared.routines[&(id, self.side.processor())], 0);
+        for (global, form) in self.shared.passed_globals(id, self.side.processor()).into_iter().rev() {
             let fields = params.split_off(params.len() - form.field_kinds().count());
             let view = self.view_of_fields(form, &fields);
-            self.globals.insert(global, view);
+            self.side.thread_mut().globals.insert(global, view);
         }
         let params = self.unpack(&self.shared.params(id), params);
         self.bind_owners(&function.lambda.params, params);
@@ -150,7 +157,8 @@ impl Lowering<'_, '_> {
         self.code.begin_routine(start, 0);
         let (cells, mut count) = (self.code.builtin(Builtin::Globals, &[]), 0);
         for &global in &self.shared.program.globals {
-            let (routine, forms) = (self.shared.routine(global, self.side, self.code), self.shared.results(global));
+            let (routine, forms) =
+                (self.shared.routine(global, Processor::Cpu, self.code), self.shared.results(global));
             let values = self.code.call(routine, &[]);
             self.store_cells(cells, count, &forms, values);
             let place = |form: Form| {
@@ -190,7 +198,7 @@ impl Lowering<'_, '_> {
         let (params, results) = (self.shared.params(function), self.shared.results(function));
         let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
         let (adapter, routine) =
-            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, self.side, self.code));
+            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, Processor::Cpu, self.code));
         let cells = self.code.begin_routine(adapter, 0);
         let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
         let arguments = self.pack(&params, &views, blocks.into_iter().flatten());

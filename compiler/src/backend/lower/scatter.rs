@@ -47,7 +47,7 @@ impl<'p> Lowering<'_, 'p> {
 
     pub(super) fn own_rows(&mut self, it: Loop<'_>, state: &State, start: Value, end: Value) {
         let threads = self.schedules().of(it.sweep).threads.as_ref().expect("only threads split targets");
-        self.owned_rows = Some(OwnedRows { targets: &threads.scattered, start, end });
+        self.side.cpu_mut().owned_rows = Some(OwnedRows { targets: &threads.scattered, start, end });
         self.iterate(it, state, Value::ZERO, self.value(it.sweep.count));
     }
 

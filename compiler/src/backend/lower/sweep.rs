@@ -1,8 +1,8 @@
 //! A sweep's outputs, and its iterations one after another.
 
+use super::Lowering;
 use super::control::Junction;
 use super::view::View;
-use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::{Plan, Step};
@@ -78,7 +78,7 @@ impl Lowering<'_, '_> {
         let position = sweep.guard.as_ref().map(|_| self.code.variable(Kind::I64, Value::ZERO));
         let state = State { junctions, outputs, position };
         match &schedule.threads {
-            _ if let (Some(grid), Side::Host) = (&schedule.grid, self.side) => {
+            _ if let Some(grid) = schedule.grid.as_ref().filter(|_| self.side.is_host()) => {
                 self.on_device(it, results, &state, grid)
             }
             Some(threads) => self.share(it, &state, schedule, threads),
@@ -136,7 +136,7 @@ impl Lowering<'_, '_> {
         match (it.tile, it.lanes, state.position) {
             (Some(tile), ..) => self.in_tiles(it, tile, state, start, end),
             (_, Some(lanes), _) => self.in_lanes(it, lanes, state, start, end),
-            (.., Some(position)) if self.side == Side::Cpu => self.guarded(it, state, position, start, end),
+            (.., Some(position)) if self.side.is_cpu() => self.guarded(it, state, position, start, end),
             _ => self.with_and_without_checks(&it.sweep.body.params, &it.sweep.body.body, |this, hint| {
                 this.one_by_one(it, state, start, end, hint);
             }),
@@ -229,11 +229,10 @@ impl Lowering<'_, '_> {
         output: impl Fn(usize) -> &'v View,
     ) -> Vec<bool> {
         let place = |(at, row): (usize, &Atom)| {
-            let is_new =
-                |row: &Var| self.layout().storage(*row) == Storage::Placed && !self.destinations.contains_key(row);
+            let is_new = |row: &Var| self.layout().storage(*row) == Storage::Placed && !self.owners.is_placed(*row);
             let Some(row) = row.as_var().filter(is_new) else { return false };
             let place = self.row(output(at), position);
-            self.destinations.insert(row, place);
+            self.owners.place(row, place);
             true
         };
         sweep.rows().iter().enumerate().map(place).collect()

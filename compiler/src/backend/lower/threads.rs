@@ -208,7 +208,7 @@ impl Lowering<'_, '_> {
         job: &Job,
         holders: &mut Vec<Holder>,
     ) {
-        let has_versions = self.target == 0 && totals.lanes.is_some();
+        let has_versions = self.side.cpu().target == 0 && totals.lanes.is_some();
         let ((routine, shared), each) = (self.kernel(totals, &[], has_versions), own_cells(totals));
         let added = Chunks { cells: self.cells_for_chunks(chunks.count, each, holders), each, ..chunks };
         let chunk = self.repeat(chunks.count);

@@ -216,11 +216,11 @@ impl Lowering<'_, '_> {
     /// Copies elements to memory of the same shape, which they are in only if both are dense.
     pub(super) fn write(&mut self, to: &View, from: &View) {
         match self.side {
-            Side::Cpu | Side::Host if to.rank() > 0 && to.is_dense && from.is_dense => {
+            Side::Cpu(_) | Side::Host(_) if to.rank() > 0 && to.is_dense && from.is_dense => {
                 let arguments = [self.address(to), self.address(from), self.bytes(to)];
                 self.code.builtin(Builtin::Copy, &arguments);
             }
-            Side::Host if to.rank() > 0 => self.copy_on_device(to, from),
+            Side::Host(_) if to.rank() > 0 => self.copy_on_device(to, from),
             _ => self.write_each(to, from),
         }
     }

@@ -3,8 +3,8 @@
 use super::local_bins::LocalBins;
 use crate::backend::code::Value;
 use crate::backend::device_code::Atomic;
-use crate::backend::lower::Lowering;
 use crate::backend::lower::view::View;
+use crate::backend::lower::{Lowering, Side};
 use crate::backend::ownership::Plan;
 use crate::backend::schedule::Bins;
 use crate::ir::{Atom, Constant, ScalarOp};
@@ -30,17 +30,17 @@ pub(super) fn bits_of(ty: Scalar) -> Scalar {
 impl Lowering<'_, '_> {
     /// Which shared bins an array is, and which of their components.
     pub(in crate::backend::lower) fn shared_bins(&self, array: Atom) -> Option<(usize, usize)> {
-        let array = array.as_var()?;
-        self.bins.iter().enumerate().find_map(|(at, it)| Some((at, *it.bins.components.get(&array)?)))
+        let (Side::Thread(thread), Atom::Var(array)) = (&self.side, array) else { return None };
+        thread.bins.iter().enumerate().find_map(|(at, it)| Some((at, *it.bins.components.get(&array)?)))
     }
 
     /// What a thread reads in place of a bin.
     pub(in crate::backend::lower) fn blank_bin(&self, (at, component): (usize, usize)) -> View {
-        self.view(self.bins[at].bins.operator.neutral[component])
+        self.view(self.side.thread().bins[at].bins.operator.neutral[component])
     }
 
     pub(in crate::backend::lower) fn add_to_bin(&mut self, (at, component): (usize, usize), bin: View, value: Value) {
-        let Some(local) = self.bins[at].local.clone() else {
+        let Some(local) = self.side.thread().bins[at].local.clone() else {
             return self.add_to_global_bin((at, component), bin, value);
         };
         self.code.begin_if(local.fits);
@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn add_to_global_bin(&mut self, (at, component): (usize, usize), bin: View, value: Value) {
-        let (bins, ty) = (self.bins[at].bins, bin.element);
+        let (bins, ty) = (self.side.thread().bins[at].bins, bin.element);
         match bins.operations.as_ref().map(|operations| operations[component]) {
             Some(ScalarOp::Add) if ty.size() >= 4 => _ = self.atomic(Atomic::Add(value), &bin),
             Some(op) => self.swap_until_done(&bin, |this, old| this.code.scalar(op, &[old, value], ty)),
@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
                 self.swap_until_done(&bin, |this, old| this.combined(bins, &[old], &[value])[0])
             }
             None => {
-                let pending = &mut self.bins[at].pending;
+                let pending = &mut self.side.thread_mut().bins[at].pending;
                 pending[component] = Some((bin, value));
                 if pending.iter().all(Option::is_some) {
                     let (places, values): (Vec<_>, Vec<_>) = pending.iter_mut().filter_map(Option::take).unzip();

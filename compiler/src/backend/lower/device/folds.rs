@@ -170,7 +170,7 @@ impl<'p> Lowering<'_, 'p> {
             variables_of(state, part).into_iter().zip(columns).zip(&part.components)
         {
             let result = position.map_or_else(|| nest.last_result(), |at| nest.result(at));
-            if self.is_used(result) || position.is_none() && nest.innermost().sweep.is_filter() {
+            if self.side.host().used.contains(&result) || position.is_none() && nest.innermost().sweep.is_filter() {
                 let value = self.code.load(column.base(), column.offset);
                 self.code.assign(variable, value);
             }

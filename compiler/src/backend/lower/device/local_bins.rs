@@ -63,7 +63,7 @@ impl Lowering<'_, '_> {
                     .for_each(|((array, ..), neutral)| this.code.store(*array, cell, neutral));
             });
             self.code.device().barrier();
-            self.bins[at].local = Some(LocalBins { fits, copies, own_copy, count, components });
+            self.side.thread_mut().bins[at].local = Some(LocalBins { fits, copies, own_copy, count, components });
         }
     }
 
@@ -79,8 +79,8 @@ impl Lowering<'_, '_> {
 
     /// Combines each bin that the group has changed with the one that all groups have.
     pub(super) fn end_local_bins(&mut self) {
-        for at in 0..self.bins.len() {
-            let Some(local) = self.bins[at].local.take() else { continue };
+        for at in 0..self.side.thread().bins.len() {
+            let Some(local) = self.side.thread_mut().bins[at].local.take() else { continue };
             self.code.device().barrier();
             self.in_stripes((Value::ZERO, local.count), false, |this, bin| {
                 (0..local.components.len()).for_each(|component| this.hand_in(&local, (at, component), bin));

@@ -12,9 +12,10 @@ mod strips;
 mod tiles;
 
 pub(super) use self::atomics::SharedBins;
+use super::Lowering;
 use super::kernel::each_local;
+use super::side::{Side, Thread};
 use super::view::View;
-use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Kind, LoopHint, Value};
 use crate::backend::device_code::{Access, Argument, Coordinate, Worker};
 use crate::ir::{Op, ScalarOp, Sweep};
@@ -56,10 +57,7 @@ impl<'p> Lowering<'_, 'p> {
             });
         }
         let params = self.code.device().begin_kernel(&arguments);
-        let mut inner = Lowering::new(self.code, self.shared);
-        (inner.types, inner.decisions, inner.span) = (self.types, self.decisions, self.span);
-        (inner.side, inner.is_timed, inner.sharers) = (Side::Thread, false, self.sharers.clone());
-        inner.tables = free.iter().filter_map(|it| Some((*it, self.tables.get(it)?.clone()))).collect();
+        let mut inner = self.inside_kernel(Side::Thread(Thread::default()), &free);
         let mut views: Vec<View> = captures.into_iter().map(|(view, _)| view).collect();
         for view in &mut views {
             each_local(view, |value, _| {
@@ -72,7 +70,7 @@ impl<'p> Lowering<'_, 'p> {
         let mut views = views.into_iter();
         let count = views.next().expect("the first is the number of items").value();
         inner.views.extend(free.into_iter().zip(views.by_ref()));
-        inner.globals.extend(globals.into_iter().zip(views.by_ref()));
+        inner.side.thread_mut().globals.extend(globals.into_iter().zip(views.by_ref()));
 
         emit(&mut inner, count, views.collect());
         self.code.device().launch(&arguments, items, worker);

@@ -127,7 +127,7 @@ impl<'p> Lowering<'_, 'p> {
             for array in arrays.into_iter().filter(|array| this.types[array.0 as usize].rank > 0) {
                 this.views.insert(array, views.next().expect("each accumulator is given"));
             }
-            this.bins = nest.grid.bins.iter().map(SharedBins::new).collect();
+            this.side.thread_mut().bins = nest.grid.bins.iter().map(SharedBins::new).collect();
             let outputs = views.by_ref().take(innermost.outputs.len()).collect();
             let has_local_bins = !copies.is_empty();
             this.begin_local_bins(nest.grid, views.by_ref().take(copies.len()).collect());

@@ -64,7 +64,7 @@ impl Lowering<'_, '_> {
         self.stage(ordered.map(|part| (&part.monoid, &part.own[..])), chunk, |this, index, place| {
             scans.inspect(|scans| this.foresee(pass, scans, place));
             this.step(pass.it, guard, state, index);
-            this.foreseen.clear();
+            this.side.thread_mut().foreseen.clear();
         });
         if let Some(part) = ordered {
             let sum = self.scan_own_run(&part.monoid, chunk);
@@ -182,7 +182,8 @@ impl Lowering<'_, '_> {
         for (&at, value) in part.positions.iter().zip(after) {
             // A carried value that is passed on as another component must keep its own value.
             if let Some(var) = lambda.body.results[at].as_var().filter(|var| !lambda.params.contains(var)) {
-                self.foreseen.insert(var, View::scalar(self.ty(var).element, value));
+                let view = View::scalar(self.ty(var).element, value);
+                self.side.thread_mut().foreseen.insert(var, view);
             }
         }
     }

@@ -53,14 +53,14 @@ struct Totals<'r> {
 
 impl Lowering<'_, '_> {
     fn format(&self, lanes: usize, size: usize) -> Format {
-        Format { lanes, register_bytes: self.code.targets()[self.target].vector_bytes, mask: Scalar::signed_of(size) }
+        Format { lanes, register_bytes: self.target().vector_bytes, mask: Scalar::signed_of(size) }
     }
 
     pub(super) fn in_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
         if !lanes.may_yield || it.has_chosen_lanes {
             return self.in_segments(it, lanes, state, start, end);
         }
-        let (_, wide) = lanes.counts(self.code.targets()[self.target]);
+        let (_, wide) = lanes.counts(self.target());
         let suits = self.suits_lanes(it, lanes, wide);
         let (length, next) = (self.arithmetic(ScalarOp::Subtract, end, start), self.code.variable(Kind::I64, start));
         let fills = self.test(ScalarOp::LessEqual, Value::size(wide), length);
@@ -108,7 +108,7 @@ impl Lowering<'_, '_> {
     }
 
     fn in_strips(&mut self, run: Run<'_>, end: Value) {
-        let (narrow, wide) = run.lanes.counts(self.code.targets()[self.target]);
+        let (narrow, wide) = run.lanes.counts(self.target());
         let [narrow, wide] = [narrow, wide].map(|lanes| self.format(lanes, run.lanes.size));
         let next = self.code.variable(Kind::I64, run.start);
         if run.lanes.style == Style::Masked {
@@ -232,7 +232,7 @@ impl Lowering<'_, '_> {
         let (sweep, distance) = (run.it.sweep, self.arithmetic(ScalarOp::Subtract, first, run.start));
         self.bind_scalar(sweep.index(), first);
         self.bind_junctions(sweep.carried(), &run.state.junctions);
-        let (references, plan) = (self.references.clone(), &run.it.plans[0]);
+        let (references, plan) = (self.owners.references.clone(), &run.it.plans[0]);
         let mut strip = Strip::new(
             self,
             &run.lanes.analysis,
@@ -275,7 +275,7 @@ impl Lowering<'_, '_> {
             let (own, active) = (it.own.clone(), strip.fresh().or(strip.active.clone()));
             strip.fill(&sweep.carried()[own.clone()], &slots(it), &sweep.body.body.results[own], active.as_ref());
         }
-        self.references = references;
+        self.owners.references = references;
     }
 }
 

@@ -114,8 +114,9 @@ impl Strip<'_, '_, '_> {
 
     pub fn bind_accumulator(&mut self, var: Var, earlier: Atom) {
         self.scalars.bind(var, self.scalars.view(earlier));
-        let reference = earlier.as_var().filter(|_| self.is_private(earlier)).map(|it| self.scalars.references[&it]);
-        self.scalars.references.extend(reference.map(|it| (var, it)));
+        let reference =
+            earlier.as_var().filter(|_| self.is_private(earlier)).map(|it| self.scalars.owners.references[&it]);
+        self.scalars.owners.references.extend(reference.map(|it| (var, it)));
     }
 
     /// Any operation that gives one array, and has no loop.
@@ -249,14 +250,14 @@ impl Strip<'_, '_, '_> {
         let mut owners = Vec::new();
         for (row, output) in sweep.rows().iter().zip(outputs).filter_map(|(row, output)| Some((row.as_var()?, output)))
         {
-            if self.scalars.layout().storage(row) == Storage::Placed && !self.scalars.destinations.contains_key(&row) {
+            if self.scalars.layout().storage(row) == Storage::Placed && !self.scalars.owners.is_placed(row) {
                 let dims = self.with_lanes(&output.dims[1..]);
                 let place = self.scalars.in_frame(output.element, dims.clone()).unwrap_or_else(|| {
                     owners.push(row);
                     let holder = self.scalars.holder_of(row);
                     self.scalars.allocate(holder, output.element, dims)
                 });
-                self.scalars.destinations.insert(row, place);
+                self.scalars.owners.place(row, place);
             }
         }
         owners

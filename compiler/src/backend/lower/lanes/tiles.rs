@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
         start: Value,
         end: Value,
     ) {
-        let (nest, (height, width)) = (Nest::of(it.sweep, tile), tile.shape(self.code.targets()[self.target]));
+        let (nest, (height, width)) = (Nest::of(it.sweep, tile), tile.shape(self.target()));
         let (columns, steps) = (self.value(nest.columns.count), self.value(nest.step_count));
         let fits = self.fits_panels(nest, width, [start, end]);
         self.code.begin_if(fits);
