@@ -14,6 +14,8 @@ pub mod elaborate;
 pub mod explain;
 pub mod ir;
 pub mod optimise;
+mod options;
+mod platform;
 pub mod scalar;
 pub mod source;
 mod stack;
@@ -23,94 +25,21 @@ pub mod watch;
 
 use std::path::{Path, PathBuf};
 
-use bindgen_fut_manifest::Manifest;
-use serde::{Deserialize, Serialize};
-
+pub use crate::backend::Library;
 #[cfg(feature = "jit")]
 pub use crate::backend::jit;
 use crate::check::Preference;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::dispatch::{Dispatcher, Registry};
 use crate::explain::Notes;
+pub use crate::options::Options;
+pub use crate::platform::{Backend, CApi};
 pub use crate::source::Files;
 use crate::source::Sources;
 use crate::watch::Watcher;
 
 /// Only what the stages use of this is ever touched.
 const STACK_BYTES: usize = 1 << 30;
-
-/// How to compile a program.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Whether to check even the code that is marked `#[unsafe]`.
-    pub safe: bool,
-    /// Functions of the main file to treat as entry points, besides those that are.
-    pub entries: Vec<String>,
-    /// The generation of the C API to offer.
-    pub c_api: CApi,
-    /// Where the code runs.
-    pub backend: Backend,
-    /// Whether to leave every loop as it is written, with no fusion and no vectors, and to turn Cranelift's optimiser off.
-    pub unoptimised: bool,
-    /// One of [`watch::PASSES`]. The explanation is then the IR after it.
-    pub print_ir: Option<String>,
-    /// The foreign code that may do the work of function symbols.
-    pub dispatch: dispatch::Options,
-}
-
-/// Where compiled code runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    /// On the caller's thread.
-    C,
-    /// On a pool of threads too.
-    #[default]
-    Multicore,
-    /// On a device, through OpenCL.
-    OpenCl,
-    /// On an NVIDIA GPU.
-    Cuda,
-}
-
-impl Backend {
-    /// Its name on the command line and in a manifest.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::C => "c",
-            Self::Multicore => "multicore",
-            Self::OpenCl => "opencl",
-            Self::Cuda => "cuda",
-        }
-    }
-
-    /// Whether arrays are on a device.
-    pub fn is_gpu(self) -> bool {
-        matches!(self, Self::OpenCl | Self::Cuda)
-    }
-}
-
-/// A generation of Futhark's C API and manifest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CApi {
-    /// That of Futhark 0.25, which existing tools read: an entry has `outputs`, one for each item of a tuple.
-    #[default]
-    Outputs,
-    /// That of Futhark 0.26 and later: an entry has one `output`.
-    SingleOutput,
-}
-
-/// A compiled program.
-#[derive(Clone, Debug)]
-pub struct Library {
-    /// The `.c` file, which needs no other.
-    pub source: String,
-    /// The `.h` file.
-    pub header: String,
-    /// The `.json` file.
-    pub manifest: Manifest,
-    /// What was fused and chosen for each loop, by line of source.
-    pub explanation: String,
-}
 
 /// What came of a program.
 #[derive(Clone, Debug)]

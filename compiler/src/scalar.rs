@@ -44,6 +44,23 @@ impl Scalar {
         ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "f32", "f64", "bool"][self as usize]
     }
 
+    /// Its name in C, where an `f16` is its bits.
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::I8 => "int8_t",
+            Self::I16 => "int16_t",
+            Self::I32 => "int32_t",
+            Self::I64 => "int64_t",
+            Self::U8 => "uint8_t",
+            Self::U16 | Self::F16 => "uint16_t",
+            Self::U32 => "uint32_t",
+            Self::U64 => "uint64_t",
+            Self::F32 => "float",
+            Self::F64 => "double",
+            Self::Bool => "bool",
+        }
+    }
+
     /// The type that Futhark calls `name`.
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|scalar| scalar.name() == name)

@@ -20,19 +20,33 @@ mod portable;
 mod schedule;
 mod sole;
 
+use bindgen_fut_manifest::Manifest;
+
 use self::api::Api;
-pub(crate) use self::c::scalar_type;
 use self::calls::Calls;
 use self::code::CodeBuilder;
 use self::lower::Lowered;
 use self::portable::Portable;
 use crate::explain::Notes;
 use crate::ir::Program;
+use crate::options::Options;
 use crate::source::Sources;
-use crate::{Library, Options};
 
 /// How the first line of a C file and the manifest's `version` name this compiler.
 const VERSION: &str = concat!("bindgen-fut ", env!("CARGO_PKG_VERSION"));
+
+/// A compiled program.
+#[derive(Clone, Debug)]
+pub struct Library {
+    /// The `.c` file, which needs no other.
+    pub source: String,
+    /// The `.h` file.
+    pub header: String,
+    /// The `.json` file.
+    pub manifest: Manifest,
+    /// What was fused and chosen for each loop, by line of source.
+    pub explanation: String,
+}
 
 /// What goes with the routines that a builder has been given.
 struct Built {

@@ -12,8 +12,8 @@ use toml::Spanned;
 use super::registry::{Needs, Own, Provider, Registry};
 use super::signature::Signature;
 use super::{Fallback, Product};
-use crate::Backend;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::platform::Backend;
 use crate::scalar::Scalar;
 use crate::source::{FileId, Files, Sources, Span, normalize};
 

@@ -20,11 +20,11 @@ use serde::{Deserialize, Serialize};
 pub use self::marked::resolve;
 use self::registry::Provider;
 pub use self::registry::Registry;
-pub use self::typed::{ATTRIBUTE, MISPLACED, check, symbol_of};
-use crate::Backend;
+pub use self::typed::check;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::explain::Notes;
 use crate::ir::Callee;
+use crate::platform::Backend;
 use crate::scalar::Scalar;
 use crate::source::Span;
 

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use super::signature::Signature;
 use super::{Fallback, Options, Product, SymbolFallback, Vendor, file};
-use crate::Backend;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::Callee;
+use crate::platform::Backend;
 use crate::scalar::Scalar;
 use crate::source::{Files, Sources};
 

@@ -2,7 +2,6 @@
 
 use bindgen_fut_manifest::is_identifier;
 
-use crate::backend::scalar_type;
 use crate::scalar::Scalar;
 
 #[derive(Clone, Debug)]
@@ -105,7 +104,7 @@ impl Signature {
 
     /// The declaration of a C function that does it, where `t` is `element`.
     pub fn prototype(&self, function: &str, element: Option<Scalar>) -> String {
-        let ty = |port: &Port| scalar_type(port.element.or(element).expect("a generic signature comes with a type"));
+        let ty = |port: &Port| port.element.or(element).expect("a generic signature comes with a type").c_name();
         let param =
             |port: &Port| if port.dims.is_empty() { ty(port).to_owned() } else { format!("const {} *", ty(port)) };
         let sizes = self.passed_sizes().map(|_| "int64_t".to_owned());

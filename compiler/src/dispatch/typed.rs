@@ -11,23 +11,6 @@ use crate::typed::{
     self, Attribute, Definition, Expr, ExprKind, Item, Names, PatternKind, Size, Type, VarId, is_tuple,
 };
 
-/// The name of the attribute that marks a function.
-pub const ATTRIBUTE: &str = "dispatch";
-/// What is said of it on anything else.
-pub const MISPLACED: &str = "`#[dispatch]` goes before a `def` or an `entry`";
-
-fn marks(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
-    attributes.iter().filter(|attribute| &*attribute.name == ATTRIBUTE)
-}
-
-/// The symbol that a definition is marked as.
-pub fn symbol_of(definition: &Definition) -> Option<&str> {
-    match marks(&definition.attributes).next()?.arguments.as_deref()? {
-        [Attribute { name, arguments: None }] => Some(name),
-        _ => None,
-    }
-}
-
 struct Checker<'a> {
     names: &'a Names,
     registry: &'a Registry,
@@ -64,7 +47,7 @@ impl Checker<'_> {
     fn definition(&mut self, definition: &Definition) -> Result<()> {
         refuse_marks_inside(&definition.function.body)?;
         let fault = |message: String| Diagnostic::new(definition.span, message);
-        let name = match (marks(&definition.attributes).count(), symbol_of(definition)) {
+        let name = match (definition.marks().count(), definition.symbol()) {
             (0, _) => return Ok(()),
             (1, Some(name)) => name,
             _ => return Err(fault("a function is marked as one symbol, as in `#[dispatch(gemm)]`".to_owned())),
@@ -95,8 +78,8 @@ pub(super) fn misfit(span: crate::source::Span, name: &str, signature: &Signatur
 }
 
 fn refuse_marks_inside(expr: &Expr) -> Result<()> {
-    if matches!(&expr.kind, ExprKind::Attribute(attribute, _) if &*attribute.name == ATTRIBUTE) {
-        return Err(Diagnostic::new(expr.span, MISPLACED));
+    if matches!(&expr.kind, ExprKind::Attribute(attribute, _) if attribute.is_dispatch()) {
+        return Err(Diagnostic::new(expr.span, Attribute::MISPLACED_DISPATCH));
     }
     let mut children = Vec::new();
     expr.each_child(&mut |child| children.push(child));

@@ -7,7 +7,6 @@ use super::leaves::{Parts, Token};
 use super::value::{Closure, Code, Value};
 use super::{Elaborator, Returned, intrinsic};
 use crate::diagnostic::Result;
-use crate::dispatch::symbol_of;
 use crate::ir::{self, Op};
 use crate::typed::{Definition, Function, TypeParam};
 
@@ -53,7 +52,7 @@ impl Elaborator<'_> {
 
     fn is_inlined(&self, definition: &Definition) -> bool {
         let is_marked = || definition.attributes.iter().any(|attribute| &*attribute.name == "inline");
-        !definition.is_recursive && symbol_of(definition).is_none() && (self.in_prelude(definition.span) || is_marked())
+        !definition.is_recursive && definition.symbol().is_none() && (self.in_prelude(definition.span) || is_marked())
     }
 
     /// A frame in which a function's parameters are bound, with the sizes and types that the arguments show.
@@ -136,7 +135,7 @@ impl Elaborator<'_> {
                 let (value, types) = this.shape(&definition.function.result.ty, frame, false).leaf_types(frame);
                 this.instances.insert(key.clone(), (id, Returned { value, types }));
             }
-            if let Some(symbol) = symbol_of(definition) {
+            if let Some(symbol) = definition.symbol() {
                 let arguments =
                     closure.arguments.iter().flat_map(|argument| this.take_apart(argument).leaves).collect();
                 let marked = ir::Marked { function: id, symbol: symbol.to_owned(), span: definition.span, arguments };

@@ -25,11 +25,11 @@ use rustc_hash::FxHashMap;
 
 pub use self::flatten::flatten;
 use self::simplify::{Goal, Lasting};
-use crate::Backend;
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{self, Atom, Function, FunctionId, Lambda, Op, Program};
+use crate::platform::Backend;
 use crate::watch::Watcher;
 
 /// Each round can show the next what to fuse or hoist.

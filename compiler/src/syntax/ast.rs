@@ -73,6 +73,16 @@ pub struct Attribute {
     pub arguments: Option<Vec<Attribute>>,
 }
 
+impl Attribute {
+    /// What is said of `#[dispatch]` on anything but a definition.
+    pub const MISPLACED_DISPATCH: &str = "`#[dispatch]` goes before a `def` or an `entry`";
+
+    /// Whether it marks a function as a symbol that foreign code may do.
+    pub fn is_dispatch(&self) -> bool {
+        &*self.name == "dispatch"
+    }
+}
+
 /// A top-level value or function, or a local function.
 #[derive(Debug)]
 pub struct FunctionBinding {

@@ -91,6 +91,21 @@ pub struct Definition {
     pub span: Span,
 }
 
+impl Definition {
+    /// Its `#[dispatch]` attributes.
+    pub fn marks(&self) -> impl Iterator<Item = &Attribute> {
+        self.attributes.iter().filter(|attribute| attribute.is_dispatch())
+    }
+
+    /// The symbol that it is marked as.
+    pub fn symbol(&self) -> Option<&str> {
+        match self.marks().next()?.arguments.as_deref()? {
+            [Attribute { name, arguments: None }] => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// An entry point of the main file.
 #[derive(Clone, Debug)]
 pub struct Entry {

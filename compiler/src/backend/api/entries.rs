@@ -4,10 +4,10 @@ use bindgen_fut_manifest::{EntryPoint, Input, Output};
 
 use super::types::{Type, TypeId, is_tuple};
 use super::{Builder, names};
-use crate::CApi;
 use crate::backend::calls::Calls;
 use crate::backend::lower::EntryRoutines;
 use crate::ir::{ApiKind, ApiType, Entry};
+use crate::platform::CApi;
 
 /// It takes an address for each output, and then the inputs.
 pub struct EntryFunction {

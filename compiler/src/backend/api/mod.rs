@@ -15,8 +15,8 @@ pub use self::values::{Operation, Run, ValueFunction};
 use super::VERSION;
 use super::calls::Calls;
 use super::lower::Lowered;
-use crate::Options;
 use crate::ir::Program;
+use crate::options::Options;
 
 pub struct Api {
     pub types: Vec<Type>,

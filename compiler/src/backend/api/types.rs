@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::names::{self, Namespace};
-use crate::backend::c::scalar_type;
 use crate::ir::{ApiKind, ApiType, tag_type};
 use crate::scalar::Scalar;
 
@@ -82,7 +81,7 @@ impl Type {
     /// What comes right before the name in a declaration.
     pub fn declarator(&self) -> String {
         match self.structure {
-            Structure::Scalar(scalar) => format!("{} ", scalar_type(scalar)),
+            Structure::Scalar(scalar) => format!("{} ", scalar.c_name()),
             _ => format!("struct futhark_{} *", self.stem),
         }
     }

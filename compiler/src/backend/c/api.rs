@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use super::CBuilder;
 use super::text::string;
-use crate::Backend;
 use crate::backend::api::{Api, EntryFunction, Leaf, Meaning, Operation, Run, Type, TypeId, ValueFunction};
+use crate::platform::Backend;
 
 struct Writer<'a> {
     types: &'a [Type],

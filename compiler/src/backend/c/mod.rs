@@ -8,14 +8,13 @@ mod text;
 
 use bindgen_fut_manifest::Fingerprint;
 pub use builder::CBuilder;
-pub use text::scalar_type;
 use text::string;
 
 use super::VERSION;
 use super::api::Api;
 use super::calls::Calls;
 use super::lower::Lowered;
-use crate::Backend;
+use crate::platform::Backend;
 
 /// The header, around the declarations that depend on the program.
 fn header(declarations: &str, backend: Backend) -> String {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::Backend;
+use crate::platform::Backend;
 
 macro_rules! files {
     ($($name:literal),*) => { &[$(include_str!(concat!("../../../runtime/", $name))),*] };

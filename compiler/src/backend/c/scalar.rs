@@ -2,7 +2,7 @@
 //!
 //! An operand is a name or a constant, so it may be repeated. The result is assigned to a variable of its type.
 
-use super::text::{cell_member, scalar_type};
+use super::text::cell_member;
 use crate::backend::code::Kind;
 use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
@@ -23,7 +23,7 @@ pub fn expression(op: ScalarOp, operands: &[String], (from, to): (Scalar, Scalar
             Some(symbol) => format!("{} {symbol} {}", operands[0], operands[1]),
             None if from.is_float() => float(op, operands, from, is_on_device),
             None if from == Scalar::Bool => boolean(op, operands),
-            None => format!("({})({})", scalar_type(to), integer(op, operands, from)),
+            None => format!("({})({})", to.c_name(), integer(op, operands, from)),
         },
     }
 }
@@ -37,7 +37,7 @@ pub fn reinterpret_on_device(operand: &str, from: Scalar, to: Scalar) -> String 
     match to {
         Scalar::F32 | Scalar::F64 => format!("fut_{to}_of_bits((uint{}_t){bits})", 8 * to.size()),
         Scalar::Bool => format!("(uint8_t){bits} != 0"),
-        _ => format!("({}){bits}", scalar_type(to)),
+        _ => format!("({}){bits}", to.c_name()),
     }
 }
 
@@ -73,10 +73,10 @@ fn convert(operand: &str, from: Scalar, to: Scalar) -> String {
         (_, Scalar::Bool) => format!("{operand} != 0"),
         (_, Scalar::F16) => format!("fut_to_half((fut_widest){operand})"),
         (Scalar::F32 | Scalar::F64, Scalar::I32 | Scalar::I64) => {
-            format!("({})fut_truncate_signed({operand}, -0x1p{}f)", scalar_type(to), 8 * to.size() - 1)
+            format!("({})fut_truncate_signed({operand}, -0x1p{}f)", to.c_name(), 8 * to.size() - 1)
         }
-        _ if from.is_float() && to.is_integer() => format!("({})fut_truncate({operand})", scalar_type(to)),
-        _ => format!("({}){operand}", scalar_type(to)),
+        _ if from.is_float() && to.is_integer() => format!("({})fut_truncate({operand})", to.c_name()),
+        _ => format!("({}){operand}", to.c_name()),
     }
 }
 
@@ -169,7 +169,7 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar, is_on_device: bool) -> S
         Multiply => return format!("{a} * {b}"),
         Divide => return format!("{a} / {b}"),
         Negate => return format!("-{a}"),
-        Sign => return format!("({})fut_float_sign({a})", scalar_type(ty)),
+        Sign => return format!("({})fut_float_sign({a})", ty.c_name()),
         IsNan => return format!("isnan({a}) != 0"),
         IsInfinite => return format!("isinf({a}) != 0"),
         Min => "fut_fmin".to_owned() + math::suffix(ty),
@@ -183,7 +183,7 @@ fn float(op: ScalarOp, operands: &[String], ty: Scalar, is_on_device: bool) -> S
     let cast = |(at, it): (usize, &String)| match op {
         _ if !is_on_device => it.clone(),
         Ldexp if at == 1 => format!("(int){it}"),
-        _ => format!("({}){it}", scalar_type(ty)),
+        _ => format!("({}){it}", ty.c_name()),
     };
     let call = format!("{function}({})", operands.iter().enumerate().map(cast).collect::<Vec<_>>().join(", "));
     if op == Power { format!("{b} == 2 ? {a} * {a} : {call}") } else { call }

@@ -6,26 +6,9 @@ use crate::backend::code::Kind;
 use crate::ir::Constant;
 use crate::scalar::Scalar;
 
-/// An `f16` is its bits.
-pub fn scalar_type(ty: Scalar) -> &'static str {
-    match ty {
-        Scalar::I8 => "int8_t",
-        Scalar::I16 => "int16_t",
-        Scalar::I32 => "int32_t",
-        Scalar::I64 => "int64_t",
-        Scalar::U8 => "uint8_t",
-        Scalar::U16 | Scalar::F16 => "uint16_t",
-        Scalar::U32 => "uint32_t",
-        Scalar::U64 => "uint64_t",
-        Scalar::F32 => "float",
-        Scalar::F64 => "double",
-        Scalar::Bool => "bool",
-    }
-}
-
 /// A truth value in memory is any byte, since a caller's buffer may hold any.
 pub fn element_type(ty: Scalar) -> &'static str {
-    scalar_type(if ty == Scalar::Bool { Scalar::U8 } else { ty })
+    (if ty == Scalar::Bool { Scalar::U8 } else { ty }).c_name()
 }
 
 pub fn vector_type(ty: Scalar, lanes: usize) -> String {
@@ -35,7 +18,7 @@ pub fn vector_type(ty: Scalar, lanes: usize) -> String {
 /// What comes right before the name in a declaration.
 pub fn declarator(kind: Kind) -> String {
     match kind {
-        Kind::Scalar(ty) => format!("{} ", scalar_type(ty)),
+        Kind::Scalar(ty) => format!("{} ", ty.c_name()),
         Kind::Vector(ty, lanes) => format!("{} ", vector_type(ty, lanes)),
         Kind::Address(element) => format!("{} *", element_type(element)),
         Kind::Block => "int *".to_owned(),

@@ -34,8 +34,9 @@ use super::Built;
 use super::api::{Leaf, Type, TypeId};
 use super::code::Routine;
 use crate::explain::Notes;
+use crate::ir;
+use crate::options::Options;
 use crate::source::Sources;
-use crate::{Options, ir};
 
 /// Calls one function of the C API. The 8-byte slots hold what that returns or writes, and then what it takes after the
 /// context. `data` says which function it is. The result is 0 unless it failed.

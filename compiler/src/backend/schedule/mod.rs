@@ -26,8 +26,9 @@ use super::layout::Layout;
 use super::portable::Portable;
 use crate::explain::Notes;
 use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost, sweeps_in_small_steps};
+use crate::options::Options;
+use crate::platform::Backend;
 use crate::source::Span;
-use crate::{Backend, Options};
 
 /// How many loops in one that threads share may be shared again. Each is compiled twice.
 const MOST_NESTED: usize = 4;

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::Sharing;
-use crate::Backend;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Renaming, Statement, Sweep, Var, cost};
 use crate::optimise::Pass;
+use crate::platform::Backend;
 
 /// How many statements back a sweep looks for another.
 const REACH: usize = 128;

@@ -2,9 +2,8 @@
 
 use super::{Import, Parser};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::dispatch;
 use crate::syntax::ast::{
-    Declaration, DeclarationKind, Ident, Module, ModuleKind, Signature, SignatureKind, Spec, TypeBinding,
+    Attribute, Declaration, DeclarationKind, Ident, Module, ModuleKind, Signature, SignatureKind, Spec, TypeBinding,
 };
 use crate::syntax::lexer::doc_text;
 use crate::syntax::token::Kind;
@@ -73,9 +72,9 @@ impl Parser<'_> {
             }
             _ => return Err(self.expected_declaration()),
         };
-        let is_marked = attributes.iter().any(|attribute| &*attribute.name == dispatch::ATTRIBUTE);
+        let is_marked = attributes.iter().any(Attribute::is_dispatch);
         if is_marked && !matches!(kind, DeclarationKind::Value { .. }) {
-            return Err(Diagnostic::new(start, dispatch::MISPLACED));
+            return Err(Diagnostic::new(start, Attribute::MISPLACED_DISPATCH));
         }
         Ok(Declaration { doc, attributes, local, kind, span: self.since(start) })
     }

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 
 use super::CBuilder;
 use super::function::{Function, Signature};
-use crate::Backend;
 use crate::backend::c::{runtime, scalar, text};
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Kind, Routine, Value};
 use crate::backend::device_code::{Access, Argument, Atomic, Coordinate, DeviceBuilder, MOST_THREADS, Worker};
 use crate::ir::Constant;
+use crate::platform::Backend;
 use crate::scalar::Scalar;
 
 /// How many values the record of a failure has room for.
@@ -334,7 +334,7 @@ impl DeviceBuilder for CBuilder {
             Atomic::TryLock => (truth, format!("fut_try_lock(ctx, {offset})")),
             Atomic::Unlock => (None, format!("fut_unlock(ctx, {offset})")),
         };
-        let local = result.map(|ty| (self.local(Kind::Scalar(ty)), text::scalar_type(ty)));
+        let local = result.map(|ty| (self.local(Kind::Scalar(ty)), ty.c_name()));
         self.line(local.map(|(local, ty)| format!("{ty} v{local} = ")).unwrap_or_default() + &expression + ";");
         local.map_or(Value::Null, |(local, _)| Value::Local(local))
     }

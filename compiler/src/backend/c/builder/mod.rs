@@ -10,11 +10,11 @@ use std::fmt::Write;
 use self::device::Device;
 use self::function::{Function, Line, MAX_DEPTH, Signature};
 use super::{scalar, text};
-use crate::Backend;
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
 use crate::backend::device_code::DeviceBuilder;
 use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
+use crate::platform::Backend;
 use crate::scalar::Scalar;
 
 const MAX_NAME_LENGTH: usize = 40;

@@ -2,7 +2,7 @@
 //! since the headers of intrinsics take longer to compile than most programs.
 
 use super::CBuilder;
-use crate::backend::c::text::{scalar_type, vector_type};
+use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, Target, Value, VectorBuilder};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
@@ -18,7 +18,7 @@ pub const ATTRIBUTES: [&str; 3] = ["", "FUT_AVX2 ", "FUT_AVX512 "];
 
 /// A vector type, and its twin for memory that may have any alignment and type.
 pub fn definition(ty: Scalar, lanes: usize) -> String {
-    let (element, name, bytes) = (scalar_type(ty), vector_type(ty, lanes), ty.size() * lanes);
+    let (element, name, bytes) = (ty.c_name(), vector_type(ty, lanes), ty.size() * lanes);
     format!(
         "typedef {element} {name} __attribute__((vector_size({bytes})));\n\
          typedef {element} {name}_loose __attribute__((vector_size({bytes}), aligned(1), may_alias));\n"

@@ -1,0 +1,23 @@
+//! What a caller may choose.
+
+use crate::dispatch;
+use crate::platform::{Backend, CApi};
+
+/// How to compile a program.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whether to check even the code that is marked `#[unsafe]`.
+    pub safe: bool,
+    /// Functions of the main file to treat as entry points, besides those that are.
+    pub entries: Vec<String>,
+    /// The generation of the C API to offer.
+    pub c_api: CApi,
+    /// Where the code runs.
+    pub backend: Backend,
+    /// Whether to leave every loop as it is written, with no fusion and no vectors, and to turn Cranelift's optimiser off.
+    pub unoptimised: bool,
+    /// One of [`PASSES`](crate::watch::PASSES). The explanation is then the IR after it.
+    pub print_ir: Option<String>,
+    /// The foreign code that may do the work of function symbols.
+    pub dispatch: dispatch::Options,
+}
