@@ -15,7 +15,7 @@ pub use estimate::{Estimate, Extent};
 pub use grid::{Bins, Grid, Tiling};
 pub use lanes::{Lanes, MOST_PRIVATE_BYTES, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use stages::{Stage, is_late};
+pub use stages::{Late, Stage, is_late};
 pub use threads::Threads;
 pub use tile::{Tile, counted_loop};
 pub use variation::{Analysis, Variation, is_short_row};
@@ -26,8 +26,9 @@ use super::layout::Layout;
 use super::portable::Portable;
 use crate::explain::Notes;
 use crate::ir::{Body, Function, Op, Program, Statement, Sweep, Type, Var, cost, sweeps_in_small_steps};
+use crate::options::Options;
+use crate::platform::Backend;
 use crate::source::Span;
-use crate::{Backend, Options};
 
 /// How many loops in one that threads share may be shared again. Each is compiled twice.
 const MOST_NESTED: usize = 4;
@@ -221,7 +222,7 @@ impl Scheduler<'_> {
             None => may_be_kernel.then_some(MOST_NESTED),
             Some(_) => Some(0),
         };
-        let runs_scalar = !has_vectors || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
+        let runs_scalar = !has_vectors || sweep.guard.is_some() || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
         let has_vectors = runs_scalar && self.body(&sweep.body.body) || has_vectors;
         self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
         schedule.has_versions = may_be_kernel && has_vectors;

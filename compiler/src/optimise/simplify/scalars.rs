@@ -82,8 +82,24 @@ impl Simplifier<'_> {
                 let fails = self.scalar(Not, &[condition]);
                 self.scalar(Select, &[fails, b, a])
             }
+            _ if self.goal == Goal::Lowering => self.nested_selection(condition, a, b)?,
             _ => return None,
         })
+    }
+
+    /// Two choices between the same two values are one, whose condition all parts of a tuple share.
+    fn nested_selection(&mut self, condition: Atom, a: Atom, b: Atom) -> Option<Atom> {
+        let choice = |value: Atom| self.origin(value).filter(|it| it.0 == Select).map(|it| it.1);
+        let (op, is_negated, inner) = match (choice(a), choice(b)) {
+            (_, Some(inner)) if inner[1] == a => (Or, false, inner),
+            (_, Some(inner)) if inner[2] == a => (And, true, inner),
+            (Some(inner), _) if inner[2] == b => (And, false, inner),
+            (Some(inner), _) if inner[1] == b => (Or, true, inner),
+            _ => return None,
+        };
+        let outer = if is_negated { self.scalar(Not, &[condition]) } else { condition };
+        let either = self.scalar(op, &[outer, inner[0]]);
+        Some(self.scalar(Select, &[either, inner[1], inner[2]]))
     }
 
     fn conversion(&mut self, value: Atom, to: Scalar) -> Option<Atom> {

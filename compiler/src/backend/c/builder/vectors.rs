@@ -3,7 +3,7 @@
 
 use super::CBuilder;
 use super::predicates::size_letter;
-use crate::backend::c::text::{scalar_type, vector_type};
+use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, PredicateBuilder, Target, Value, VectorBuilder};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
@@ -19,7 +19,7 @@ pub const ATTRIBUTES: [&str; 3] = ["", "FUT_AVX2 ", "FUT_AVX512 "];
 
 /// A vector type, and its twin for memory that may have any alignment and type.
 pub fn definition(ty: Scalar, lanes: usize) -> String {
-    let (element, name, bytes) = (scalar_type(ty), vector_type(ty, lanes), ty.size() * lanes);
+    let (element, name, bytes) = (ty.c_name(), vector_type(ty, lanes), ty.size() * lanes);
     format!(
         "typedef {element} {name} __attribute__((vector_size({bytes})));\n\
          typedef {element} {name}_loose __attribute__((vector_size({bytes}), aligned(1), may_alias));\n"
@@ -145,7 +145,7 @@ impl VectorBuilder for CBuilder {
         if self.may_be_bits(ty, lanes) {
             return self.define_bits(ty, lanes, |it| format!("{it} = (uint{lanes}_t)-(int){holds}"));
         }
-        self.define(Kind::Vector(ty, lanes), &format!("{{FUT_TIMES{lanes}(({})-(int){holds})}}", scalar_type(ty)))
+        self.define(Kind::Vector(ty, lanes), &format!("{{FUT_TIMES{lanes}(({})-(int){holds})}}", ty.c_name()))
     }
 
     fn bits(&mut self, mask: Value) -> Value {

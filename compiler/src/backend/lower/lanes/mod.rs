@@ -7,6 +7,7 @@ mod interleave;
 mod memory;
 mod predicated;
 mod private;
+mod queue;
 mod scan;
 mod segments;
 mod strip;
@@ -14,14 +15,15 @@ mod tiles;
 mod wide;
 
 use self::control::Slot;
+use self::queue::Queue;
 use self::strip::{Segment, Strip};
 use self::wide::{Format, Vectors, Wide};
 use super::Lowering;
 use super::sweep::{Loop, State};
 use super::view::View;
 use crate::backend::code::{Kind, LoopHint, Value};
-use crate::backend::schedule::{Lanes, MOST_PRIVATE_BYTES, Stage, Style, Variation, is_late};
-use crate::ir::{Atom, Constant, Operator, ScalarOp, Var};
+use crate::backend::schedule::{Lanes, MOST_PRIVATE_BYTES, Stage, Style};
+use crate::ir::{Atom, Constant, Operator, ScalarOp};
 use crate::scalar::Scalar;
 
 /// What all strips of one segment have in common.
@@ -32,6 +34,8 @@ struct Run<'r> {
     state: &'r State,
     segment: &'r Segment,
     start: Value,
+    end: Value,
+    queue: Option<&'r Queue<'r>>,
 }
 
 /// The lanes of a strip that don't count.
@@ -54,14 +58,14 @@ struct Totals<'r> {
 
 impl Lowering<'_, '_> {
     fn format(&self, lanes: usize, size: usize) -> Format {
-        Format { lanes, target: self.code.targets()[self.target], mask: Scalar::signed_of(size) }
+        Format { lanes, target: self.target(), mask: Scalar::signed_of(size) }
     }
 
     pub(super) fn in_lanes(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
         if !lanes.may_yield || it.has_chosen_lanes {
             return self.in_segments(it, lanes, state, start, end);
         }
-        let (_, wide) = lanes.counts(self.code.targets()[self.target]);
+        let (_, wide) = lanes.counts(self.target());
         let suits = self.suits_lanes(it, lanes, wide);
         let (length, next) = (self.arithmetic(ScalarOp::Subtract, end, start), self.code.variable(Kind::I64, start));
         let fills = self.test(ScalarOp::LessEqual, Value::size(wide), length);
@@ -97,29 +101,25 @@ impl Lowering<'_, '_> {
 
     fn in_segments(&mut self, it: Loop<'_>, lanes: &Lanes, state: &State, start: Value, end: Value) {
         if lanes.analysis.breaking.is_empty() {
-            return self.in_strips(Run { it, lanes, state, segment: &Segment::default(), start }, end);
+            return self.in_strips(Run { it, lanes, state, segment: &Segment::default(), start, end, queue: None });
         }
         let next = self.code.variable(Kind::I64, start);
         self.begin_while_below(next, end);
         let start = self.code.variable(Kind::I64, next);
-        let (segment, last) = self.segment(it.sweep, &lanes.analysis, start, end);
-        self.in_strips(Run { it, lanes, state, segment: &segment, start }, last);
+        let (segment, last) = self.segment(it.in_lanes(), &lanes.analysis, start, end);
+        self.in_strips(Run { it, lanes, state, segment: &segment, start, end: last, queue: None });
         self.code.assign(next, last);
         self.code.end_loop();
     }
 
-    fn in_strips(&mut self, run: Run<'_>, end: Value) {
-        let (narrow, wide) = run.lanes.counts(self.code.targets()[self.target]);
+    fn in_strips(&mut self, run: Run<'_>) {
+        let (narrow, wide) = run.lanes.counts(self.target());
         let [narrow, wide] = [narrow, wide].map(|lanes| self.format(lanes, run.lanes.size));
-        let next = self.code.variable(Kind::I64, run.start);
+        let (next, end, queue) = (self.code.variable(Kind::I64, run.start), run.end, self.queue(run));
+        let run = Run { queue: queue.as_ref(), ..run };
         if run.lanes.style == Style::Masked {
             let mut totals = self.totals(run, wide);
-            self.begin_while_below(next, end);
-            let left = self.arithmetic(ScalarOp::Subtract, end, next);
-            let count = self.arithmetic(ScalarOp::Min, left, Value::size(wide.lanes));
-            self.strip(run, wide, &totals, next, Edge::Idle(count));
-            self.increase(next, count);
-            self.code.end_loop();
+            self.masked_strips(run, wide, &totals, next);
             return self.finish(run, wide, &mut totals);
         }
         if run.lanes.style == Style::Overlapping {
@@ -136,7 +136,9 @@ impl Lowering<'_, '_> {
             return self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
         }
         let length = self.arithmetic(ScalarOp::Subtract, end, run.start);
-        let fills_vector = self.test(ScalarOp::LessEqual, Value::size(narrow.lanes), length);
+        // With predicates, a strip with idle lanes costs less than scalars for the rest.
+        let ends_masked = narrow.target.has_predicates && !run.lanes.has_scans && run.lanes.late.is_none();
+        let fills_vector = self.test(ScalarOp::LessEqual, Value::size(if ends_masked { 1 } else { narrow.lanes }), length);
         self.code.begin_if(fills_vector);
         let mut totals = self.totals(run, narrow);
         if wide.lanes > narrow.lanes {
@@ -150,10 +152,32 @@ impl Lowering<'_, '_> {
             pairs.for_each(|(to, from)| vectors.assign(to, from));
             self.code.end_if();
         }
-        self.whole_strips(run, narrow, &totals, next, end);
+        if !ends_masked {
+            self.whole_strips(run, narrow, &totals, next, end);
+        } else {
+            if wide.lanes == narrow.lanes {
+                let fills = self.test(ScalarOp::LessEqual, Value::size(narrow.lanes), length);
+                self.code.begin_if(fills);
+                self.whole_strips(run, narrow, &totals, next, end);
+                self.code.end_if();
+            }
+            self.masked_strips(run, narrow, &totals, next);
+        }
         self.finish(run, narrow, &mut totals);
         self.code.end_if();
-        self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
+        if !ends_masked {
+            self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
+        }
+    }
+
+    /// Goes on from the variable `next` to the end.
+    fn masked_strips(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], next: Value) {
+        self.begin_while_below(next, run.end);
+        let left = self.arithmetic(ScalarOp::Subtract, run.end, next);
+        let count = self.arithmetic(ScalarOp::Min, left, Value::size(format.lanes));
+        self.strip(run, format, totals, next, Edge::Idle(count));
+        self.increase(next, count);
+        self.code.end_loop();
     }
 
     fn overlapping(&mut self, run: Run<'_>, format: Format, next: Value, end: Value) {
@@ -180,7 +204,7 @@ impl Lowering<'_, '_> {
     /// overlaps the one before, and none is left over.
     fn whole_strips(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], next: Value, end: Value) {
         let last = self.arithmetic(ScalarOp::Subtract, end, Value::size(format.lanes));
-        let overlaps = run.it.sweep.folds.is_empty();
+        let overlaps = run.it.sweep.folds.is_empty() && run.queue.is_none();
         let limit = if overlaps { end } else { self.add(last, Value::ONE) };
         self.begin_while_below(next, limit);
         let first = if overlaps { self.arithmetic(ScalarOp::Min, next, last) } else { next };
@@ -191,7 +215,7 @@ impl Lowering<'_, '_> {
 
     fn totals<'r>(&mut self, run: Run<'r>, format: Format) -> Vec<Totals<'r>> {
         let is_ordered = run.lanes.style == Style::Ordered;
-        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| is_ordered || fold.is_unordered_reduction());
+        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| run.it.sweep.guard.is_none() && (is_ordered || fold.is_unordered_reduction()));
         let totals = |(operator, own): (&'r Operator, _)| {
             let mut strip = Strip::new(self, &run.lanes.analysis, format, None);
             let neutral: Vec<Wide> = operator.neutral.iter().map(|&it| strip.wide(it)).collect();
@@ -231,9 +255,9 @@ impl Lowering<'_, '_> {
 
     fn strip(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], first: Value, edge: Edge) {
         let (sweep, distance) = (run.it.sweep, self.arithmetic(ScalarOp::Subtract, first, run.start));
-        self.bind_scalar(sweep.index(), first);
+        self.bind_scalar(run.it.in_lanes().params[0], first);
         self.bind_junctions(sweep.carried(), &run.state.junctions);
-        let (references, plan) = (self.references.clone(), &run.it.plans[0]);
+        let (references, plan) = (self.owners.references.clone(), &run.it.plans[0]);
         let mut strip = Strip::new(
             self,
             &run.lanes.analysis,
@@ -242,6 +266,12 @@ impl Lowering<'_, '_> {
         );
         strip.repeated = if let Edge::Repeats(lanes) = edge { Some(lanes) } else { None };
         strip.segment = Segment { distance: Some(distance), ..run.segment.clone() };
+        if let Some(((guard, plan), queue)) = run.it.guard().zip(run.queue) {
+            strip.body(&guard.body, plan);
+            strip.enqueue(run, queue, first, edge);
+            strip.scalars.owners.references = references;
+            return;
+        }
         let slots = |totals: &Totals<'_>| totals.variables.iter().cloned().map(Slot::Varying).collect::<Vec<_>>();
         totals.iter().for_each(|it| strip.bind_slots(&sweep.carried()[it.own.clone()], &slots(it)));
         let outputs: Vec<&View> = run.state.outputs.iter().map(|it| it.ready()).collect();
@@ -256,9 +286,7 @@ impl Lowering<'_, '_> {
             statements(&[Stage::Step, Stage::Scanned]).for_each(|(statement, step)| strip.statement(statement, step));
         }
         strip.scalars.drop_all(&staged);
-        if run.lanes.has_late {
-            strip.late(run, first);
-        } else {
+        if run.lanes.late.as_ref().is_none_or(|late| !late.has_rows) {
             for (output, &row) in outputs.into_iter().zip(sweep.rows()) {
                 if output.rank() > 1 {
                     strip.write_out(output, first, row);
@@ -267,7 +295,10 @@ impl Lowering<'_, '_> {
                     strip.store(&place, &row);
                 }
             }
-            strip.drop_all(&[&owners[..], &plan.exit.drops].concat());
+        }
+        match run.queue {
+            Some(queue) => strip.enqueue(run, queue, first, edge),
+            None => strip.drop_all(&[&owners[..], &plan.exit.drops].concat()),
         }
         if run.lanes.has_scans {
             strip.end_scans(sweep, run.state);
@@ -276,59 +307,6 @@ impl Lowering<'_, '_> {
             let (own, active) = (it.own.clone(), strip.fresh().or(strip.active.clone()));
             strip.fill(&sweep.carried()[own.clone()], &slots(it), &sweep.body.body.results[own], active.as_ref());
         }
-        self.references = references;
-    }
-}
-
-impl Strip<'_, '_, '_> {
-    /// Runs the statements that need the iterations in order, and writes the outputs, for one lane after another.
-    fn late(&mut self, Run { it: Loop { sweep, plans, .. }, lanes, state, .. }: Run<'_>, first: Value) {
-        let body = &sweep.body.body;
-        let late = || {
-            body.statements
-                .iter()
-                .zip(&plans[0].steps)
-                .zip(&lanes.stages)
-                .filter(|it| *it.1 == Stage::Late)
-                .map(|it| it.0)
-        };
-        let ordered: Vec<usize> =
-            sweep.each_fold().filter(|it| is_late(it.0, lanes.has_scans)).flat_map(|it| it.1).collect();
-        let results = ordered.iter().map(|&at| &body.results[at]).chain(sweep.rows()).filter_map(|it| it.as_var());
-        let mut used: Vec<Var> =
-            late().flat_map(|(statement, _)| statement.op.free_variables()).chain(results).collect();
-        used.sort_unstable();
-        used.dedup();
-        used.retain(|&var| self.analysis.of(var) != Variation::Uniform);
-        let spill = |&var: &Var| self.wides.get(&var).cloned().map(|wide| self.vectors().spill(&wide));
-        let spilled: Vec<Option<Value>> = used.iter().map(spill).collect();
-        let around = self.scalars.views.clone();
-        let (start, count) = (self.repeated.unwrap_or(Value::ZERO), self.count_or_all());
-        let lane = self.scalars.code.begin_for(start, count, 1, LoopHint::AsWritten);
-        for (var, spilled) in used.into_iter().zip(spilled) {
-            let value = match spilled {
-                Some(address) => self.scalars.code.load(address, lane),
-                None => self.moved(Atom::from(var), self.scalars.value(var.into()), lane),
-            };
-            self.scalars.bind_scalar(var, value);
-        }
-        let scalars = &mut *self.scalars;
-        late().for_each(|(statement, step)| scalars.planned(statement, step));
-        let index = scalars.add(first, lane);
-        state
-            .outputs
-            .iter()
-            .zip(sweep.rows())
-            .for_each(|(it, &row)| scalars.write_row(it.ready(), index, &scalars.view(row)));
-        // The totals of reductions are in the lanes, so their junctions stay as they are.
-        let next = |at: usize| if ordered.contains(&at) { body.results[at] } else { sweep.carried()[at].into() };
-        scalars.arrive(
-            &state.junctions,
-            &(0..state.junctions.len()).map(next).collect::<Vec<_>>(),
-            &plans[0].exit,
-            &plans[0].exit.drops,
-        );
-        scalars.code.end_loop();
-        scalars.views = around;
+        self.owners.references = references;
     }
 }

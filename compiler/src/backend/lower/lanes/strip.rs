@@ -33,6 +33,8 @@ pub struct Strip<'s, 'a, 'p> {
     pub ends: FxHashMap<Atom, [Value; 2]>,
     /// The integers whose lanes are also side by side in memory, from which one is quicker to get.
     pub in_memory: FxHashMap<Atom, View>,
+    /// The `i32`s that indices were widened from.
+    pub narrow: FxHashMap<Atom, Wide>,
     /// How many lanes have an iteration, unless all do.
     pub count: Option<Value>,
     /// How many lanes at the start run an iteration for the second time, if any can.
@@ -60,7 +62,7 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
         count: Option<Value>,
     ) -> Self {
         let active = count.map(|count| Vectors { code: scalars.code, format }.first_lanes(count));
-        let (segment, wides, ends, in_memory, is_divergent, shifts, both_sides) = Default::default();
+        let (segment, wides, ends, in_memory, narrow, is_divergent, shifts, both_sides) = Default::default();
         Self {
             scalars,
             analysis,
@@ -69,6 +71,7 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
             wides,
             ends,
             in_memory,
+            narrow,
             count,
             repeated: None,
             active,
@@ -181,6 +184,9 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
         let last = (self.analysis.of(last) == Variation::Uniform).then(|| self.scalars.value(last));
         let operands: Vec<Wide> = operands.iter().map(|&operand| self.wide(operand)).collect();
         let (ty, active) = (self.element(result), self.active.clone());
+        if (op, operands[0].ty, ty) == (ScalarOp::Convert, Scalar::I32, Scalar::I64) {
+            self.narrow.insert(result.into(), operands[0].clone());
+        }
         let value = self.vectors().operation(op, &operands, last, ty, active.as_ref());
         self.wides.insert(result, value);
     }
