@@ -5,6 +5,7 @@ mod budget;
 mod estimate;
 mod grid;
 mod lanes;
+mod operations;
 mod private;
 mod stages;
 mod threads;

@@ -5,9 +5,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Setting;
 use super::estimate::Estimate;
 use super::private::Inner;
+use super::{Setting, operations};
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::code::atoms;
 use crate::ir::{Atom, Body, Graph, Index, Lambda, Op, Statement, Var, cost};
@@ -400,20 +400,11 @@ impl<'a> Analyser<'a> {
             self.analysis.clamped.remove(&result);
         }
         let cost = cost::of_scalar(op, operands, ty);
-        let is_wide = ty.size() == 8 && ty.is_integer();
-        let vector_cost = match op {
-            _ if variation != Varying => u64::from(!is_early) * cost,
-            _ if ty == Scalar::F16 || self.element(result) == Scalar::F16 => (cost + 2) * TYPICAL_LANES,
-            _ if op.is_elementary() => 30,
-            Divide | Modulo | Quotient | Remainder if is_wide => (cost + 2) * TYPICAL_LANES,
-            Divide | Modulo | Quotient | Remainder if ty.is_integer() => 2 * cost,
-            Multiply if is_wide => 6,
-            Convert => 3,
-            _ if is_lane_by_lane(op, ty) => (cost + 2) * TYPICAL_LANES,
-            _ if ty.size() == 8 => 2 * cost,
-            _ => cost,
+        let vector_cost = match variation {
+            Varying => operations::vector_cost(op, operands, ty, self.element(result)),
+            _ => u64::from(!is_early) * cost,
         };
-        self.analysis.census.has_routines |= variation == Varying && op.is_elementary();
+        self.analysis.census.has_routines |= variation == Varying && operations::is_routine(op, operands, ty);
         self.charge(cost, vector_cost);
     }
 
@@ -469,9 +460,4 @@ impl<'a> Analyser<'a> {
 /// Whether shuffles move rows of this length to and from lanes for less than one element at a time would cost.
 pub fn is_short_row(ty: Scalar, length: usize) -> bool {
     !matches!(ty, Scalar::Bool | Scalar::F16) && (1..=if ty.size() == 8 { 4 } else { 8 }).contains(&length)
-}
-
-fn is_lane_by_lane(op: ScalarOp, ty: Scalar) -> bool {
-    cost::of_scalar(op, &[Atom::TRUE; 2], ty) >= 40
-        || matches!(op, Power | MultiplyHigh | CountOnes | LeadingZeros | TrailingZeros | Fma)
 }
