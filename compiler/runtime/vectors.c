@@ -30,6 +30,20 @@
 #define FUT_ASSEMBLE(whole, ...) whole = (__typeof__(whole)){__VA_ARGS__}
 #endif
 
+// A build for one machine can name its target, 1 for AVX2 or 2 for AVX-512. Any other machine then runs scalar loops.
+#if !defined(FUT_ONLY_TARGET) || !defined(__x86_64__)
+#undef FUT_ONLY_TARGET
+#define FUT_ONLY_TARGET 0
+#endif
+
+#if !defined(__x86_64__)
+#define FUT_HAS_TARGET(target) 0
+#elif FUT_ONLY_TARGET
+#define FUT_HAS_TARGET(target) (FUT_ONLY_TARGET == target)
+#else
+#define FUT_HAS_TARGET(target) 1
+#endif
+
 #if defined(__x86_64__)
 #define FUT_X86
 #define FUT_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))

@@ -41,6 +41,7 @@ pub struct Routine(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub name: &'static str,
+    /// With 0, every loop is scalar.
     pub vector_bytes: usize,
     pub vector_registers: usize,
     pub has_predicates: bool,
@@ -223,7 +224,7 @@ pub trait VectorBuilder {
     /// - `Add`, `Subtract`, `Multiply`, `Negate`, and for floats `Divide` and `Sqrt`.
     /// - For integers `And`, `Or`, `Xor`, `Not`, `Quotient` by a positive constant, and shifts by less than the width.
     /// - A comparison, which gives a mask as wide as its operands, and `Select`, which takes one.
-    /// - `Reinterpret`, and `Convert` to at most twice or at least half the size. A float must be in range.
+    /// - `Reinterpret`, as lanes of any size, and `Convert` to at most twice or at least half the size. A float must be in range.
     fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value;
 }
 
@@ -248,7 +249,7 @@ pub trait CodeBuilder: VectorBuilder {
 
     /// The name is for people, and may be any text.
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine;
-    /// Gives the parameters. Only routines for a target or a later one may call one for that target.
+    /// Gives the parameters. Only a dispatcher or a routine for a target may call one for that target.
     fn begin_routine(&mut self, routine: Routine, target: usize) -> Vec<Value>;
     /// Asks that a routine is not inlined.
     fn keep_apart(&mut self, _routine: Routine) {}

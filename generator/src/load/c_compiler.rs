@@ -27,7 +27,7 @@ impl CCompiler {
         let setting = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".into());
         let is_file = fs::metadata(&setting).is_ok_and(|found| found.is_file());
         let words = if is_file { vec![setting] } else { setting.split_whitespace().map(str::to_owned).collect() };
-        Self { words, flags: env::var("CFLAGS").unwrap_or(DEFAULT_FLAGS.into()) }
+        Self { words, flags: env::var("CFLAGS").unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", target())) }
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -100,6 +100,17 @@ impl CCompiler {
         }
         Ok(Some(path))
     }
+}
+
+/// The number in our C of the widest instruction set that this machine may use. Each other one would take as long again
+/// to compile.
+fn target() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    let widest = usize::from(is_x86_feature_detected!("avx2")) + usize::from(is_x86_feature_detected!("avx512bw"));
+    #[cfg(not(target_arch = "x86_64"))]
+    let widest = 0;
+    let limit = env::var("BINDGEN_FUT_INSTRUCTION_SET").unwrap_or_default();
+    ["baseline", "avx2"].iter().position(|&name| name == limit).map_or(widest, |most| widest.min(most))
 }
 
 /// The C compiler knows the user's functions only by their prefixed names.

@@ -182,7 +182,8 @@ impl VectorBuilder for Recorder {
     }
 
     fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value {
-        let (_, lanes) = self.lanes(operands[0]);
+        let (from, lanes) = self.lanes(operands[0]);
+        let lanes = if op == ScalarOp::Reinterpret { lanes * from.size() / ty.size() } else { lanes };
         self.define(Kind::Vector(ty, lanes), Expression::Lanewise(op, operands.into()))
     }
 }

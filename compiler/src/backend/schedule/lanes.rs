@@ -128,17 +128,23 @@ impl Lanes {
         1 << analysis.census.sizes.iter().rposition(|&count| count > 0).unwrap_or(0)
     }
 
-    /// The commonest size, but at least a quarter of the widest.
+    /// The commonest size, but at least a quarter of the widest, and at most four times the narrowest.
     pub(super) fn main_size(analysis: &Analysis, rows: &[Atom], setting: Setting<'_>) -> usize {
         let mut sizes = analysis.census.sizes;
         rows.iter().for_each(|row| sizes[row.ty(setting.types).element.size().trailing_zeros() as usize] += 1);
         let commonest = (0..sizes.len()).rev().max_by_key(|&at| sizes[at]).filter(|&at| sizes[at] > 0).unwrap_or(2);
-        (1 << commonest).max(Self::widest(analysis) / 4)
+        let narrowest = sizes.iter().position(|&count| count > 0).unwrap_or(commonest);
+        (1 << commonest.min(narrowest + 2)).max(Self::widest(analysis) / 4)
+    }
+
+    /// Whether no value is narrower than the lanes.
+    pub fn fills_registers(&self) -> bool {
+        self.analysis.census.sizes[..self.size.ilog2() as usize].iter().all(|&count| count == 0)
     }
 
     /// How many lanes a register has, and how many there are in all.
     pub fn counts(&self, target: Target) -> (usize, usize) {
-        let is_gathering = self.style == Style::Whole && !self.has_scans && self.late.is_none() && self.analysis.census.has_gathers && !target.has_predicates;
+        let is_gathering = self.style == Style::Whole && !self.has_scans && self.late.is_none() && self.analysis.census.has_gathers;
         let lanes =
             if is_gathering { target.vector_bytes.min(GATHERED_BYTES) } else { target.vector_bytes } / self.size;
         [lanes, lanes * self.unroll].map(|lanes| lanes.min(self.most.unwrap_or(lanes))).into()
@@ -251,8 +257,8 @@ impl Attempt<'_> {
     fn compare_costs(self, census: &mut Census) -> Verdict<bool> {
         // A scalar scan overlaps its scattered loads with its steps, and lanes must wait for them.
         let is_stalled = self.across == Across::Scans && census.has_gathers;
-        census.vector_cost = &census.vector_cost * if is_stalled { 2.0 } else { MARGIN };
-        let wins = |trips: f64| census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
+        census.vector_cost = &census.vector_cost * if is_stalled && !crate::x("NOS") { 2.0 } else { MARGIN };
+        let wins = |trips: f64| crate::x("FORCE") && census.has_loops && census.has_gathers || census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
         let depends_on_counts = census.has_rivals || census.private_bytes.as_constant().is_none();
         // A second form doubles the code, so short loops inside are only expected where they fold.
         let has_folds = self.sweep.body.body.contains(&|op| matches!(op, Op::Sweep(inner) if !inner.folds.is_empty()));

@@ -175,6 +175,11 @@ impl Simplifier<'_> {
                 self.scalar(Add, &[operands[0], number(operands[1].as_integer()? + value)])
             }
             (Add | Subtract, None) => self.cancelled(op, [a, b])?,
+            (Multiply, None) if self.goal == Goal::Lowering => {
+                let truth = |it: Atom| self.origin(it).filter(|it| it.0 == Convert && self.element(it.1[0]) == Scalar::Bool);
+                let (holds, other) = truth(a).map(|it| (it.1[0], b)).or_else(|| Some((truth(b)?.1[0], a)))?;
+                self.scalar(Select, &[holds, other, number(0)])
+            }
             (Divide, _) => self.scalar(ShiftRight, &[a, number(exponent?)]),
             (Modulo, _) => self.scalar(And, &[a, number((1 << exponent?) - 1)]),
             _ => return None,

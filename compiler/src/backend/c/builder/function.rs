@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use super::vectors::ATTRIBUTES;
+use super::vectors::{ATTRIBUTES, CONDITIONS};
 use crate::backend::c::text;
 use crate::backend::code::{Kind, Value};
 
@@ -72,7 +72,7 @@ impl Signature {
 
     /// What goes before and after code that only some machines have.
     fn condition(&self) -> [&'static str; 2] {
-        if self.target > 0 { ["#ifdef FUT_X86\n", "#endif\n"] } else { ["", ""] }
+        if self.target > 0 { [CONDITIONS[self.target], "#endif\n"] } else { ["", ""] }
     }
 
     pub fn prototype(&self) -> String {

@@ -193,12 +193,8 @@ impl CodeBuilder for CBuilder {
     fn dispatch(&mut self, routine: Routine, versions: &[Routine]) {
         let signature = &self.routines[routine.0];
         let arguments: String = (0..signature.params.len()).map(|at| format!(", v{at}")).collect();
-        let call = |target: usize| format!("return {}(ctx{arguments});", self.routines[versions[target].0].name);
-        _ = writeln!(self.definitions, "\n{} {{\n#ifdef FUT_X86", signature.head());
-        for target in (1..versions.len()).rev() {
-            _ = writeln!(self.definitions, "  if (fut_instruction_set(ctx) == {target}) {}", call(target));
-        }
-        _ = writeln!(self.definitions, "#endif\n  {}\n}}", call(0));
+        let calls: Vec<String> = versions.iter().map(|it| format!("{}(ctx{arguments})", self.routines[it.0].name)).collect();
+        _ = writeln!(self.definitions, "\n{} {{\n{}}}", signature.head(), vectors::dispatcher(&calls));
     }
 
     fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {

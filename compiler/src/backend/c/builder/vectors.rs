@@ -8,14 +8,25 @@ use crate::backend::code::{Kind, PredicateBuilder, Target, Value, VectorBuilder}
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
-const TARGETS: [Target; 3] = [
+/// The last takes the place of the baseline in a build for one of the wider two.
+const TARGETS: [Target; 4] = [
     Target { name: "baseline", vector_bytes: 16, vector_registers: 16, has_predicates: false },
     Target { name: "avx2", vector_bytes: 32, vector_registers: 16, has_predicates: false },
     Target { name: "avx512", vector_bytes: 64, vector_registers: 32, has_predicates: true },
+    Target { name: "scalar", vector_bytes: 0, vector_registers: 0, has_predicates: false },
 ];
 
 /// What goes in the head of a function for each target.
-pub const ATTRIBUTES: [&str; 3] = ["", "FUT_AVX2 ", "FUT_AVX512 "];
+pub const ATTRIBUTES: [&str; 4] = ["", "FUT_AVX2 ", "FUT_AVX512 ", ""];
+/// What goes before the code of each target that only some builds have.
+pub const CONDITIONS: [&str; 4] = ["", "#if FUT_HAS_TARGET(1)\n", "#if FUT_HAS_TARGET(2)\n", "#if FUT_ONLY_TARGET\n"];
+
+/// The body of a function that makes the best of these calls, which has one for each target.
+pub fn dispatcher(calls: &[String]) -> String {
+    let wider = [2, 1].map(|at| format!("{}  if (fut_instruction_set(ctx) >= {at}) return {};\n#endif\n", CONDITIONS[at], calls[at]));
+    // A C compiler drops what only dead code calls, and gives no warning.
+    format!("{}{}  if (true) return {};\n#endif\n  return {};\n", wider.concat(), CONDITIONS[3], calls[3], calls[0])
+}
 
 /// A vector type, and its twin for memory that may have any alignment and type.
 pub fn definition(ty: Scalar, lanes: usize) -> String {
@@ -194,6 +205,7 @@ impl VectorBuilder for CBuilder {
             return result;
         }
         let (from, lanes) = (self.element(operands[0]), self.lanes(operands[0]));
+        let lanes = if op == Reinterpret { lanes * from.size() / ty.size() } else { lanes };
         if let Some(instruction) = (op == Convert).then(|| self.resizing_instruction(from, ty, lanes)).flatten() {
             let operand = self.read(operands[0]);
             return self

@@ -239,25 +239,29 @@ impl Strip<'_, '_, '_> {
         })
     }
 
+    fn narrow_offsets(&self, part: &Part) -> Option<Wide> {
+        let [(at, Value::ONE)] = part.shift.terms[..] else { return None };
+        self.narrow.get(&at).filter(|_| !part.is_private).cloned()
+    }
+
     /// An address, the offset from it of each lane's element, and the lanes that have one.
     fn scattered(&mut self, part: &Part) -> (Value, Wide, Wide) {
         let mask = self.active.clone().unwrap_or_else(|| self.vectors().splat(Value::TRUE, Scalar::Bool));
-        let offsets = match part.shift.terms[..] {
-            [(at, Value::ONE)] if !part.is_private && self.narrow.contains_key(&at) => self.narrow[&at].clone(),
-            _ => self.distances(part),
-        };
+        let offsets = self.narrow_offsets(part).unwrap_or_else(|| self.distances(part));
         (self.scalars.address(&part.view), offsets, mask)
     }
 
     fn gather(&mut self, part: &Part) -> Wide {
         let (ty, lanes) = (part.view.element, self.format.lanes);
-        if self.vectors().can_permute(ty) {
-            let (address, offsets, mask) = self.scattered(part);
-            return self.vectors().gather_masked(address, &offsets, &mask, ty);
-        }
         let is_at_hand =
             |(at, _): &(Atom, _)| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
         let is_at_hand = !self.is_divergent && part.shift.terms.iter().all(is_at_hand);
+        // An instruction with offsets of 64 bits is slower than loads whose offsets need no vector.
+        let is_narrow = self.narrow_offsets(part).is_some();
+        if self.vectors().can_permute(ty) && (!is_at_hand || is_narrow) {
+            let (address, offsets, mask) = self.scattered(part);
+            return self.vectors().gather_masked(address, &offsets, &mask, ty);
+        }
         let offsets = (!is_at_hand).then(|| self.offsets(part)).map(|it| self.vectors().spill(&it));
         let element = |this: &mut Self, lane: Value| {
             let offset = offsets.map(|it| this.scalars.code.load(it, lane));

@@ -136,9 +136,7 @@ impl Lowering<'_, '_> {
             return self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
         }
         let length = self.arithmetic(ScalarOp::Subtract, end, run.start);
-        // With predicates, a strip with idle lanes costs less than scalars for the rest.
-        let ends_masked = narrow.target.has_predicates && !run.lanes.has_scans && run.lanes.late.is_none();
-        let fills_vector = self.test(ScalarOp::LessEqual, Value::size(if ends_masked { 1 } else { narrow.lanes }), length);
+        let fills_vector = self.test(ScalarOp::LessEqual, Value::size(narrow.lanes), length);
         self.code.begin_if(fills_vector);
         let mut totals = self.totals(run, narrow);
         if wide.lanes > narrow.lanes {
@@ -152,22 +150,10 @@ impl Lowering<'_, '_> {
             pairs.for_each(|(to, from)| vectors.assign(to, from));
             self.code.end_if();
         }
-        if !ends_masked {
-            self.whole_strips(run, narrow, &totals, next, end);
-        } else {
-            if wide.lanes == narrow.lanes {
-                let fills = self.test(ScalarOp::LessEqual, Value::size(narrow.lanes), length);
-                self.code.begin_if(fills);
-                self.whole_strips(run, narrow, &totals, next, end);
-                self.code.end_if();
-            }
-            self.masked_strips(run, narrow, &totals, next);
-        }
+        self.whole_strips(run, narrow, &totals, next, end);
         self.finish(run, narrow, &mut totals);
         self.code.end_if();
-        if !ends_masked {
-            self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
-        }
+        self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
     }
 
     /// Goes on from the variable `next` to the end.
@@ -202,13 +188,24 @@ impl Lowering<'_, '_> {
 
     /// Goes on from the variable `next` while there are iterations for all lanes. If nothing is carried, the last strip
     /// overlaps the one before, and none is left over.
-    fn whole_strips(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], next: Value, end: Value) {
+    fn whole_strips<'t>(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'t>], next: Value, end: Value) {
         let last = self.arithmetic(ScalarOp::Subtract, end, Value::size(format.lanes));
         let overlaps = run.it.sweep.folds.is_empty() && run.queue.is_none();
         let limit = if overlaps { end } else { self.add(last, Value::ONE) };
         self.begin_while_below(next, limit);
         let first = if overlaps { self.arithmetic(ScalarOp::Min, next, last) } else { next };
-        self.strip(run, format, totals, first, Edge::None);
+        // One register's lanes after another's, a reduction needs fewer of the seven mask registers at a time.
+        let is_apart = format.target.has_predicates && !totals.is_empty() && run.lanes.fills_registers();
+        let lanes = if is_apart { run.lanes.counts(format.target).0 } else { format.lanes };
+        for part in 0..format.lanes / lanes {
+            let own = |all: &Wide| {
+                let each = all.registers.len() * lanes / format.lanes;
+                Wide::new(all.ty, all.registers[part * each..][..each].to_vec())
+            };
+            let own = |it: &Totals<'t>| Totals { variables: it.variables.iter().map(own).collect(), own: it.own.clone(), ..*it };
+            let first = self.add(first, Value::size(part * lanes));
+            self.strip(run, Format { lanes, ..format }, &Vec::from_iter(totals.iter().map(own)), first, Edge::None);
+        }
         self.increase(next, Value::size(format.lanes));
         self.code.end_loop();
     }

@@ -145,7 +145,7 @@ impl Vectors<'_> {
     }
 
     fn mask_of(&mut self, own: Wide) -> Wide {
-        let registers = self.resize(&own, self.format.mask).registers;
+        let registers = self.resize_by(&own, self.format.mask, Self::convert_once).registers;
         Wide { ty: Scalar::Bool, registers, as_compared: Some(own.into()) }
     }
 
@@ -175,11 +175,25 @@ impl Vectors<'_> {
 
     /// From one integer type to another.
     pub fn resize(&mut self, wide: &Wide, ty: Scalar) -> Wide {
+        self.resize_by(wide, ty, Self::resize_once)
+    }
+
+    /// One shuffle takes the lower halves of the integers in two registers.
+    fn resize_once(&mut self, wide: &Wide, ty: Scalar) -> Wide {
+        if self.per_register(ty) <= self.per_register(wide.ty) {
+            return self.convert_once(wide, ty);
+        }
+        let (lanes, halves) = (self.per_register(ty), Vec::from_iter(wide.registers.iter().map(|&it| self.code.lanewise(ScalarOp::Reinterpret, &[it], ty))));
+        let picks: Vec<usize> = (0..2 * lanes).step_by(2).collect();
+        Wide::new(ty, halves.chunks(2).map(|pair| self.code.shuffle([pair[0], pair[1]], &picks)).collect())
+    }
+
+    fn resize_by(&mut self, wide: &Wide, ty: Scalar, step: fn(&mut Self, &Wide, Scalar) -> Wide) -> Wide {
         let mut wide = wide.clone();
         while wide.ty.size() != ty.size() {
             let next =
                 Scalar::signed_of(if wide.ty.size() < ty.size() { wide.ty.size() * 2 } else { wide.ty.size() / 2 });
-            wide = self.convert_once(&wide, if wide.ty.is_signed() { next } else { next.unsigned() });
+            wide = step(self, &wide, if wide.ty.is_signed() { next } else { next.unsigned() });
         }
         self.reinterpret(&wide, ty)
     }
@@ -188,10 +202,8 @@ impl Vectors<'_> {
     pub fn mask_for(&mut self, mask: &Wide, ty: Scalar) -> Wide {
         let (wanted, usual) = (self.stored(ty).signed(), mask.retyped(self.format.mask));
         let distance = |it: &&Wide| it.ty.size().ilog2().abs_diff(wanted.size().ilog2());
-        self.resize(
-            mask.as_compared.as_deref().into_iter().chain([&usual]).min_by_key(distance).unwrap_or(&usual),
-            wanted,
-        )
+        let nearest = mask.as_compared.as_deref().into_iter().chain([&usual]).min_by_key(distance).unwrap_or(&usual);
+        self.resize_by(nearest, wanted, Self::convert_once)
     }
 
     /// The operands are numbers.
