@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, FunctionId, Program};
 
 /// The passes that the IR can be printed after, in the order of their first runs. `all` stands for each that changes it.
-pub const PASSES: [&str; 16] = [
+pub const PASSES: [&str; 17] = [
     "elaborate",
     "differentiate",
     "dispatch",
@@ -20,6 +20,7 @@ pub const PASSES: [&str; 16] = [
     "fuse",
     "loops",
     "rewrite",
+    "join",
     "pieces",
     "optimise",
     "flatten",

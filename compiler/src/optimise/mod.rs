@@ -2,16 +2,18 @@
 //!
 //! ```text
 //! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)*
-//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ pieces
+//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
 //! here; only a schedule regroups those of a reduction.
 
+mod evaluate;
 mod flatten;
 mod fuse;
 mod hoist;
 mod inline;
+mod join;
 mod loops;
 mod operators;
 mod pieces;
@@ -24,11 +26,12 @@ mod tail_calls;
 use rustc_hash::FxHashMap;
 
 pub use self::flatten::flatten;
+use self::evaluate::Globals;
 use self::simplify::{Goal, Lasting};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::Code;
-use crate::ir::{self, Atom, Function, FunctionId, Lambda, Op, Program};
+use crate::ir::{self, Function, FunctionId, Lambda, Op, Program};
 use crate::platform::Backend;
 use crate::watch::Watcher;
 
@@ -58,18 +61,17 @@ pub fn optimise(
     let has_traces = program.has_traces();
     let validators: FxHashMap<FunctionId, FunctionId> =
         program.entries.iter().map(|entry| (entry.function, entry.validate)).collect();
-    let mut pass = Pass { backend, has_traces, notes, constants: FxHashMap::default() };
+    let mut pass = Pass { backend, has_traces, notes, globals: Globals::default() };
     let others = (0..program.functions.len()).map(FunctionId);
     let mut is_done = vec![false; program.functions.len()];
-    for id in program.globals.clone().into_iter().chain(others) {
+    for (number, id) in program.globals.clone().into_iter().chain(others).enumerate() {
         if std::mem::replace(&mut is_done[id.0], true) {
             continue;
         }
         let validator = validators.get(&id).map(|validator| program.functions[validator.0].clone());
         pass.function(&mut Subject { program, id, watcher }, validator.as_ref(), dispatcher);
-        let Lambda { params, body } = &program.functions[id.0].lambda;
-        if params.is_empty() && body.statements.is_empty() {
-            pass.constants.insert(id, body.results.clone());
+        if number < program.globals.len() {
+            pass.globals.add(program, id);
         }
     }
     ir::remove_dead_code(program);
@@ -99,8 +101,7 @@ struct Pass<'n> {
     backend: Backend,
     has_traces: bool,
     notes: &'n mut Notes,
-    /// The results of the globals that have turned out to be constants.
-    constants: FxHashMap<FunctionId, Vec<Atom>>,
+    globals: Globals,
 }
 
 impl Pass<'_> {
@@ -109,15 +110,15 @@ impl Pass<'_> {
         let mut lasting = Lasting::new(Code::edit(it.function(), |code, lambda| {
             validator.map(|validator| inline::graft(code, validator, &ir::code::atoms(&lambda.params)))
         }));
-        let mut simplify = |it: &mut Subject<'_, '_>, constants: &_, goal| {
-            it.run("simplify", |code, lambda| simplify::simplify(code, lambda, &mut lasting, constants, goal))
+        let mut simplify = |it: &mut Subject<'_, '_>, globals: &_, goal| {
+            it.run("simplify", |code, lambda| simplify::simplify(code, lambda, &mut lasting, globals, goal))
         };
         let mut has_dispatched = false;
         for round in 1..=MOST_ROUNDS {
             if !it.function().lambda.body.contains(&Op::is_loop) {
                 break;
             }
-            let has_learned = simplify(it, &self.constants, Goal::Fusion);
+            let has_learned = simplify(it, &self.globals, Goal::Fusion);
             // Fusion would put an invariant producer inside its consumer for good.
             let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, false, self));
             if !has_dispatched {
@@ -140,8 +141,9 @@ impl Pass<'_> {
         }
         it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
         it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));
-        simplify(it, &self.constants, Goal::Lowering);
+        simplify(it, &self.globals, Goal::Lowering);
         if !self.backend.is_gpu() {
+            it.run("join", |code, lambda| join::convert(code, lambda, &lasting.widths, validator.is_some()));
             it.run("pieces", |code, lambda| pieces::convert(code, &mut lambda.body));
         }
     }

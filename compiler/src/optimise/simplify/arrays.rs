@@ -1,7 +1,7 @@
 //! Operations on one array: their shapes, and reading an element from where it comes from.
 
 use super::small::MOST_CHOICES;
-use super::{Definition, Key, Simplifier};
+use super::{Definition, Goal, Key, Simplifier};
 use crate::ir::code::{places, range};
 use crate::ir::{Atom, Index, Op, ScalarOp, Type, Var};
 
@@ -84,11 +84,13 @@ impl Simplifier<'_> {
         self.read_through(array, &indices).or_else(|| self.recall(&key)).unwrap_or_else(|| {
             let counts =
                 indices.iter().filter_map(|it| if let Index::Range { count, .. } = it { Some(*count) } else { None });
+            let width = shape.last().copied().filter(|_| self.goal == Goal::Lowering && indices.len() > 1);
             let shape: Vec<Atom> = counts.chain(shape[indices.len()..].iter().copied()).collect();
             let ty = Type::array(self.element(array), shape.len());
             let definition = if ty.rank > 0 { Definition::Part(array, indices.clone()) } else { Definition::Unknown };
             let part = self.emit(Op::Index { array, indices }, ty, definition, shape);
             self.remember(self.depth(), key, part);
+            self.lasting.widths.extend(part.as_var().zip(width).filter(|_| ty.rank == 0));
             part
         })
     }
@@ -101,6 +103,10 @@ impl Simplifier<'_> {
             Definition::Replicate(value) if is_part(value) => return None,
             Definition::Stack(rows) if self.code.ty(array).rank > 1 && rows.iter().any(is_part) => return None,
             Definition::Iota => first?,
+            Definition::Evaluated(value, is_uniform) => {
+                let position: Vec<Atom> = indices.iter().map(|it| it.as_at()).collect::<Option<_>>()?;
+                value.element(&position, *is_uniform).filter(|_| position.len() == value.shape.len())?.into()
+            }
             &Definition::Reshaped(source) => self.element_of_reshaped(array, source, indices)?,
             &Definition::Replicate(value) => first.map(|_| self.index(value, rest))?,
             Definition::Stack(rows) if rows.len() == 1 && first.is_some() => self.index(rows[0], rest),

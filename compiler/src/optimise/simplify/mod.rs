@@ -13,6 +13,8 @@ mod small;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::evaluate::{Globals, Value};
+use super::join::Widths;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Body, FunctionId, Index, Lambda, Op, ScalarOp, Statement, Type, Var};
 use crate::scalar::Scalar;
@@ -30,13 +32,15 @@ pub struct Lasting {
     given: Vec<Statement>,
     /// The parameters of loops that keep their first size on an axis or, with no axis, their first value.
     steady: FxHashSet<(Var, Option<usize>)>,
+    /// Only the last pass fills this.
+    pub widths: Widths,
 }
 
 impl Lasting {
     pub fn new(given: Option<Body>) -> Self {
         let is_simple = |it: &Statement| matches!(it.op, Op::Scalar(..) | Op::Size { .. } | Op::Check { .. });
         let given = given.into_iter().flat_map(|body| body.statements).take_while(is_simple).collect();
-        Self { given, steady: FxHashSet::default() }
+        Self { given, steady: FxHashSet::default(), widths: Widths::default() }
     }
 }
 
@@ -54,6 +58,8 @@ enum Definition {
     Transpose(Atom),
     Reshaped(Atom),
     Stack(Vec<Atom>),
+    /// A global that was run, and whether all its elements are the same.
+    Evaluated(Value, bool),
     /// A sweep's output, which is dense and shares memory with nothing.
     Output,
 }
@@ -90,7 +96,7 @@ struct Scope {
 struct Simplifier<'a> {
     code: &'a mut Code,
     lasting: &'a mut Lasting,
-    constants: &'a FxHashMap<FunctionId, Vec<Atom>>,
+    globals: &'a Globals,
     goal: Goal,
     known: Vec<Known>,
     computed: FxHashMap<Key, Atom>,
@@ -104,13 +110,13 @@ pub fn simplify(
     code: &mut Code,
     lambda: &mut Lambda,
     lasting: &mut Lasting,
-    constants: &FxHashMap<FunctionId, Vec<Atom>>,
+    globals: &Globals,
     goal: Goal,
 ) -> bool {
     let (given, steady) = (lasting.given.clone(), lasting.steady.len());
     let is_entry = !given.is_empty();
     let (known, computed, scopes, loops) = Default::default();
-    let mut simplifier = Simplifier { code, lasting, constants, goal, known, computed, scopes, loops };
+    let mut simplifier = Simplifier { code, lasting, globals, goal, known, computed, scopes, loops };
     lambda.body = simplifier.scope(|this| {
         lambda.params.iter().for_each(|&param| this.define_unknown(param));
         for statement in given {
@@ -273,19 +279,25 @@ impl Simplifier<'_> {
     }
 
     fn global(&mut self, function: FunctionId, result: usize, ty: Type) -> Atom {
-        let key = Key::Global(function, result);
-        self.constants.get(&function).map(|results| results[result]).or_else(|| self.recall(&key)).unwrap_or_else(
-            || {
-                let depth = self.outermost(0);
-                let var = self.emit_at(depth, Op::Global { function, result }, ty);
-                for axis in 0..ty.rank {
-                    let size = self.emit_at(depth, Op::Size { array: var.into(), axis }, Type::I64);
-                    self.known_mut(size).is_natural = true;
-                    self.known_mut(var).shape.push(size.into());
-                }
-                self.remember(depth, key, var.into());
-                var.into()
-            },
-        )
+        let (key, value) = (Key::Global(function, result), self.globals.get(function, result));
+        if let Some(atom) = value.filter(|_| ty.rank == 0).map(|it| it.elements[0].into()).or_else(|| self.recall(&key)) {
+            return atom;
+        }
+        let depth = self.outermost(0);
+        let var = self.emit_at(depth, Op::Global { function, result }, ty);
+        for axis in 0..ty.rank {
+            let size = value.map(|it| Atom::size(it.shape[axis] as i64)).unwrap_or_else(|| {
+                let size = self.emit_at(depth, Op::Size { array: var.into(), axis }, Type::I64);
+                self.known_mut(size).is_natural = true;
+                size.into()
+            });
+            self.known_mut(var).shape.push(size);
+        }
+        if let Some(value) = value {
+            let is_uniform = value.elements.iter().all(|&element| element == value.elements[0]);
+            self.known_mut(var).definition = Definition::Evaluated(value.clone(), is_uniform);
+        }
+        self.remember(depth, key, var.into());
+        var.into()
     }
 }
