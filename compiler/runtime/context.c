@@ -2,7 +2,7 @@
 #define FUT_MISUSE 1
 #define FUT_MAX_EVENTS 4096
 #define FUT_MAX_SPARES 16
-#define FUT_SMALL_SPARES 32
+#define FUT_SMALL_SPARES 64
 
 // Room for any one value that compiled code takes or gives.
 union fut_cell {

@@ -7,9 +7,11 @@
 #define FUT_ALIGNED_BYTES 512
 #define FUT_ALIGNMENT 64
 
-// Two places side by side, for the two arrays of one size that a loop often swaps.
+// The places side by side where blocks of one size may be. An array of tuples is several, and a loop often has two.
+#define FUT_WAYS 8
+
 static inline struct fut_block **fut_small_spares(struct futhark_context *ctx, size_t bytes) {
-  return &ctx->small_spares[((uint32_t)bytes * 0x9e3779b1u >> 16) % (FUT_SMALL_SPARES / 2) * 2];
+  return &ctx->small_spares[((uint32_t)bytes * 0x9e3779b1u >> 16) % (FUT_SMALL_SPARES / FUT_WAYS) * FUT_WAYS];
 }
 
 static struct fut_block *fut_new_block(size_t bytes) {
@@ -26,7 +28,7 @@ static struct fut_block *fut_new_block(size_t bytes) {
 static struct fut_block *fut_find_block(struct futhark_context *ctx, size_t bytes) {
   if (bytes < FUT_SMALL_BYTES) {
     struct fut_block **places = fut_small_spares(ctx, bytes);
-    for (int at = 0; at < 2; at++) {
+    for (int at = 0; at < FUT_WAYS; at++) {
       struct fut_block *block = places[at];
       if (!block || block->bytes != bytes) continue;
       places[at] = NULL;
@@ -66,29 +68,23 @@ static FUT_OUT_OF_LINE int *fut_zeros(struct futhark_context *ctx, int64_t count
   return &ctx->zeros->block.count;
 }
 
+static inline int *fut_use_block(struct futhark_context *ctx, struct fut_block *block) {
+  block->count = 1;
+  ctx->bytes += block->bytes;
+  if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
+  return &block->count;
+}
+
 static FUT_OUT_OF_LINE int *fut_allocate(struct futhark_context *ctx, int64_t count, int64_t size, const char *place) {
   int64_t bytes = fut_times(count, size);
   if (bytes < 0 || bytes > PTRDIFF_MAX - FUT_BLOCK_HEADER - FUT_ALIGNMENT) return fut_refuse(ctx, -1, place);
   struct fut_block *block = fut_find_block(ctx, (size_t)bytes);
   if (!block) return fut_refuse(ctx, bytes, place);
-  block->count = 1;
-  ctx->bytes += block->bytes;
-  if (ctx->bytes > ctx->peak_bytes) ctx->peak_bytes = ctx->bytes;
+  int *reference = fut_use_block(ctx, block);
   if (ctx->cfg->debugging) {
     fprintf(ctx->root->log, "%s: allocated %zu bytes, of %zu\n", place, block->bytes, ctx->bytes);
   }
-  return &block->count;
-}
-
-// Gives back all but the start of a block that nothing else refers to.
-static int *fut_shrink(struct futhark_context *ctx, int *count, int64_t bytes) {
-  int padding = ((struct fut_block *)count)->padding;
-  char *start = realloc((char *)count - padding, (size_t)padding + FUT_BLOCK_HEADER + (size_t)bytes);
-  if (!start) return count;
-  struct fut_block *block = (void *)(start + padding);
-  ctx->bytes -= block->bytes - (size_t)bytes;
-  block->bytes = (size_t)bytes;
-  return &block->count;
+  return reference;
 }
 
 static inline void *fut_elements(int *block) {
@@ -109,11 +105,14 @@ static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *cou
   }
   if (block->bytes < FUT_SMALL_BYTES) {
     struct fut_block **places = fut_small_spares(ctx, block->bytes);
-    if (places[0]) {
-      fut_free_block(places[1]);
-      places[1] = places[0];
+    int at = 0;
+    while (at < FUT_WAYS && places[at]) at++;
+    if (at == FUT_WAYS) {
+      fut_free_block(places[--at]);
+      memmove(places + 1, places, at * sizeof block);
+      at = 0;
     }
-    places[0] = block;
+    places[at] = block;
     return;
   }
   if (ctx->spare_count == FUT_MAX_SPARES) fut_free_block(fut_take_spare(ctx, 0));
@@ -123,6 +122,18 @@ static FUT_OUT_OF_LINE void fut_deallocate(struct futhark_context *ctx, int *cou
 
 static FUT_OUT_OF_LINE void fut_copy(void *to, const void *from, int64_t bytes) {
   if (bytes > 0) memmove(to, from, (size_t)bytes);
+}
+
+// Gives a block for the start of one that nothing else refers to. A copy costs less than the page faults of the next
+// block of the full size, for which this one is kept.
+static int *fut_shrink(struct futhark_context *ctx, int *count, int64_t bytes) {
+  if ((size_t)bytes >= ((struct fut_block *)count)->bytes / 2 && !FUT_CHECKS_ADDRESSES) return count;
+  struct fut_block *block = fut_find_block(ctx, (size_t)bytes);
+  if (!block) return count;
+  int *kept = fut_use_block(ctx, block);
+  fut_copy(fut_elements(kept), fut_elements(count), bytes);
+  fut_deallocate(ctx, count);
+  return kept;
 }
 
 // Copies between arrays, or between one and the caller's memory. On a GPU this can fail.

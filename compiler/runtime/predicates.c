@@ -33,6 +33,7 @@
 #define FUT_GATHER(sizes, address, offsets, bits, to) \
   to = (__typeof__(to)){0}; \
   FUT_EACH_SET(bits, to) to[lane] = address[(offsets)[lane]]
+#define FUT_GATHER_NARROW(sizes, address, offsets, bits, to) FUT_GATHER(sizes, address, offsets, bits, to)
 #define FUT_SCATTER(sizes, address, offsets, bits, x) FUT_EACH_SET(bits, x) address[(offsets)[lane]] = (x)[lane]
 #else
 #define FUT_LOAD_MASKED(width, address, bits, to) \
@@ -47,6 +48,15 @@
             : "=&v"(to), "+Yk"(left) \
             : "r"(address), "v"(offsets), "n"(sizeof *address) \
             : "memory"); \
+  } while (0)
+// An element of 8 or 16 bits comes out of the aligned word that it is in, which is all in one page.
+#define FUT_GATHER_NARROW(sizes, address, offsets, bits, to) \
+  do { \
+    int64_t skew = (int64_t)((uintptr_t)address & 3); \
+    const uint32_t *words = (const uint32_t *)((uintptr_t)address - (uintptr_t)skew); \
+    __auto_type bytes = (sizeof *address == 2 ? offsets + offsets : offsets) + skew; \
+    FUT_GATHER(qd, words, bytes >> 2, bits, to); \
+    to >>= (__builtin_convertvector(bytes, __typeof__(to)) & 3) << 3; \
   } while (0)
 #define FUT_SCATTER(sizes, address, offsets, bits, x) \
   do { \

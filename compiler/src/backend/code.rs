@@ -230,10 +230,11 @@ pub trait VectorBuilder {
 
 /// Instructions that touch memory only for the lanes of a mask, and load zeros in the others.
 ///
-/// The last three take elements of 32 or 64 bits. Offsets are signed integers of either size.
+/// Offsets are signed integers of 32 or 64 bits, and the last two take elements of those sizes.
 pub trait PredicateBuilder {
     fn load_masked(&mut self, address: Value, mask: Value, ty: Scalar) -> Value;
     fn store_masked(&mut self, address: Value, mask: Value, vector: Value);
+    /// A narrower element needs offsets of 64 bits, and comes in the low bits of a `u32`.
     fn gather(&mut self, address: Value, offsets: Value, mask: Value) -> Value;
     /// The lanes are written in order.
     fn scatter(&mut self, address: Value, offsets: Value, mask: Value, vector: Value);

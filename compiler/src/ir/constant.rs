@@ -92,6 +92,9 @@ impl Constant {
         if op == ScalarOp::Reinterpret {
             return Some(Self { ty, bits: operands[0].bits }).filter(|it| !ty.is_float() || !it.to_float().is_nan());
         }
+        if op == ScalarOp::Select {
+            return Some(operands[if operands[0].bits == 0 { 2 } else { 1 }]);
+        }
         if operands[0].ty.is_float() {
             return Self::fold_floats(op, operands, ty);
         }
@@ -120,7 +123,9 @@ impl Constant {
             ScalarOp::ShiftLeft => a << amount(),
             ScalarOp::ShiftRight => a >> amount(),
             ScalarOp::ShiftRightLogical => i128::from(operands[0].bits) >> amount(),
-            ScalarOp::MultiplyHigh => a.checked_mul(b?)? >> (8 * ty.size()),
+            // Only the low bits of this count, and a product of 128 bits that wraps has them right.
+            ScalarOp::MultiplyHigh => a.wrapping_mul(b?) >> (8 * ty.size()),
+            ScalarOp::Power => a.wrapping_pow(b?.try_into().ok()?),
             ScalarOp::Equal => (a == b?).into(),
             ScalarOp::NotEqual => (a != b?).into(),
             ScalarOp::Less => (a < b?).into(),

@@ -140,7 +140,9 @@ impl Machine<'_> {
             }
             Op::Check { condition, .. } => holds(frame, *condition).then(Vec::new)?,
             Op::Call(function, arguments) => self.call(*function, frame.all(arguments))?,
-            Op::If { condition, then, otherwise } => self.body(frame, if holds(frame, *condition) { then } else { otherwise })?,
+            Op::If { condition, then, otherwise } => {
+                self.body(frame, if holds(frame, *condition) { then } else { otherwise })?
+            }
             Op::For { bound, initial, body } => {
                 let bound = frame.scalar(*bound);
                 (0..bound.to_integer()).try_fold(frame.all(initial), |mut carried, index| {
@@ -233,11 +235,14 @@ impl Machine<'_> {
         for (axis, &size) in whole.shape.iter().enumerate() {
             let (start, count, stride) = match indices.get(axis) {
                 Some(&Index::At(at)) => (number(at), None, 0),
-                Some(&Index::Range { start, count, stride }) => (number(start), Some(frame.size(count)?), number(stride)),
+                Some(&Index::Range { start, count, stride }) => {
+                    (number(start), Some(frame.size(count)?), number(stride))
+                }
                 None => (0, Some(size), 1),
             };
             self.spend(count.unwrap_or(0).checked_mul(places.len().max(1))?)?;
-            let along = (0..count.unwrap_or(1)).map(|step| usize::try_from(start + step as i128 * stride).ok().filter(|&at| at < size));
+            let along = (0..count.unwrap_or(1))
+                .map(|step| usize::try_from(start + step as i128 * stride).ok().filter(|&at| at < size));
             let along: Vec<usize> = along.collect::<Option<_>>()?;
             places = places.iter().flat_map(|before| along.iter().map(move |at| before * size + at)).collect();
             shape.extend(count);

@@ -57,7 +57,9 @@ fn strided(body: &Body, params: &[Var]) -> FxHashSet<Var> {
             onwards.edges(params, results);
             sources.extend(if let Op::While { condition, .. } = op { &condition.params[..] } else { &[] });
         }
-        Op::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|side| onwards.edges(&side.results, results)),
+        Op::If { then, otherwise, .. } => {
+            [then, otherwise].into_iter().for_each(|side| onwards.edges(&side.results, results))
+        }
         Op::Index { array, indices } if Index::keep_dense(indices) => onwards.edge(*array, results[0]),
         Op::Update { array, .. } => onwards.edge(*array, results[0]),
         Op::Reshape { .. } | Op::Copy(_) | Op::Concat(..) | Op::FromAccumulator(_) => {}
@@ -132,19 +134,28 @@ impl Joiner<'_> {
     }
 
     fn join(&mut self, code: &mut Code, outer: &mut Sweep) -> Option<Vec<Atom>> {
-        let (Statement { results, op: Op::Sweep(inner), .. }, before) = outer.body.body.statements.split_last()? else { return None };
+        let (Statement { results, op: Op::Sweep(inner), .. }, before) = outer.body.body.statements.split_last()? else {
+            return None;
+        };
         let gives_rows = outer.rows().iter().all(|row| results.iter().any(|&result| *row == result.into()));
         let is_nest = outer.is_plain_map() && inner.is_plain_map() && gives_rows && !outer.outputs.is_empty();
         let has_scalars = inner.outputs.iter().all(|output| *output == Output::SCALAR);
         if !is_nest || !has_scalars || !before.iter().all(|it| matches!(it.op, Op::Scalar(..))) {
             return None;
         }
-        let element = |row: &Atom| inner.rows()[results.iter().position(|&it| *row == it.into()).expect("it gives the rows")];
+        let element =
+            |row: &Atom| inner.rows()[results.iter().position(|&it| *row == it.into()).expect("it gives the rows")];
         let statements = before.iter().chain(&inner.body.body.statements).cloned().collect();
         let mut body = Body { statements, results: outer.rows().iter().map(element).collect() };
         let (mut inside, mut reads) = (body.bound_variables(), 0);
         inside.insert(outer.index());
-        let mut indices = Indices { row: outer.index(), column: inner.index(), width: inner.count, moved: FxHashMap::default(), inside };
+        let mut indices = Indices {
+            row: outer.index(),
+            column: inner.index(),
+            width: inner.count,
+            moved: FxHashMap::default(),
+            inside,
+        };
         let is_even = inner.count.as_var().is_none_or(|width| !indices.inside.contains(&width));
         if !is_even || !self.allows(code, &mut body, &mut indices, &mut reads) || reads == 0 {
             return None;
@@ -155,7 +166,12 @@ impl Joiner<'_> {
         let (count, outputs) = (product(code, sizes), vec![Output::SCALAR; outer.outputs.len()]);
         let (initial, folds, body) = (Vec::new(), Vec::new(), Lambda { params: vec![index], body });
         let flat = code.emit_sweep(Sweep { count, guard: None, initial, folds, body, outputs });
-        Some(flat.into_iter().zip(&outer.outputs).map(|(flat, it)| self.unflattened(code, flat, outer.count, it)).collect())
+        Some(
+            flat.into_iter()
+                .zip(&outer.outputs)
+                .map(|(flat, it)| self.unflattened(code, flat, outer.count, it))
+                .collect(),
+        )
     }
 
     fn reindex(&mut self, code: &mut Code, body: &mut Body, indices: &Indices, index: Atom) {
@@ -223,7 +239,8 @@ impl Joiner<'_> {
             for (&array, &flat) in vars.iter().filter_map(|&var| self.flat_inputs.get_key_value(&var.into())) {
                 code.aside(statements, |code| {
                     let axes = 0..code.ty(array).rank;
-                    let mut shape: Vec<Atom> = axes.map(|axis| code.emit_one(Op::Size { array, axis }, Type::I64)).collect();
+                    let mut shape: Vec<Atom> =
+                        axes.map(|axis| code.emit_one(Op::Size { array, axis }, Type::I64)).collect();
                     let last = shape.split_off(shape.len() - 2);
                     shape.push(code.scalar(Multiply, &last));
                     let span = code.span;

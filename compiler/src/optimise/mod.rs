@@ -25,8 +25,8 @@ mod tail_calls;
 
 use rustc_hash::FxHashMap;
 
-pub use self::flatten::flatten;
 use self::evaluate::Globals;
+pub use self::flatten::flatten;
 use self::simplify::{Goal, Lasting};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;

@@ -27,7 +27,10 @@ impl CCompiler {
         let setting = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".into());
         let is_file = fs::metadata(&setting).is_ok_and(|found| found.is_file());
         let words = if is_file { vec![setting] } else { setting.split_whitespace().map(str::to_owned).collect() };
-        Self { words, flags: env::var("CFLAGS").unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", target())) }
+        Self {
+            words,
+            flags: env::var("CFLAGS").unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", target())),
+        }
     }
 
     pub(super) fn exists(&self) -> bool {

@@ -139,7 +139,9 @@ impl Lowering<'_, '_> {
     /// Runs the iterations from `start` to below `end` in the present routine.
     pub(super) fn iterate(&mut self, it: Loop<'_>, state: &State, start: Value, end: Value) {
         match (it.tile, it.lanes, state.position) {
-            _ if self.side.is_cpu() && self.target().vector_bytes == 0 => self.one_by_one(it, state, start, end, LoopHint::AsWritten),
+            _ if self.side.is_cpu() && self.target().vector_bytes == 0 => {
+                self.one_by_one(it, state, start, end, LoopHint::AsWritten)
+            }
             (Some(tile), ..) => self.in_tiles(it, tile, state, start, end),
             (_, Some(lanes), _) => self.in_lanes(it, lanes, state, start, end),
             (.., Some(position)) if self.side.is_cpu() => self.guarded(it, state, position, start, end),

@@ -106,13 +106,7 @@ struct Simplifier<'a> {
 }
 
 /// Says whether it learned something that only another pass can use.
-pub fn simplify(
-    code: &mut Code,
-    lambda: &mut Lambda,
-    lasting: &mut Lasting,
-    globals: &Globals,
-    goal: Goal,
-) -> bool {
+pub fn simplify(code: &mut Code, lambda: &mut Lambda, lasting: &mut Lasting, globals: &Globals, goal: Goal) -> bool {
     let (given, steady) = (lasting.given.clone(), lasting.steady.len());
     let is_entry = !given.is_empty();
     let (known, computed, scopes, loops) = Default::default();
@@ -280,7 +274,8 @@ impl Simplifier<'_> {
 
     fn global(&mut self, function: FunctionId, result: usize, ty: Type) -> Atom {
         let (key, value) = (Key::Global(function, result), self.globals.get(function, result));
-        if let Some(atom) = value.filter(|_| ty.rank == 0).map(|it| it.elements[0].into()).or_else(|| self.recall(&key)) {
+        if let Some(atom) = value.filter(|_| ty.rank == 0).map(|it| it.elements[0].into()).or_else(|| self.recall(&key))
+        {
             return atom;
         }
         let depth = self.outermost(0);

@@ -176,7 +176,8 @@ impl Simplifier<'_> {
             }
             (Add | Subtract, None) => self.cancelled(op, [a, b])?,
             (Multiply, None) if self.goal == Goal::Lowering => {
-                let truth = |it: Atom| self.origin(it).filter(|it| it.0 == Convert && self.element(it.1[0]) == Scalar::Bool);
+                let truth =
+                    |it: Atom| self.origin(it).filter(|it| it.0 == Convert && self.element(it.1[0]) == Scalar::Bool);
                 let (holds, other) = truth(a).map(|it| (it.1[0], b)).or_else(|| Some((truth(b)?.1[0], a)))?;
                 self.scalar(Select, &[holds, other, number(0)])
             }

@@ -193,7 +193,8 @@ impl CodeBuilder for CBuilder {
     fn dispatch(&mut self, routine: Routine, versions: &[Routine]) {
         let signature = &self.routines[routine.0];
         let arguments: String = (0..signature.params.len()).map(|at| format!(", v{at}")).collect();
-        let calls: Vec<String> = versions.iter().map(|it| format!("{}(ctx{arguments})", self.routines[it.0].name)).collect();
+        let calls: Vec<String> =
+            versions.iter().map(|it| format!("{}(ctx{arguments})", self.routines[it.0].name)).collect();
         _ = writeln!(self.definitions, "\n{} {{\n{}}}", signature.head(), vectors::dispatcher(&calls));
     }
 

@@ -23,7 +23,8 @@ pub const CONDITIONS: [&str; 4] = ["", "#if FUT_HAS_TARGET(1)\n", "#if FUT_HAS_T
 
 /// The body of a function that makes the best of these calls, which has one for each target.
 pub fn dispatcher(calls: &[String]) -> String {
-    let wider = [2, 1].map(|at| format!("{}  if (fut_instruction_set(ctx) >= {at}) return {};\n#endif\n", CONDITIONS[at], calls[at]));
+    let wider = [2, 1]
+        .map(|at| format!("{}  if (fut_instruction_set(ctx) >= {at}) return {};\n#endif\n", CONDITIONS[at], calls[at]));
     // A C compiler drops what only dead code calls, and gives no warning.
     format!("{}{}  if (true) return {};\n#endif\n  return {};\n", wider.concat(), CONDITIONS[3], calls[3], calls[0])
 }
@@ -165,7 +166,8 @@ impl VectorBuilder for CBuilder {
             let bits = self.read_bits(mask);
             return self.define(kind, &bits);
         }
-        let (mask, instruction) = (self.read(mask), ["pmovmskb", "", "movmskps", "movmskpd"][ty.size().ilog2() as usize]);
+        let (mask, instruction) =
+            (self.read(mask), ["pmovmskb", "", "movmskps", "movmskpd"][ty.size().ilog2() as usize]);
         match ty.size() * lanes {
             16 | 32 if !instruction.is_empty() => {
                 let prefix = if self.has_avx() { "\"v\"" } else { "FUT_VEX" };

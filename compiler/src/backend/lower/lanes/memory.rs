@@ -257,8 +257,8 @@ impl Strip<'_, '_, '_> {
             |(at, _): &(Atom, _)| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
         let is_at_hand = !self.is_divergent && part.shift.terms.iter().all(is_at_hand);
         // An instruction with offsets of 64 bits is slower than loads whose offsets need no vector.
-        let is_narrow = self.narrow_offsets(part).is_some();
-        if self.vectors().can_permute(ty) && (!is_at_hand || is_narrow) {
+        let is_narrow = self.narrow_offsets(part).is_some() && ty.size() >= 4;
+        if self.vectors().can_mask(Scalar::I64) && (!is_at_hand || is_narrow) {
             let (address, offsets, mask) = self.scattered(part);
             return self.vectors().gather_masked(address, &offsets, &mask, ty);
         }

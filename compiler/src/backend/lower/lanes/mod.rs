@@ -202,7 +202,11 @@ impl Lowering<'_, '_> {
                 let each = all.registers.len() * lanes / format.lanes;
                 Wide::new(all.ty, all.registers[part * each..][..each].to_vec())
             };
-            let own = |it: &Totals<'t>| Totals { variables: it.variables.iter().map(own).collect(), own: it.own.clone(), ..*it };
+            let own = |it: &Totals<'t>| Totals {
+                variables: it.variables.iter().map(own).collect(),
+                own: it.own.clone(),
+                ..*it
+            };
             let first = self.add(first, Value::size(part * lanes));
             self.strip(run, Format { lanes, ..format }, &Vec::from_iter(totals.iter().map(own)), first, Edge::None);
         }
@@ -212,7 +216,11 @@ impl Lowering<'_, '_> {
 
     fn totals<'r>(&mut self, run: Run<'r>, format: Format) -> Vec<Totals<'r>> {
         let is_ordered = run.lanes.style == Style::Ordered;
-        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| run.it.sweep.guard.is_none() && (is_ordered || fold.is_unordered_reduction()));
+        let reductions = run
+            .it
+            .sweep
+            .each_fold()
+            .filter(|(fold, _)| run.it.sweep.guard.is_none() && (is_ordered || fold.is_unordered_reduction()));
         let totals = |(operator, own): (&'r Operator, _)| {
             let mut strip = Strip::new(self, &run.lanes.analysis, format, None);
             let neutral: Vec<Wide> = operator.neutral.iter().map(|&it| strip.wide(it)).collect();

@@ -183,7 +183,10 @@ impl Vectors<'_> {
         if self.per_register(ty) <= self.per_register(wide.ty) {
             return self.convert_once(wide, ty);
         }
-        let (lanes, halves) = (self.per_register(ty), Vec::from_iter(wide.registers.iter().map(|&it| self.code.lanewise(ScalarOp::Reinterpret, &[it], ty))));
+        let (lanes, halves) = (
+            self.per_register(ty),
+            Vec::from_iter(wide.registers.iter().map(|&it| self.code.lanewise(ScalarOp::Reinterpret, &[it], ty))),
+        );
         let picks: Vec<usize> = (0..2 * lanes).step_by(2).collect();
         Wide::new(ty, halves.chunks(2).map(|pair| self.code.shuffle([pair[0], pair[1]], &picks)).collect())
     }
