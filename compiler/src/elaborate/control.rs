@@ -5,11 +5,11 @@ use super::expr::literal;
 use super::frame::FrameId;
 use super::value::Value;
 use crate::diagnostic::Result;
-use crate::ir::{self, Atom, Lambda, Op, ScalarOp};
+use crate::ir::{self, Atom, Body, Lambda, Op, ScalarOp};
 use crate::typed::{Expr, Loop, LoopForm, Pattern, PatternKind, VarId};
 
 /// The parts of a value that a pattern's own patterns match, and the tag that it needs with the one that is there.
-fn parts<'v>(pattern: &'v Pattern, value: &'v Value) -> (Vec<(&'v Pattern, &'v Value)>, Option<[Atom; 2]>) {
+pub(super) fn parts<'v>(pattern: &'v Pattern, value: &'v Value) -> (Vec<(&'v Pattern, &'v Value)>, Option<[Atom; 2]>) {
     match (&pattern.kind, value) {
         (PatternKind::Record(patterns), _) => {
             (patterns.iter().zip(value.fields().iter().map(|(_, field)| field)).collect(), None)
@@ -57,25 +57,31 @@ impl Elaborator<'_> {
             Atom::FALSE => otherwise(self),
             _ => {
                 let ((then, value), (otherwise, _)) = (self.body(then)?, self.body(otherwise)?);
+                self.check_alike(&then, &otherwise)?;
                 let types = self.code.types_of(&then.results);
-                if types != self.code.types_of(&otherwise.results) {
-                    return Err(self.error("these branches give accumulators of different kinds"));
-                }
                 let results = self.code.emit(Op::If { condition, then, otherwise }, &types);
                 Ok(self.put_together(&value, &results))
             }
         }
     }
 
+    pub(super) fn check_alike(&self, one: &Body, other: &Body) -> Result<()> {
+        let are_alike = self.code.types_of(&one.results) == self.code.types_of(&other.results);
+        if are_alike { Ok(()) } else { Err(self.error("these branches give accumulators of different kinds")) }
+    }
+
+    /// Evaluates a case whose pattern matches.
+    pub(super) fn case(&mut self, subject: &Value, pattern: &Pattern, body: &Expr, frame: FrameId) -> Result<Value> {
+        let frame = self.frames.child(frame);
+        self.bind_pattern(pattern, subject, &[], frame);
+        self.expr(body, frame)
+    }
+
     /// The cases are known to cover every value, so the last needs no test.
     pub(super) fn cases(&mut self, subject: &Value, cases: &[(Pattern, Expr)], frame: FrameId) -> Result<Value> {
         let ((pattern, body), rest) = cases.split_first().expect("a match has a case");
         let condition = if rest.is_empty() { Atom::TRUE } else { self.matches(pattern, subject) };
-        let then = |this: &mut Self| {
-            let frame = this.frames.child(frame);
-            this.bind_pattern(pattern, subject, &[], frame);
-            this.expr(body, frame)
-        };
+        let then = |this: &mut Self| this.case(subject, pattern, body, frame);
         self.branch(condition, then, |this| this.cases(subject, rest, frame))
     }
 

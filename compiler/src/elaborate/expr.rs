@@ -2,6 +2,7 @@
 
 use super::Elaborator;
 use super::frame::{Bound, FrameId};
+use super::long_match::MOST_IN_TURN;
 use super::shape::Shape;
 use super::value::{Closure, Code, Value};
 use crate::diagnostic::Result;
@@ -143,7 +144,8 @@ impl Elaborator<'_> {
             }
             ExprKind::Match(subject, cases) => {
                 let subject = self.expr(subject, frame)?;
-                self.cases(&subject, cases, frame)?
+                let elaborate = if cases.len() > MOST_IN_TURN { Self::long_match } else { Self::cases };
+                elaborate(self, &subject, cases, frame)?
             }
             ExprKind::Loop(it) => self.loop_expr(it, frame)?,
             ExprKind::Assert { condition, body } => {

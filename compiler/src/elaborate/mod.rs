@@ -14,6 +14,7 @@ mod frame;
 mod index;
 mod intrinsic;
 mod leaves;
+mod long_match;
 mod mentions;
 mod module;
 mod operators;

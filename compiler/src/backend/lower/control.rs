@@ -46,14 +46,20 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom], step: &Step) {
-        let (routine, blocks) = (self.shared.routine(function, self.side.processor(), self.code), self.hand_over(step));
+        let blocks = self.hand_over(step);
         let mut arguments = self.pack(&self.shared.params(function), &self.views(arguments), blocks);
         for (global, form) in self.shared.passed_globals(function, self.side.processor()) {
             arguments.extend(self.fields(form, &self.side.thread().globals[&global].clone()));
         }
-        let values = self.code.call(routine, &arguments);
+        let values = self.call_function(function, &arguments);
         let arrivals = self.unpack(&self.shared.results(function), values);
         self.bind_owners(results, arrivals);
+    }
+
+    /// Calls a function with the values that cross into it, and gives those that cross back.
+    pub(super) fn call_function(&mut self, function: FunctionId, arguments: &[Value]) -> Vec<Value> {
+        let routine = self.shared.routine(function, self.side.processor(), self.code);
+        self.shared.convention(function, self.side.processor()).call(self.code, routine, arguments)
     }
 
     fn junctions(&mut self, vars: &[Var]) -> Vec<Junction> {

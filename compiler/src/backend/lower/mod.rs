@@ -3,6 +3,7 @@
 mod arrays;
 mod boundary;
 mod control;
+mod convention;
 mod device;
 mod elementary;
 mod foreign;

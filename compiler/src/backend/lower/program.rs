@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::boundary::Form;
+use super::convention::Convention;
 use super::side::{Cpu, Host, Processor, Side, Thread};
 use crate::backend::calls::Calls;
 use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
@@ -86,15 +87,15 @@ impl<'p> Shared<'p> {
         function.lambda.body.results.iter().map(|&it| Form::of(it, &function.types, &self.layouts[id.0])).collect()
     }
 
+    pub fn convention(&self, id: FunctionId, processor: Processor) -> Convention {
+        let mut params = Form::kinds(&self.params(id));
+        params.extend(self.passed_globals(id, processor).into_iter().flat_map(|(_, form)| form.field_kinds()));
+        Convention::new(params, Form::kinds(&self.results(id)), processor)
+    }
+
     pub fn routine(&mut self, id: FunctionId, processor: Processor, code: &mut dyn CodeBuilder) -> Routine {
         self.routines.get(&(id, processor)).copied().unwrap_or_else(|| {
-            let (name, results) = (&self.program.functions[id.0].name, Form::kinds(&self.results(id)));
-            let mut params = Form::kinds(&self.params(id));
-            params.extend(self.passed_globals(id, processor).into_iter().flat_map(|(_, form)| form.field_kinds()));
-            let routine = match processor {
-                Processor::Gpu => code.device().declare_on_device(name, &params, &results),
-                Processor::Cpu => code.declare(name, &params, &results),
-            };
+            let routine = self.convention(id, processor).declare(code, &self.program.functions[id.0].name);
             self.routines.insert((id, processor), routine);
             self.pending.push((id, processor));
             routine
@@ -132,8 +133,10 @@ impl Lowering<'_, '_> {
         if let Side::Host(host) = &mut self.side {
             host.used = body.used_variables().into_iter().collect();
         }
-        let mut params = self.code.begin_routine(self.shared.routines[&(id, self.side.processor())], 0);
-        for (global, form) in self.shared.passed_globals(id, self.side.processor()).into_iter().rev() {
+        let (processor, routines) = (self.side.processor(), &self.shared.routines);
+        let convention = self.shared.convention(id, processor);
+        let (mut params, cells) = convention.begin(self.code, routines[&(id, processor)]);
+        for (global, form) in self.shared.passed_globals(id, processor).into_iter().rev() {
             let fields = params.split_off(params.len() - form.field_kinds().count());
             let view = self.view_of_fields(form, &fields);
             self.side.thread_mut().globals.insert(global, view);
@@ -148,7 +151,7 @@ impl Lowering<'_, '_> {
         self.statements(body, &plan);
         let blocks = self.hand_over(&plan.exit);
         let results = self.pack(&self.shared.results(id), &self.views(&body.results), blocks);
-        self.code.end_routine(&results);
+        convention.end(self.code, cells, &results);
     }
 
     /// Also gives the number of cells that the globals take.
@@ -157,9 +160,7 @@ impl Lowering<'_, '_> {
         self.code.begin_routine(start, 0);
         let (cells, mut count) = (self.code.builtin(Builtin::Globals, &[]), 0);
         for &global in &self.shared.program.globals {
-            let (routine, forms) =
-                (self.shared.routine(global, Processor::Cpu, self.code), self.shared.results(global));
-            let values = self.code.call(routine, &[]);
+            let (forms, values) = (self.shared.results(global), self.call_function(global, &[]));
             self.store_cells(cells, count, &forms, values);
             let place = |form: Form| {
                 let first = count;
@@ -197,12 +198,11 @@ impl Lowering<'_, '_> {
     fn adapter(&mut self, name: &str, function: FunctionId) -> (Routine, usize) {
         let (params, results) = (self.shared.params(function), self.shared.results(function));
         let [given, wanted] = [&params, &results].map(|forms| Vec::from_iter(forms.iter().map(|form| form.dense())));
-        let (adapter, routine) =
-            (self.code.declare(name, &[Kind::Cells; 2], &[]), self.shared.routine(function, Processor::Cpu, self.code));
+        let adapter = self.code.declare(name, &[Kind::Cells; 2], &[]);
         let cells = self.code.begin_routine(adapter, 0);
         let (blocks, views): (Vec<_>, Vec<_>) = self.load_cells(cells[0], 0, &given).into_iter().unzip();
         let arguments = self.pack(&params, &views, blocks.into_iter().flatten());
-        let mut values = self.code.call(routine, &arguments);
+        let mut values = self.call_function(function, &arguments);
         if results.iter().any(|form| form.is_strided) {
             let (blocks, mut views): (Vec<_>, Vec<_>) = self.unpack(&results, values).into_iter().unzip();
             let holders: Vec<_> = blocks.iter().flatten().map(|_| self.code.holder()).collect();

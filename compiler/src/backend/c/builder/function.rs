@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::split::{LONGEST_WHOLE, split};
 use super::vectors::ATTRIBUTES;
 use crate::backend::c::text;
 use crate::backend::code::{Kind, Value};
@@ -51,6 +52,32 @@ pub struct Line {
     pub reads: Vec<usize>,
     /// The local that it sets, if that is all it does.
     pub sets: Option<usize>,
+    pub role: Role,
+}
+
+/// What a line means for where its function can be split.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Plain,
+    /// It belongs with the next line.
+    Prefix,
+    /// It declares an array.
+    Scratch,
+    /// It leaves a loop, or gives a result.
+    Pinned,
+    If,
+    Else,
+    Loop,
+    /// It ends a branch or a loop.
+    End,
+}
+
+pub fn indented(text: &str, depth: usize) -> impl Iterator<Item = &str> {
+    std::iter::repeat_n("  ", 1 + depth.min(MAX_DEPTH)).chain([text, "\n"])
+}
+
+fn whole(lines: &[&Line]) -> String {
+    lines.iter().flat_map(|line| indented(&line.text, line.depth)).collect()
 }
 
 impl Signature {
@@ -98,10 +125,13 @@ impl Function {
         needed
     }
 
-    fn write_lines(&self, needed: &[bool], out: &mut String) {
-        for line in self.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])) {
-            out.extend(std::iter::repeat_n("  ", 1 + line.depth.min(MAX_DEPTH)).chain([&*line.text, "\n"]));
-        }
+    fn needed_lines(&self, needed: &[bool]) -> Vec<&Line> {
+        self.lines.iter().filter(|line| line.sets.is_none_or(|local| needed[local])).collect()
+    }
+
+    /// Gives the last line its role.
+    pub fn mark(&mut self, role: Role) {
+        self.lines.last_mut().expect("a line was written").role = role;
     }
 
     /// Its lines in a block, since C++ lets no jump pass a declaration. A thread that fails has nothing to release.
@@ -110,8 +140,7 @@ impl Function {
         if self.holders > 0 {
             _ = writeln!(block, "  FUT_GLOBAL int *held[{}] = {{NULL}};", self.holders);
         }
-        self.write_lines(needed, &mut block);
-        block + "  }\n"
+        block + &whole(&self.needed_lines(needed)) + "  }\n"
     }
 
     pub fn write(&self, signature: &Signature, out: &mut String) {
@@ -121,13 +150,15 @@ impl Function {
             return;
         }
         let (needed, [before, after]) = (self.needed(), signature.condition());
-        _ = writeln!(out, "\n{before}{} {{\n  (void)ctx;", signature.head());
+        let lines = self.needed_lines(&needed);
+        let (parts, body) =
+            if lines.len() > LONGEST_WHOLE { split(self, signature, lines) } else { (String::new(), whole(&lines)) };
+        _ = writeln!(out, "\n{before}{parts}{} {{\n  (void)ctx;", signature.head());
         out.extend((0..signature.params.len()).filter(|&at| !needed[at]).map(|at| format!("  (void)v{at};\n")));
         if self.holders > 0 {
             _ = writeln!(out, "  int *held[{}] = {{NULL}};\n  (void)held;", self.holders);
         }
-        self.write_lines(&needed, out);
-        *out += "  return 0;\n";
+        out.extend([&body, "  return 0;\n"]);
         if self.failures > 0 {
             _ = writeln!(out, "fail:\n{}  return 1;", self.clean_up());
         }

@@ -2,13 +2,14 @@
 
 mod device;
 mod function;
+mod split;
 mod vectors;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use self::device::Device;
-use self::function::{Function, Line, MAX_DEPTH, Signature};
+use self::function::{Function, Line, MAX_DEPTH, Role, Signature};
 use super::{scalar, text};
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
 use crate::backend::device_code::DeviceBuilder;
@@ -80,7 +81,7 @@ impl CBuilder {
 
     fn push(&mut self, text: String, sets: Option<usize>) {
         let Function { lines, reads, depth, .. } = &mut self.function;
-        lines.push(Line { text, depth: *depth, reads: std::mem::take(reads), sets });
+        lines.push(Line { text, depth: *depth, reads: std::mem::take(reads), sets, role: Role::Plain });
     }
 
     fn line(&mut self, text: String) {
@@ -179,6 +180,7 @@ impl CodeBuilder for CBuilder {
         for (at, &result) in results.iter().enumerate() {
             let result = self.read(result);
             self.line(format!("*out{at} = {result};"));
+            self.function.mark(Role::Pinned);
         }
         let function = std::mem::replace(&mut self.function, self.interrupted.pop().expect("a routine was begun"));
         let signature = &self.routines[function.routine];
@@ -283,6 +285,7 @@ impl CodeBuilder for CBuilder {
             Some(label) => self.line(format!("if (!{condition}) goto past{label};")),
             None => self.open(format!("if ({condition}) {{")),
         }
+        self.function.mark(Role::If);
     }
 
     fn begin_else(&mut self) {
@@ -294,6 +297,7 @@ impl CodeBuilder for CBuilder {
             self.function.depth -= 1;
             self.open("} else {".to_owned());
         }
+        self.function.mark(Role::Else);
     }
 
     fn end_if(&mut self) {
@@ -301,6 +305,7 @@ impl CodeBuilder for CBuilder {
             Some(label) => self.line(format!("past{label}:;")),
             None => self.close(),
         }
+        self.function.mark(Role::End);
     }
 
     fn begin_for(&mut self, start: Value, end: Value, step: usize, hint: LoopHint) -> Value {
@@ -311,8 +316,10 @@ impl CodeBuilder for CBuilder {
         let next = if step == 1 { format!("v{index}++") } else { format!("v{index} += {step}") };
         if hint == LoopHint::Unrolled {
             self.line("FUT_UNROLL".to_owned());
+            self.function.mark(Role::Prefix);
         }
         self.open(format!("for ({}v{index} = {start}; v{index} < {end}; {next}) {{", text::declarator(kind)));
+        self.function.mark(Role::Loop);
         if hint == LoopHint::AsWritten {
             self.line("FUT_AS_WRITTEN;".to_owned());
         }
@@ -321,15 +328,18 @@ impl CodeBuilder for CBuilder {
 
     fn begin_while(&mut self) {
         self.open("while (true) {".to_owned());
+        self.function.mark(Role::Loop);
     }
 
     fn break_unless(&mut self, condition: Value) {
         let condition = self.read(condition);
         self.line(format!("if (!{condition}) break;"));
+        self.function.mark(Role::Pinned);
     }
 
     fn end_loop(&mut self) {
         self.close();
+        self.function.mark(Role::End);
     }
 
     fn fail_unless(&mut self, condition: Value, message: &[Fragment<'_>]) {
@@ -396,6 +406,7 @@ impl CodeBuilder for CBuilder {
         let rows = elements.chunks(16).map(|row| row.iter().map(|&it| text::constant(it) + ",").collect::<String>());
         let rows = rows.collect::<Vec<_>>().join("\n    ");
         self.push(format!("static const {ty} table{local}[] = {{{rows}}};"), Some(local));
+        self.function.mark(Role::Prefix);
         self.push(format!("{ty} *v{local} = ({ty} *)table{local};"), Some(local));
         Value::Local(local)
     }
@@ -403,6 +414,7 @@ impl CodeBuilder for CBuilder {
     fn scratch(&mut self, kind: Kind, count: usize) -> Value {
         let (local, pointer) = (self.local(kind), text::declarator(kind));
         self.push(format!("{}v{local}[{}];", pointer.trim_end_matches('*'), count.max(1)), Some(local));
+        self.function.mark(Role::Scratch);
         Value::Local(local)
     }
 
