@@ -60,6 +60,11 @@ impl<'s> Loop<'s> {
         self.sweep.guard.as_ref().map(|guard| (guard, &self.plans[1]))
     }
 
+    /// What the lanes run.
+    pub fn in_lanes(&self) -> &'s Lambda {
+        self.sweep.guard.as_ref().unwrap_or(&self.sweep.body)
+    }
+
     /// The plan of the operator of the fold whose carried values start at `first`.
     pub fn operator_plan(&self, first: usize) -> &'s Plan {
         let earlier = self.sweep.each_fold().filter(|(fold, own)| own.start < first && fold.operator().is_some());

@@ -66,7 +66,8 @@ impl Lowering<'_, '_> {
     }
 
     fn chunk_count(&mut self, it: Loop<'_>, schedule: &Schedule, threads: &Threads, grain: Value) -> Value {
-        let (count, has_vectors) = (self.value(it.sweep.count), schedule.has_versions || it.lanes.is_some());
+        let has_vectors = it.lanes.map_or(schedule.has_versions, |lanes| lanes.late.is_none());
+        let count = self.value(it.sweep.count);
         let gain = Value::Constant(Constant::float(Scalar::F64, if has_vectors { VECTOR_GAIN } else { 1.0 }));
         let factors = [self.code.scalar(ScalarOp::Convert, &[count], Scalar::F64), self.estimate(&threads.work)];
         let work =

@@ -3,18 +3,18 @@
 use std::fmt;
 
 use super::estimate::Estimate;
-use super::stages::{Stage, ordered_values, stages};
-use super::variation::{Analyser, Analysis, TYPICAL_LANES, TYPICAL_TRIPS, Verdict};
+use super::stages::{Late, Stage, ordered_values, stages};
+use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
 use super::{Accumulators, Setting};
 use crate::backend::code::Target;
-use crate::ir::{Atom, Fold, Op, Sweep, Var};
+use crate::ir::{Atom, Fold, Lambda, Op, Output, Sweep, Var};
 
 /// A body that costs more, for all lanes, has vectors of only one width.
 const LIGHT: f64 = 80.0;
 /// Filling a wider vector one element at a time gains nothing, and leaves more iterations over.
 const GATHERED_BYTES: usize = 32;
-/// What it costs to hand one lane to the part of a body that runs in order.
-const HANDOVER: u64 = 3;
+/// What it costs on average to guess a branch on data, which an iteration that does nothing in order is spared.
+const GUESS: u64 = 3;
 /// C compilers are slow on longer bodies, of which each target has its own.
 const MOST_STATEMENTS: usize = 4000;
 /// Registers run out if a longer body with loops has two vectors at a time.
@@ -59,7 +59,8 @@ pub struct Lanes {
     pub stages: Vec<Stage>,
     /// Whether its scans are done across the lanes.
     pub has_scans: bool,
-    pub has_late: bool,
+    /// With a guard, this is all of the body, and the rest of these are about the guard.
+    pub late: Option<Late>,
     /// Whether its costs are compared again when its counts are known. If it loses, the loops inside get the vectors.
     pub may_yield: bool,
     /// How many values its lanes total at the end.
@@ -68,154 +69,44 @@ pub struct Lanes {
 
 impl Lanes {
     pub(super) fn of(sweep: &Sweep, accumulators: Option<&Accumulators>, setting: Setting<'_>) -> Verdict<Self> {
-        let only_reduces = sweep.folds.iter().all(|fold| matches!(fold, Fold::Reduce(_)));
-        let needs_order = only_reduces && !sweep.folds.iter().all(Fold::is_unordered_reduction);
-        let is_narrow = |&it: &Atom| setting.has_wide_registers || it.ty(setting.types).element.size() <= 4;
-        let is_scan = |fold: &Fold| matches!(fold, Fold::Scan(operator) if operator.neutral.iter().all(is_narrow));
-        let across = needs_order || sweep.folds.iter().any(is_scan);
-        let across =
-            across.then(|| Self::chosen(sweep, accumulators, setting, needs_order, !needs_order).ok()).flatten();
-        across.map_or_else(|| Self::chosen(sweep, accumulators, setting, false, false), Ok)
-    }
-
-    /// With `keeps_order`, every fold is a reduction, and the style is ordered.
-    fn chosen(
-        sweep: &Sweep,
-        accumulators: Option<&Accumulators>,
-        setting: Setting<'_>,
-        keeps_order: bool,
-        has_scans: bool,
-    ) -> Verdict<Self> {
+        let statements = &sweep.body.body.statements;
         if sweep.outputs.iter().any(|output| !output.is_exact) {
             return Err("the shape of its rows is not known before they are made");
         }
         let accumulators = accumulators.ok_or("it hands an array from one iteration to the next")?;
-        if sweep.guard.is_some() {
-            return Err("it keeps only some of its iterations");
-        }
         if sweep.count.as_integer().is_some_and(|count| count < LEAST_COUNT) {
             return Err("it has too few iterations");
         }
-        let statements = &sweep.body.body.statements;
         if sweep.body.body.size() > MOST_STATEMENTS || statements.iter().any(|it| is_deeper(&it.op, MOST_DEPTH)) {
             return Err("it is too large");
         }
-        let (ordered, reason) =
-            if keeps_order { Default::default() } else { ordered_values(sweep, accumulators, setting, has_scans) };
-        let is_scan = |fold: &Fold| has_scans && matches!(fold, Fold::Scan(_));
-        let scanned: Vec<usize> = sweep.each_fold().filter(|it| is_scan(it.0)).flat_map(|it| it.1).collect();
-        let stages = stages(sweep, ordered, &scanned).ok_or("each iteration needs the one before")?;
-        let is_late: Vec<bool> = stages.iter().map(|&stage| stage == Stage::Late).collect();
-        let mut analyser = Analyser::new(&sweep.body, setting, true);
-        let mut reduced = 0;
-        for (fold, own) in
-            sweep.each_fold().filter(|(fold, _)| keeps_order || fold.is_unordered_reduction() || is_scan(fold))
-        {
-            let combine = &fold.operator().expect("a reduction has one").combine;
-            analyser.make_varying(&sweep.carried()[own.clone()]);
-            let census = analyser.analysis.census.clone();
-            analyser.make_varying(&combine.params);
-            analyser.settle(combine.body.statements.iter())?;
-            let own_cost = analyser.analysis.census.vector_cost.fixed - census.vector_cost.fixed;
-            if analyser.analysis.census.private_bytes != census.private_bytes {
-                return Err("its operator makes an array");
-            }
-            analyser.analysis.census = census;
-            // A scan combines and shifts at each level of a tree over the lanes, and then once more.
-            let levels = if is_scan(fold) { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(keeps_order) };
-            let shuffles: usize =
-                sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
-            analyser
-                .charge(0, levels * (own_cost as u64 + if is_scan(fold) { 2 * shuffles } else { own.len() } as u64));
-            reduced += if is_scan(fold) { 0 } else { own.len() };
-            // Lanes combine values that no iteration would, on which a check might fail.
-            if is_scan(fold) && combine.body.contains(&|op| !matches!(op, Op::Scalar(..))) {
-                return Err("each iteration needs the one before");
-            }
+        if let Some(guard) = &sweep.guard {
+            return Self::of_guard(sweep, guard, setting);
         }
-        analyser.settle(statements.iter().zip(&is_late).filter(|it| !it.1).map(|it| it.0))?;
-        let has_late = reason.is_some();
-        let array_rows = || sweep.rows().iter().filter(|row| row.ty(setting.types).rank > 0);
-        let late = || statements.iter().zip(&is_late).filter(|it| *it.1).map(|it| it.0);
-        let is_inner =
-            |var: Var| analyser.varies(var.into()) || analyser.analysis.has_arrays() && analyser.is_inner(var);
-        let is_late_row = has_late && array_rows().count() > 0;
-        // Scans put statements in another order, which the plan for references doesn't allow.
-        if is_late_row
-            || late().flat_map(|it| it.op.free_variables()).any(is_inner)
-            || has_scans && analyser.analysis.has_arrays()
-        {
-            return Err(reason.unwrap_or("each iteration needs the one before"));
+        let only_reduces = sweep.folds.iter().all(|fold| matches!(fold, Fold::Reduce(_)));
+        let needs_order = only_reduces && !sweep.folds.iter().all(Fold::is_unordered_reduction);
+        let is_narrow = |&it: &Atom| setting.has_wide_registers || it.ty(setting.types).element.size() <= 4;
+        let is_scan = |fold: &Fold| matches!(fold, Fold::Scan(operator) if operator.neutral.iter().all(is_narrow));
+        let choose = |across| Attempt { sweep, setting, across }.lanes(accumulators);
+        let across = match () {
+            _ if needs_order => choose(Across::Order).ok(),
+            _ if sweep.folds.iter().any(is_scan) => choose(Across::Scans).ok(),
+            _ => None,
+        };
+        across.map_or_else(|| choose(Across::Totals), Ok)
+    }
+
+    /// The lanes test the guard, as a map would, and the iterations that pass are late.
+    fn of_guard(sweep: &Sweep, guard: &Lambda, setting: Setting<'_>) -> Verdict<Self> {
+        let (initial, folds, outputs) = (Vec::new(), Vec::new(), vec![Output::SCALAR]);
+        let test = Sweep { count: sweep.count, guard: None, initial, folds, body: guard.clone(), outputs };
+        let lanes = Self::of(&test, Accumulators::of(&test, setting.types).as_ref(), setting)?;
+        if lanes.may_yield || lanes.analysis.has_arrays() || sweep.body.body.contains(&Op::is_loop) {
+            return Err("it keeps only some of its iterations");
         }
-        array_rows().try_for_each(|&row| analyser.write_out(row))?;
-        analyser.stage_rows()?;
-        let late_results = || late().flat_map(|it| &it.results);
-        let is_reduced_late = |(fold, own): (&Fold, std::ops::Range<usize>)| {
-            fold.is_unordered_reduction()
-                && late_results().any(|&it| sweep.body.body.results[own.clone()].contains(&it.into()))
-        };
-        let fixed = (sweep.outputs.len() + 2 * reduced) as u64 + 1;
-        let is_light = analyser.analysis.census.vector_cost.at(TYPICAL_TRIPS) <= LIGHT;
-        analyser.charge(fixed, fixed + u64::from(has_late) * 2 * HANDOVER * TYPICAL_LANES);
-        let mut analysis = analyser.analysis;
-        let census = &mut analysis.census;
-        // A scalar scan overlaps its scattered loads with its steps, and lanes must wait for them.
-        census.vector_cost = &census.vector_cost * if has_scans && census.has_gathers { 2.0 } else { MARGIN };
-        let wins = |trips: f64| census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
-        let depends_on_counts = census.has_rivals || census.private_bytes.as_constant().is_none();
-        // A second form doubles the code, so short loops inside are only expected where they fold.
-        let has_folds = sweep.body.body.contains(&|op| matches!(op, Op::Sweep(inner) if !inner.folds.is_empty()));
-        let likely = if has_folds || !census.has_rivals { &LIKELY_TRIPS[..] } else { &LIKELY_TRIPS[2..] };
-        let may_win = if depends_on_counts { likely.iter().copied().any(wins) } else { wins(TYPICAL_TRIPS) };
-        if sweep.each_fold().any(is_reduced_late) || !may_win || census.private_bytes.fixed > MOST_PRIVATE_BYTES {
-            return Err(reason.unwrap_or(match census {
-                _ if census.has_rivals => "a loop inside it has the vectors",
-                _ if census.has_gathers => "it reads scattered elements",
-                _ if census.private_bytes != Estimate::default() => "it does too little with its arrays",
-                _ => "its operations have no vector form",
-            }));
-        }
-        let census = &analysis.census;
-        let is_light = is_light && !census.has_routines && !census.has_loops && !has_late;
-        let style = match keeps_order {
-            true if census.has_routines || census.has_loops => return Err("its operator is not known to commute"),
-            true => Style::Ordered,
-            false if is_light || has_scans => Style::Whole,
-            // An iteration that ran again would read what it has written, and might fail a check.
-            false if census.has_routines && !census.has_loops || census.has_stores => Style::Masked,
-            false => Style::Overlapping,
-        };
-        let size = Self::main_size(&analysis, sweep.rows(), setting);
-        let widest = Self::widest(&analysis).max(size);
-        let totals = sweep
-            .each_fold()
-            .filter(|(fold, _)| fold.is_unordered_reduction())
-            .flat_map(|(_, own)| &sweep.initial[own]);
-        let registers: usize = totals.map(|it| it.ty(setting.types).element.size().div_ceil(size)).sum();
-        let unroll = match registers {
-            _ if keeps_order => 8 * size / widest,
-            _ if has_scans || census.private_bytes.as_constant().is_none() => 1,
-            _ if census.has_loops => 1 + usize::from(widest <= 2 * size && sweep.body.body.size() <= SMALL),
-            _ if census.has_gathers || !is_light => 1,
-            1..=3 => 4,
-            4..=6 => 2,
-            _ => 1,
-        };
-        let unroll = unroll.clamp(1, 2 * size);
-        let most =
-            sweep.count.as_integer().filter(|_| style == Style::Overlapping).map(|count| 1 << count.ilog2().min(16));
-        Ok(Self {
-            analysis,
-            style,
-            size,
-            unroll,
-            most,
-            stages,
-            has_scans,
-            has_late,
-            may_yield: depends_on_counts,
-            reduced,
-        })
+        let late = Late { inputs: Vec::new(), has_rows: true, gate: Some(guard.body.results[0]) };
+        let style = if lanes.style == Style::Masked { Style::Masked } else { Style::Whole };
+        Ok(Self { style, unroll: 1, most: None, late: Some(late), ..lanes })
     }
 
     /// That of all the sweep's iterations.
@@ -247,10 +138,147 @@ impl Lanes {
 
     /// How many lanes a register has, and how many there are in all.
     pub fn counts(&self, target: Target) -> (usize, usize) {
-        let is_gathering = self.style == Style::Whole && !self.has_scans && self.analysis.census.has_gathers;
+        let is_gathering = self.style == Style::Whole && !self.has_scans && self.late.is_none() && self.analysis.census.has_gathers && !target.has_predicates;
         let lanes =
             if is_gathering { target.vector_bytes.min(GATHERED_BYTES) } else { target.vector_bytes } / self.size;
         [lanes, lanes * self.unroll].map(|lanes| lanes.min(self.most.unwrap_or(lanes))).into()
+    }
+}
+
+/// What is combined across the lanes.
+#[derive(Clone, Copy, PartialEq)]
+enum Across {
+    /// Only the totals of reductions that commute, at the end.
+    Totals,
+    /// Every fold is a reduction, and neighbours are combined in each strip.
+    Order,
+    /// Totals, and scans in each strip.
+    Scans,
+}
+
+/// One way of giving lanes to a sweep with no guard.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    sweep: &'a Sweep,
+    setting: Setting<'a>,
+    across: Across,
+}
+
+impl Attempt<'_> {
+    fn is_scanned(self, fold: &Fold) -> bool {
+        self.across == Across::Scans && matches!(fold, Fold::Scan(_))
+    }
+
+    fn lanes(self, accumulators: &Accumulators) -> Verdict<Lanes> {
+        let (Self { sweep, setting, across }, has_scans) = (self, self.across == Across::Scans);
+        let (ordered, reason) =
+            if across == Across::Order { Default::default() } else { ordered_values(sweep, accumulators, setting, has_scans) };
+        let scanned: Vec<usize> = sweep.each_fold().filter(|it| self.is_scanned(it.0)).flat_map(|it| it.1).collect();
+        let stages = stages(sweep, ordered, &scanned).ok_or("each iteration needs the one before")?;
+        let late = reason.map(|_| Late::of(sweep, &stages, has_scans));
+        let mut analyser = Analyser::new(&sweep.body, setting, true);
+        let reduced = self.analyse_operators(&mut analyser)?;
+        let statements = || sweep.body.body.statements.iter().zip(&stages);
+        analyser.settle(statements().filter(|it| *it.1 != Stage::Late).map(|it| it.0))?;
+        let array_rows = || sweep.rows().iter().filter(|row| row.ty(setting.types).rank > 0);
+        let is_inner = |&var: &Var| analyser.varies(var.into()) || analyser.analysis.has_arrays() && analyser.is_inner(var);
+        let totals = || sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.body.body.results[it.1]);
+        let mut late_results = statements().filter(|it| *it.1 == Stage::Late).flat_map(|it| &it.0.results);
+        // Scans put statements in another order, which the plan for references doesn't allow.
+        if late.as_ref().is_some_and(|late| array_rows().count() > 0 || late.inputs.iter().any(is_inner))
+            || late_results.any(|&result| totals().any(|&total| total == result.into()))
+            || has_scans && analyser.analysis.has_arrays()
+        {
+            return Err(reason.unwrap_or("each iteration needs the one before"));
+        }
+        array_rows().try_for_each(|&row| analyser.write_out(row))?;
+        analyser.stage_rows()?;
+        let is_light = analyser.analysis.census.vector_cost.at(TYPICAL_TRIPS) <= LIGHT && late.is_none();
+        let fixed = (sweep.outputs.len() + 2 * reduced) as u64 + 1;
+        analyser.charge(fixed, fixed);
+        if let Some(Late { inputs, gate, .. }) = &late {
+            let queued = inputs.iter().filter(|&&var| analyser.analysis.of(var) == Variation::Varying).count() as u64;
+            analyser.charge(u64::from(gate.is_some()) * GUESS, (queued + 2) * (TYPICAL_LANES + 1));
+        }
+        let mut analysis = analyser.analysis;
+        let may_yield = self.compare_costs(&mut analysis.census).map_err(|own| reason.unwrap_or(own))?;
+        let census = &analysis.census;
+        let is_light = is_light && !census.has_routines && !census.has_loops;
+        let style = match across {
+            Across::Order if census.has_routines || census.has_loops => return Err("its operator is not known to commute"),
+            Across::Order => Style::Ordered,
+            _ if is_light || has_scans => Style::Whole,
+            // An iteration that ran again would read what it has written, and might fail a check.
+            _ if census.has_routines && !census.has_loops || census.has_stores => Style::Masked,
+            _ if late.is_some() => Style::Whole,
+            _ => Style::Overlapping,
+        };
+        let size = Lanes::main_size(&analysis, sweep.rows(), setting);
+        let unroll = if late.is_some() { 1 } else { self.unroll(&analysis, size, is_light).clamp(1, 2 * size) };
+        let most = sweep.count.as_integer().filter(|_| style == Style::Overlapping).map(|count| 1 << count.ilog2().min(16));
+        Ok(Lanes { analysis, style, size, unroll, most, stages, has_scans, late, may_yield, reduced })
+    }
+
+    /// Gives how many values the lanes total.
+    fn analyse_operators(self, analyser: &mut Analyser<'_>) -> Verdict<usize> {
+        let (Self { sweep, setting, across }, mut reduced) = (self, 0);
+        let is_across = |fold: &Fold| across == Across::Order || fold.is_unordered_reduction() || self.is_scanned(fold);
+        for (fold, own) in sweep.each_fold().filter(|it| is_across(it.0)) {
+            let (combine, is_scan) = (&fold.operator().expect("a reduction has one").combine, self.is_scanned(fold));
+            analyser.make_varying(&sweep.carried()[own.clone()]);
+            let census = analyser.analysis.census.clone();
+            analyser.make_varying(&combine.params);
+            analyser.settle(combine.body.statements.iter())?;
+            let own_cost = analyser.analysis.census.vector_cost.fixed - census.vector_cost.fixed;
+            if analyser.analysis.census.private_bytes != census.private_bytes {
+                return Err("its operator makes an array");
+            }
+            analyser.analysis.census = census;
+            // A scan combines and shifts at each level of a tree over the lanes, and then once more.
+            let levels = if is_scan { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(across == Across::Order) };
+            let shuffles: usize = sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
+            analyser.charge(0, levels * (own_cost as u64 + if is_scan { 2 * shuffles } else { own.len() } as u64));
+            reduced += if is_scan { 0 } else { own.len() };
+            // Lanes combine values that no iteration would, on which a check might fail.
+            if is_scan && combine.body.contains(&|op| !matches!(op, Op::Scalar(..))) {
+                return Err("each iteration needs the one before");
+            }
+        }
+        Ok(reduced)
+    }
+
+    /// Fails unless lanes may be quicker, and says whether that depends on counts.
+    fn compare_costs(self, census: &mut Census) -> Verdict<bool> {
+        // A scalar scan overlaps its scattered loads with its steps, and lanes must wait for them.
+        let is_stalled = self.across == Across::Scans && census.has_gathers;
+        census.vector_cost = &census.vector_cost * if is_stalled { 2.0 } else { MARGIN };
+        let wins = |trips: f64| census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
+        let depends_on_counts = census.has_rivals || census.private_bytes.as_constant().is_none();
+        // A second form doubles the code, so short loops inside are only expected where they fold.
+        let has_folds = self.sweep.body.body.contains(&|op| matches!(op, Op::Sweep(inner) if !inner.folds.is_empty()));
+        let likely = if has_folds || !census.has_rivals { &LIKELY_TRIPS[..] } else { &LIKELY_TRIPS[2..] };
+        let may_win = if depends_on_counts { likely.iter().copied().any(wins) } else { wins(TYPICAL_TRIPS) };
+        match census {
+            _ if may_win && census.private_bytes.fixed <= MOST_PRIVATE_BYTES => Ok(depends_on_counts),
+            _ if census.has_rivals => Err("a loop inside it has the vectors"),
+            _ if census.has_gathers => Err("it reads scattered elements"),
+            _ if census.private_bytes != Estimate::default() => Err("it does too little with its arrays"),
+            _ => Err("its operations have no vector form"),
+        }
+    }
+
+    fn unroll(self, analysis: &Analysis, size: usize, is_light: bool) -> usize {
+        let (Self { sweep, setting, across }, census, widest) = (self, &analysis.census, Lanes::widest(analysis).max(size));
+        let totals = sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.initial[it.1]);
+        match totals.map(|it| it.ty(setting.types).element.size().div_ceil(size)).sum() {
+            _ if across == Across::Order => 8 * size / widest,
+            _ if across == Across::Scans || census.private_bytes.as_constant().is_none() => 1,
+            _ if census.has_loops => 1 + usize::from(widest <= 2 * size && sweep.body.body.size() <= SMALL),
+            _ if census.has_gathers || !is_light => 1,
+            1..=3usize => 4,
+            4..=6 => 2,
+            _ => 1,
+        }
     }
 }
 
@@ -276,7 +304,7 @@ impl fmt::Display for Lanes {
             (!self.analysis.private.is_empty(), "arrays in each lane"),
             (self.may_yield, "unless its sizes suit the loops inside better"),
             (census.has_gathers, "gathers"),
-            (self.has_late, "then one lane at a time where order matters"),
+            (self.late.is_some(), "then one lane at a time where order matters"),
         ];
         remarks.iter().filter(|it| it.0).try_for_each(|(_, remark)| write!(out, "; {remark}"))
     }

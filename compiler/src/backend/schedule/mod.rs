@@ -5,6 +5,7 @@ mod budget;
 mod estimate;
 mod grid;
 mod lanes;
+mod operations;
 mod private;
 mod stages;
 mod threads;
@@ -15,7 +16,7 @@ pub use estimate::{Estimate, Extent};
 pub use grid::{Bins, Grid, Tiling};
 pub use lanes::{Lanes, MOST_PRIVATE_BYTES, Style};
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use stages::{Stage, is_late};
+pub use stages::{Late, Stage, is_late};
 pub use threads::Threads;
 pub use tile::{Tile, counted_loop};
 pub use variation::{Analysis, Variation, is_short_row};
@@ -222,7 +223,7 @@ impl Scheduler<'_> {
             None => may_be_kernel.then_some(MOST_NESTED),
             Some(_) => Some(0),
         };
-        let runs_scalar = !has_vectors || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
+        let runs_scalar = !has_vectors || sweep.guard.is_some() || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
         let has_vectors = runs_scalar && self.body(&sweep.body.body) || has_vectors;
         self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
         schedule.has_versions = may_be_kernel && has_vectors;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Accumulators, Setting};
-use crate::ir::{Fold, Op, Statement, Sweep, Var};
+use crate::ir::{Atom, Fold, Op, Statement, Sweep, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -83,4 +83,43 @@ pub(super) fn stages(sweep: &Sweep, ordered: FxHashSet<Var>, scanned: &[usize]) 
         }
     }
     Some(stages)
+}
+
+/// The part of an iteration that runs for one lane after another.
+#[derive(Debug)]
+pub struct Late {
+    /// The variables that it reads.
+    pub inputs: Vec<Var>,
+    /// Whether it writes the outputs, because some row needs it.
+    pub has_rows: bool,
+    /// A condition without which it does nothing.
+    pub gate: Option<Atom>,
+}
+
+impl Late {
+    pub(super) fn of(sweep: &Sweep, stages: &[Stage], has_scans: bool) -> Self {
+        let body = &sweep.body.body;
+        let statements: Vec<&Statement> =
+            body.statements.iter().zip(stages).filter(|it| *it.1 == Stage::Late).map(|it| it.0).collect();
+        let ordered = || sweep.each_fold().filter(|it| is_late(it.0, has_scans)).flat_map(|it| it.1);
+        let own: FxHashSet<Var> = ordered().map(|at| sweep.carried()[at]).chain(statements.iter().flat_map(|it| it.results.clone())).collect();
+        let has_rows = sweep.rows().iter().filter_map(|row| row.as_var()).any(|row| own.contains(&row));
+        let gate = match statements[..] {
+            [Statement { results, op: Op::If { condition, otherwise, .. }, .. }] if otherwise.statements.is_empty() => {
+                let is_kept = |at: usize| {
+                    let place = results.iter().position(|&result| body.results[at] == result.into());
+                    place.map_or(body.results[at], |place| otherwise.results[place]) == sweep.carried()[at].into()
+                };
+                let is_early = condition.as_var().is_some_and(|var| !own.contains(&var));
+                (is_early && !has_rows && ordered().all(is_kept)).then_some(*condition)
+            }
+            _ => None,
+        };
+        let results = ordered().map(|at| body.results[at]).chain(sweep.rows().iter().copied().filter(|_| has_rows));
+        let mut inputs: Vec<Var> = statements.iter().flat_map(|it| it.op.free_variables()).chain(results.filter_map(Atom::as_var)).collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs.retain(|&var| !own.contains(&var) && Some(var.into()) != gate);
+        Self { inputs, has_rows, gate }
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::split::{LONGEST_WHOLE, split};
 use super::vectors::ATTRIBUTES;
 use crate::backend::c::text;
@@ -25,6 +27,8 @@ pub struct Signature {
 pub struct Function {
     pub routine: usize,
     pub locals: Vec<Kind>,
+    /// The masks among them that are kept as a bit for each lane.
+    pub bit_masks: FxHashSet<usize>,
     pub lines: Vec<Line>,
     /// The locals that the line being written reads.
     pub reads: Vec<usize>,

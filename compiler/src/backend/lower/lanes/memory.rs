@@ -128,6 +128,10 @@ impl Strip<'_, '_, '_> {
 
     /// Writes the element of each lane in a private array. An idle lane's array changes too, unless `is_masked`.
     pub fn store_private(&mut self, element: &Part, value: &Wide, is_masked: bool) {
+        if !element.is_plainly_private() && self.vectors().can_permute(value.ty) {
+            let (address, offsets, mask) = self.scattered(element);
+            return self.vectors().scatter_masked(address, &offsets, &mask, value);
+        }
         let mut value = value.clone();
         if let Some(active) = self.active.clone().filter(|_| is_masked) {
             let old = self.read(element);
@@ -168,6 +172,11 @@ impl Strip<'_, '_, '_> {
             let offset = self.scalars.add(row.offset, first);
             return self.vectors().load(row.base(), offset, ty);
         }
+        if let Some(active) = self.active.clone().filter(|_| self.vectors().can_mask(ty)) {
+            let start = self.scalars.row(row, first);
+            let address = self.scalars.address(&start);
+            return self.vectors().load_masked(address, &active, ty);
+        }
         let mut length = row.dims[0];
         if let Some(count) = self.count.filter(|_| is_written) {
             length = self.scalars.add(first, count);
@@ -178,9 +187,9 @@ impl Strip<'_, '_, '_> {
         self.vectors().load(window, Value::ZERO, ty)
     }
 
-    /// The offset of each lane's element. An idle lane gets that of the first in its whole array.
-    fn offsets(&mut self, Part { view, is_private, shift }: &Part) -> Wide {
-        let mut offsets = self.vectors().splat(view.offset, Scalar::I64);
+    /// How far each lane's element is from the first of the part's view.
+    fn distances(&mut self, Part { is_private, shift, .. }: &Part) -> Wide {
+        let mut terms = Vec::from_iter(is_private.then(|| self.vectors().steps(Scalar::I64, 1)));
         for &(at, stride) in &shift.terms {
             let mut distance = self.wide(at);
             let mut vectors = self.vectors();
@@ -188,17 +197,26 @@ impl Strip<'_, '_, '_> {
                 let stride = vectors.splat(stride, Scalar::I64);
                 distance = vectors.binary(ScalarOp::Multiply, &distance, &stride);
             }
-            offsets = vectors.binary(ScalarOp::Add, &offsets, &distance);
+            terms.push(distance);
         }
-        if let Some(active) = self.active.clone() {
-            let origin = self.vectors().splat(shift.origin, Scalar::I64);
-            offsets = self.vectors().select(&active, &offsets, &origin);
+        let mut vectors = self.vectors();
+        let sum = terms.into_iter().reduce(|a, b| vectors.binary(ScalarOp::Add, &a, &b));
+        sum.unwrap_or_else(|| vectors.integer(Scalar::I64, 0))
+    }
+
+    /// The offset of each lane's element. An idle lane gets that of the first in its whole array.
+    fn offsets(&mut self, part: &Part) -> Wide {
+        let (distances, active) = (self.distances(part), self.active.clone());
+        let mut vectors = self.vectors();
+        let first = vectors.splat(part.view.offset, Scalar::I64);
+        let offsets = vectors.binary(ScalarOp::Add, &first, &distances);
+        let Some(active) = active else { return offsets };
+        let mut origin = vectors.splat(part.shift.origin, Scalar::I64);
+        if part.is_private {
+            let lanes = vectors.steps(Scalar::I64, 1);
+            origin = vectors.binary(ScalarOp::Add, &origin, &lanes);
         }
-        if *is_private {
-            let lanes = self.vectors().steps(Scalar::I64, 1);
-            offsets = self.vectors().binary(ScalarOp::Add, &offsets, &lanes);
-        }
-        offsets
+        vectors.select(&active, &offsets, &origin)
     }
 
     /// The same for one lane, from scalars. A lane past the last iteration gets that one's.
@@ -221,8 +239,22 @@ impl Strip<'_, '_, '_> {
         })
     }
 
+    /// An address, the offset from it of each lane's element, and the lanes that have one.
+    fn scattered(&mut self, part: &Part) -> (Value, Wide, Wide) {
+        let mask = self.active.clone().unwrap_or_else(|| self.vectors().splat(Value::TRUE, Scalar::Bool));
+        let offsets = match part.shift.terms[..] {
+            [(at, Value::ONE)] if !part.is_private && self.narrow.contains_key(&at) => self.narrow[&at].clone(),
+            _ => self.distances(part),
+        };
+        (self.scalars.address(&part.view), offsets, mask)
+    }
+
     fn gather(&mut self, part: &Part) -> Wide {
         let (ty, lanes) = (part.view.element, self.format.lanes);
+        if self.vectors().can_permute(ty) {
+            let (address, offsets, mask) = self.scattered(part);
+            return self.vectors().gather_masked(address, &offsets, &mask, ty);
+        }
         let is_at_hand =
             |(at, _): &(Atom, _)| self.analysis.of(*at) != Variation::Varying || self.in_memory.contains_key(at);
         let is_at_hand = !self.is_divergent && part.shift.terms.iter().all(is_at_hand);
@@ -247,6 +279,10 @@ impl Strip<'_, '_, '_> {
     /// Writes the lanes that have an iteration, from the element `first` on.
     pub fn store(&mut self, first: &View, value: &Wide) {
         let Some(count) = self.count else { return self.vectors().store(first.base(), first.offset, value) };
+        if self.vectors().can_mask(value.ty) {
+            let (address, mask) = (self.scalars.address(first), self.vectors().first_lanes(count));
+            return self.vectors().store_masked(address, &mask, value);
+        }
         let is_full = self.scalars.test(ScalarOp::Equal, count, Value::size(self.format.lanes));
         self.scalars.code.begin_if(is_full);
         self.vectors().store(first.base(), first.offset, value);

@@ -5,7 +5,7 @@ use crate::backend::code::Value;
 use crate::backend::lower::Lowering;
 use crate::backend::schedule::{Analysis, Variation};
 use crate::ir::ScalarOp::{self, *};
-use crate::ir::{Atom, Constant, Op, Sweep};
+use crate::ir::{Atom, Constant, Lambda, Op};
 use crate::scalar::Scalar;
 
 /// An operand that rises or falls by 1 with each iteration, at the start of the segment.
@@ -24,13 +24,13 @@ impl Moving {
 
 impl Lowering<'_, '_> {
     /// The segment that begins at `start`, and its end.
-    pub(super) fn segment(&mut self, sweep: &Sweep, analysis: &Analysis, start: Value, end: Value) -> (Segment, Value) {
-        self.bind_scalar(sweep.index(), start);
+    pub(super) fn segment(&mut self, lambda: &Lambda, analysis: &Analysis, start: Value, end: Value) -> (Segment, Value) {
+        self.bind_scalar(lambda.params[0], start);
         let (mut segment, left) = (Segment::default(), self.arithmetic(Subtract, end, start));
         let left = self.arithmetic(Subtract, left, Value::ONE);
         // How many iterations after the first are in the segment.
         let mut further = self.code.scalar(Convert, &[left], Scalar::U64);
-        sweep.body.body.walk(&mut |statement| {
+        lambda.body.walk(&mut |statement| {
             let (Op::Scalar(op, operands), &[result]) = (&statement.op, &statement.results[..]) else { return };
             if !analysis.early.contains(&result) {
                 return;

@@ -34,6 +34,7 @@ struct Row {
     views: FxHashMap<Var, View>,
     wides: FxHashMap<Var, Wide>,
     ends: FxHashMap<Atom, [Value; 2]>,
+    narrow: FxHashMap<Atom, Wide>,
     slots: Vec<Slot>,
 }
 
@@ -80,8 +81,8 @@ impl Lowering<'_, '_> {
             // A tile that would go past the last row computes that one again.
             let index = strip.scalars.add(first, Value::size(offset));
             let index = strip.scalars.arithmetic(ScalarOp::Min, index, last);
-            let (wides, ends, slots) = Default::default();
-            Row { index, views: strip.scalars.views.clone(), wides, ends, slots }
+            let (wides, ends, narrow, slots) = Default::default();
+            Row { index, views: strip.scalars.views.clone(), wides, ends, narrow, slots }
         };
         let mut rows: Vec<Row> = (0..height).map(row).collect();
         strip.tile(it.sweep, nest, &panels, &mut rows, state);
@@ -155,6 +156,7 @@ impl Strip<'_, '_, '_> {
         std::mem::swap(&mut row.views, &mut self.scalars.views);
         std::mem::swap(&mut row.wides, &mut self.wides);
         std::mem::swap(&mut row.ends, &mut self.ends);
+        std::mem::swap(&mut row.narrow, &mut self.narrow);
     }
 
     fn tile(&mut self, sweep: &Sweep, nest: Nest<'_>, panels: &[View], rows: &mut [Row], state: &State) {
