@@ -15,6 +15,8 @@ use crate::stack;
 const STACK_BYTES: usize = 64 << 20;
 /// How many steps are worth starting another thread for.
 const STEPS_PER_THREAD: usize = 400;
+/// Cranelift's optimiser takes time that grows with the square of the number of loops in a routine.
+const MOST_OPTIMISED_STEPS: usize = 50_000;
 
 /// Runs `work` on so many threads, or on as many as can be started, and gives what each gave.
 pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + Sync) -> Result<Vec<T>, String> {
@@ -40,7 +42,7 @@ pub fn generate(
     let (plain, optimised) = (machine::isa(Effort::Plain)?, machine::isa(Effort::Optimised)?);
     let compile = |&(routine, repeats): &(Routine, bool)| {
         // Optimising code that runs once in a call would take longer than many calls.
-        let isa = if may_optimise && repeats { &*optimised } else { &*plain };
+        let isa = if may_optimise && repeats && steps(routine) <= MOST_OPTIMISED_STEPS { &*optimised } else { &*plain };
         let compiled = machine::compile(translate(recording, routine, isa), isa);
         Ok((routine.0, compiled.map_err(|cause| format!("in `{}`: {cause}", recording.routines[routine.0].name))?))
     };

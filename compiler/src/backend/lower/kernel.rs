@@ -3,6 +3,8 @@
 //! It gets what it reads in *shared* cells, and keeps what it carries in its *own*. No reference crosses, since its
 //! caller keeps every array alive.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Lowering;
 use super::side::{Cpu, Side};
 use super::sweep::{Destination, Loop, State};
@@ -55,11 +57,9 @@ impl Lowering<'_, '_> {
         free.dedup();
         let named = free.iter().chain(it.sweep.carried()).map(|&var| self.view(var.into()));
         let mut captures = Captures { views: named.chain(outputs.iter().map(|it| it.ready().clone())).collect(), free };
-        let mut locals = Vec::new();
+        let (mut locals, mut seen) = (Vec::new(), FxHashSet::default());
         for view in &mut captures.views {
-            each_local(view, |&mut value, kind| {
-                locals.extend((!locals.contains(&(value, kind))).then_some((value, kind)))
-            });
+            each_local(view, |&mut value, kind| locals.extend(seen.insert(value).then_some((value, kind))));
         }
         let shared = self.code.scratch(Kind::Cells, locals.len());
         locals.iter().enumerate().for_each(|(at, &(value, kind))| self.code.store_cell(shared, at, kind, value));
@@ -81,13 +81,14 @@ impl Lowering<'_, '_> {
             unreachable!("it has four")
         };
         let mut inner = self.inside_kernel(Side::Cpu(Cpu { target, owned_rows: None }), &captures.free);
-        let loaded: Vec<Value> =
-            locals.iter().enumerate().map(|(at, &(_, kind))| inner.code.load_cell(shared, at, kind)).collect();
+        let loaded: FxHashMap<Value, Value> = locals
+            .iter()
+            .enumerate()
+            .map(|(at, &(value, kind))| (value, inner.code.load_cell(shared, at, kind)))
+            .collect();
         let mut views = captures.views.clone();
         for view in &mut views {
-            each_local(view, |value, kind| {
-                *value = loaded[locals.iter().position(|&it| it == (*value, kind)).expect("it was stored")]
-            });
+            each_local(view, |value, _| *value = loaded[value]);
             if view.is_dense {
                 view.strides = inner.dense_strides(&view.dims);
             }

@@ -17,6 +17,9 @@ use crate::ir::code::Code;
 use crate::ir::{Atom, Body, FunctionId, Index, Lambda, Op, ScalarOp, Statement, Type, Var};
 use crate::scalar::Scalar;
 
+/// What is under more branches than this stays in its loop, or every case of a long `match` would run before the loop.
+const MOST_BRANCHES_LEFT: usize = 8;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
     /// Checks stay where hoisting and fusion can see them.
@@ -222,7 +225,9 @@ impl Simplifier<'_> {
     /// Where to put what can't fail: just outside the outermost loop that its operands, at `depth`, are not in.
     fn outermost(&self, depth: usize) -> usize {
         let outside = self.loops.partition_point(|&(body, _)| body <= depth);
-        self.loops.get(outside).map_or(self.depth(), |&(body, _)| body - 1)
+        let branches_in = |at: usize| self.depth() + 1 - self.loops[at].0 - (self.loops.len() - at);
+        let left = (outside..self.loops.len()).find(|&at| branches_in(at) <= MOST_BRANCHES_LEFT);
+        left.map_or(self.depth(), |at| self.loops[at].0 - 1)
     }
 
     fn scope(&mut self, build: impl FnOnce(&mut Self) -> Vec<Atom>) -> Body {
