@@ -233,8 +233,13 @@ impl Splitter<'_> {
                 // The index of a loop is declared after `for (`.
                 kept = line[..start].find('(').map_or(0, |at| at + 1);
                 _ = writeln!(members[0], "  {};", &line[kept..end]);
+                // Only a declaration may have no value, or a bare list in braces.
                 if line[end..].starts_with("; ") {
-                    done = end + 2;
+                    done = end + "; ".len();
+                    continue;
+                } else if line[end..].starts_with(" = {") {
+                    _ = write!(text, "{home}->v{local} = ({})", line[kept..start].trim_end());
+                    done = end + " = ".len();
                     continue;
                 }
             }
