@@ -138,7 +138,11 @@ impl Lanes {
 
     /// How many lanes a register has, and how many there are in all.
     pub fn counts(&self, target: Target) -> (usize, usize) {
-        let is_gathering = self.style == Style::Whole && !self.has_scans && self.late.is_none() && self.analysis.census.has_gathers && !target.has_predicates;
+        let is_gathering = self.style == Style::Whole
+            && !self.has_scans
+            && self.late.is_none()
+            && self.analysis.census.has_gathers
+            && !target.has_predicates;
         let lanes =
             if is_gathering { target.vector_bytes.min(GATHERED_BYTES) } else { target.vector_bytes } / self.size;
         [lanes, lanes * self.unroll].map(|lanes| lanes.min(self.most.unwrap_or(lanes))).into()
@@ -171,8 +175,11 @@ impl Attempt<'_> {
 
     fn lanes(self, accumulators: &Accumulators) -> Verdict<Lanes> {
         let (Self { sweep, setting, across }, has_scans) = (self, self.across == Across::Scans);
-        let (ordered, reason) =
-            if across == Across::Order { Default::default() } else { ordered_values(sweep, accumulators, setting, has_scans) };
+        let (ordered, reason) = if across == Across::Order {
+            Default::default()
+        } else {
+            ordered_values(sweep, accumulators, setting, has_scans)
+        };
         let scanned: Vec<usize> = sweep.each_fold().filter(|it| self.is_scanned(it.0)).flat_map(|it| it.1).collect();
         let stages = stages(sweep, ordered, &scanned).ok_or("each iteration needs the one before")?;
         let late = reason.map(|_| Late::of(sweep, &stages, has_scans));
@@ -181,8 +188,11 @@ impl Attempt<'_> {
         let statements = || sweep.body.body.statements.iter().zip(&stages);
         analyser.settle(statements().filter(|it| *it.1 != Stage::Late).map(|it| it.0))?;
         let array_rows = || sweep.rows().iter().filter(|row| row.ty(setting.types).rank > 0);
-        let is_inner = |&var: &Var| analyser.varies(var.into()) || analyser.analysis.has_arrays() && analyser.is_inner(var);
-        let totals = || sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.body.body.results[it.1]);
+        let is_inner =
+            |&var: &Var| analyser.varies(var.into()) || analyser.analysis.has_arrays() && analyser.is_inner(var);
+        let totals = || {
+            sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.body.body.results[it.1])
+        };
         let mut late_results = statements().filter(|it| *it.1 == Stage::Late).flat_map(|it| &it.0.results);
         // Scans put statements in another order, which the plan for references doesn't allow.
         if late.as_ref().is_some_and(|late| array_rows().count() > 0 || late.inputs.iter().any(is_inner))
@@ -205,7 +215,9 @@ impl Attempt<'_> {
         let census = &analysis.census;
         let is_light = is_light && !census.has_routines && !census.has_loops;
         let style = match across {
-            Across::Order if census.has_routines || census.has_loops => return Err("its operator is not known to commute"),
+            Across::Order if census.has_routines || census.has_loops => {
+                return Err("its operator is not known to commute");
+            }
             Across::Order => Style::Ordered,
             _ if is_light || has_scans => Style::Whole,
             // An iteration that ran again would read what it has written, and might fail a check.
@@ -215,7 +227,8 @@ impl Attempt<'_> {
         };
         let size = Lanes::main_size(&analysis, sweep.rows(), setting);
         let unroll = if late.is_some() { 1 } else { self.unroll(&analysis, size, is_light).clamp(1, 2 * size) };
-        let most = sweep.count.as_integer().filter(|_| style == Style::Overlapping).map(|count| 1 << count.ilog2().min(16));
+        let most =
+            sweep.count.as_integer().filter(|_| style == Style::Overlapping).map(|count| 1 << count.ilog2().min(16));
         Ok(Lanes { analysis, style, size, unroll, most, stages, has_scans, late, may_yield, reduced })
     }
 
@@ -235,8 +248,10 @@ impl Attempt<'_> {
             }
             analyser.analysis.census = census;
             // A scan combines and shifts at each level of a tree over the lanes, and then once more.
-            let levels = if is_scan { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(across == Across::Order) };
-            let shuffles: usize = sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
+            let levels =
+                if is_scan { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(across == Across::Order) };
+            let shuffles: usize =
+                sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
             analyser.charge(0, levels * (own_cost as u64 + if is_scan { 2 * shuffles } else { own.len() } as u64));
             reduced += if is_scan { 0 } else { own.len() };
             // Lanes combine values that no iteration would, on which a check might fail.
@@ -268,7 +283,8 @@ impl Attempt<'_> {
     }
 
     fn unroll(self, analysis: &Analysis, size: usize, is_light: bool) -> usize {
-        let (Self { sweep, setting, across }, census, widest) = (self, &analysis.census, Lanes::widest(analysis).max(size));
+        let (Self { sweep, setting, across }, census, widest) =
+            (self, &analysis.census, Lanes::widest(analysis).max(size));
         let totals = sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.initial[it.1]);
         match totals.map(|it| it.ty(setting.types).element.size().div_ceil(size)).sum() {
             _ if across == Across::Order => 8 * size / widest,

@@ -223,7 +223,8 @@ impl Scheduler<'_> {
             None => may_be_kernel.then_some(MOST_NESTED),
             Some(_) => Some(0),
         };
-        let runs_scalar = !has_vectors || sweep.guard.is_some() || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
+        let runs_scalar =
+            !has_vectors || sweep.guard.is_some() || schedule.lanes.as_ref().is_some_and(|lanes| lanes.may_yield);
         let has_vectors = runs_scalar && self.body(&sweep.body.body) || has_vectors;
         self.nested_left = around.map(|left| left - usize::from(schedule.threads.is_some()));
         schedule.has_versions = may_be_kernel && has_vectors;

@@ -102,7 +102,10 @@ impl Late {
         let statements: Vec<&Statement> =
             body.statements.iter().zip(stages).filter(|it| *it.1 == Stage::Late).map(|it| it.0).collect();
         let ordered = || sweep.each_fold().filter(|it| is_late(it.0, has_scans)).flat_map(|it| it.1);
-        let own: FxHashSet<Var> = ordered().map(|at| sweep.carried()[at]).chain(statements.iter().flat_map(|it| it.results.clone())).collect();
+        let own: FxHashSet<Var> = ordered()
+            .map(|at| sweep.carried()[at])
+            .chain(statements.iter().flat_map(|it| it.results.clone()))
+            .collect();
         let has_rows = sweep.rows().iter().filter_map(|row| row.as_var()).any(|row| own.contains(&row));
         let gate = match statements[..] {
             [Statement { results, op: Op::If { condition, otherwise, .. }, .. }] if otherwise.statements.is_empty() => {
@@ -116,7 +119,8 @@ impl Late {
             _ => None,
         };
         let results = ordered().map(|at| body.results[at]).chain(sweep.rows().iter().copied().filter(|_| has_rows));
-        let mut inputs: Vec<Var> = statements.iter().flat_map(|it| it.op.free_variables()).chain(results.filter_map(Atom::as_var)).collect();
+        let mut inputs: Vec<Var> =
+            statements.iter().flat_map(|it| it.op.free_variables()).chain(results.filter_map(Atom::as_var)).collect();
         inputs.sort_unstable();
         inputs.dedup();
         inputs.retain(|&var| !own.contains(&var) && Some(var.into()) != gate);

@@ -93,8 +93,10 @@ impl CBuilder {
         Some(match op {
             _ if !self.may_be_bits(ty, lanes) => return None,
             Equal | Less | LessEqual | NotEqual => {
-                let relation = [(Less, 1), (LessEqual, 2), (NotEqual, 4)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
-                let on_integers = format!("vpcmp{}{}", if from.is_signed() { "" } else { "u" }, size_letter(from.size()));
+                let relation =
+                    [(Less, 1), (LessEqual, 2), (NotEqual, 4)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
+                let on_integers =
+                    format!("vpcmp{}{}", if from.is_signed() { "" } else { "u" }, size_letter(from.size()));
                 let instruction = float_suffix(from).map_or(on_integers, |suffix| format!("vcmp{suffix}"));
                 let operands = self.read_all(operands).join(", ");
                 self.define_bits(ty, lanes, |it| format!("FUT_COMPARE({instruction}, {relation}, {it}, {operands})"))
@@ -142,7 +144,8 @@ impl PredicateBuilder for CBuilder {
     }
 
     fn gather(&mut self, address: Value, offsets: Value, mask: Value) -> Value {
-        let (kind, elements) = (Kind::Vector(self.element(address), self.lanes(mask)), self.scattered(address, offsets, mask));
+        let (kind, elements) =
+            (Kind::Vector(self.element(address), self.lanes(mask)), self.scattered(address, offsets, mask));
         self.define_by(kind, |it| format!("FUT_GATHER({elements}, {it})"))
     }
 
@@ -153,6 +156,8 @@ impl PredicateBuilder for CBuilder {
 
     fn compress(&mut self, vector: Value, mask: Value) -> Value {
         let (kind, bits, vector) = (self.kind(vector), self.read_bits(mask), self.read(vector));
-        self.define_by(kind, |it| format!("FUT_COMPRESS({}, {it}, {bits}, {vector})", size_letter(kind.element().size())))
+        self.define_by(kind, |it| {
+            format!("FUT_COMPRESS({}, {it}, {bits}, {vector})", size_letter(kind.element().size()))
+        })
     }
 }

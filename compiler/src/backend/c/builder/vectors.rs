@@ -154,7 +154,8 @@ impl VectorBuilder for CBuilder {
             let bits = self.read_bits(mask);
             return self.define(kind, &bits);
         }
-        let (mask, instruction) = (self.read(mask), ["pmovmskb", "", "movmskps", "movmskpd"][ty.size().ilog2() as usize]);
+        let (mask, instruction) =
+            (self.read(mask), ["pmovmskb", "", "movmskps", "movmskpd"][ty.size().ilog2() as usize]);
         match ty.size() * lanes {
             16 | 32 if !instruction.is_empty() => {
                 let prefix = if self.has_avx() { "\"v\"" } else { "FUT_VEX" };

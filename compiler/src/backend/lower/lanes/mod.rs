@@ -138,7 +138,8 @@ impl Lowering<'_, '_> {
         let length = self.arithmetic(ScalarOp::Subtract, end, run.start);
         // With predicates, a strip with idle lanes costs less than scalars for the rest.
         let ends_masked = narrow.target.has_predicates && !run.lanes.has_scans && run.lanes.late.is_none();
-        let fills_vector = self.test(ScalarOp::LessEqual, Value::size(if ends_masked { 1 } else { narrow.lanes }), length);
+        let fills_vector =
+            self.test(ScalarOp::LessEqual, Value::size(if ends_masked { 1 } else { narrow.lanes }), length);
         self.code.begin_if(fills_vector);
         let mut totals = self.totals(run, narrow);
         if wide.lanes > narrow.lanes {
@@ -215,7 +216,11 @@ impl Lowering<'_, '_> {
 
     fn totals<'r>(&mut self, run: Run<'r>, format: Format) -> Vec<Totals<'r>> {
         let is_ordered = run.lanes.style == Style::Ordered;
-        let reductions = run.it.sweep.each_fold().filter(|(fold, _)| run.it.sweep.guard.is_none() && (is_ordered || fold.is_unordered_reduction()));
+        let reductions = run
+            .it
+            .sweep
+            .each_fold()
+            .filter(|(fold, _)| run.it.sweep.guard.is_none() && (is_ordered || fold.is_unordered_reduction()));
         let totals = |(operator, own): (&'r Operator, _)| {
             let mut strip = Strip::new(self, &run.lanes.analysis, format, None);
             let neutral: Vec<Wide> = operator.neutral.iter().map(|&it| strip.wide(it)).collect();

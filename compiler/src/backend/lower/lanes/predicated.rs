@@ -27,7 +27,11 @@ impl Vectors<'_> {
     /// The address and the mask of each register of a run of elements.
     fn masked_places(&mut self, address: Value, mask: &Wide, ty: Scalar) -> Vec<(Value, Value)> {
         let (masks, lanes) = (self.mask_for(mask, ty).registers, self.per_register(ty));
-        masks.into_iter().enumerate().map(|(at, mask)| (self.code.advance(address, Value::size(at * lanes)), mask)).collect()
+        masks
+            .into_iter()
+            .enumerate()
+            .map(|(at, mask)| (self.code.advance(address, Value::size(at * lanes)), mask))
+            .collect()
     }
 
     pub fn load_masked(&mut self, address: Value, mask: &Wide, ty: Scalar) -> Wide {
@@ -36,7 +40,8 @@ impl Vectors<'_> {
     }
 
     pub fn store_masked(&mut self, address: Value, mask: &Wide, wide: &Wide) {
-        for ((address, mask), &register) in self.masked_places(address, mask, wide.ty).into_iter().zip(&wide.registers) {
+        for ((address, mask), &register) in self.masked_places(address, mask, wide.ty).into_iter().zip(&wide.registers)
+        {
             self.code.predicated().store_masked(address, mask, register);
         }
     }
@@ -50,7 +55,8 @@ impl Vectors<'_> {
 
     pub fn gather_masked(&mut self, address: Value, offsets: &Wide, mask: &Wide, ty: Scalar) -> Wide {
         let places = self.scattered_places(offsets, mask, ty).into_iter();
-        let mut pieces: Vec<Value> = places.map(|(offsets, mask)| self.code.predicated().gather(address, offsets, mask)).collect();
+        let mut pieces: Vec<Value> =
+            places.map(|(offsets, mask)| self.code.predicated().gather(address, offsets, mask)).collect();
         if self.format.lanes / pieces.len() < self.per_register(ty) {
             pieces = pieces.chunks(2).map(|pair| self.code.join([pair[0], pair[1]])).collect();
         }

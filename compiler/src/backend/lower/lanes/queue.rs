@@ -35,7 +35,9 @@ impl Lowering<'_, '_> {
         let late = lanes.late.as_ref()?;
         let varying = late.inputs.iter().filter(|&&var| lanes.analysis.of(var) == Variation::Varying);
         let inputs = varying.map(|&var| (var, self.code.scratch(Kind::Address(self.ty(var).element), BLOCK))).collect();
-        let list = |_| [self.code.scratch(Kind::Address(Scalar::I32), BLOCK + GROUP), self.code.variable(Kind::I64, Value::ZERO)];
+        let list = |_| {
+            [self.code.scratch(Kind::Address(Scalar::I32), BLOCK + GROUP), self.code.variable(Kind::I64, Value::ZERO)]
+        };
         Some(Queue { late, inputs, list: late.gate.map(list), filled: self.code.variable(Kind::I64, Value::ZERO) })
     }
 }
@@ -62,18 +64,24 @@ impl Vectors<'_> {
         }
         let number = |ty, value: usize| Constant::integer(ty, value as i128);
         let set_in = |bits: usize| (0..GROUP).filter(move |lane| bits >> lane & 1 == 1).chain([0; GROUP]).take(GROUP);
-        let table = self.code.table(&Vec::from_iter((0..1 << GROUP).flat_map(set_in).map(|it| number(Scalar::I32, it))));
+        let table =
+            self.code.table(&Vec::from_iter((0..1 << GROUP).flat_map(set_in).map(|it| number(Scalar::I32, it))));
         let (bits, word) = (self.bits(mask), |value| Value::Constant(number(Scalar::U64, value)));
         let lane = self.code.begin_for(word(0), word(self.format.lanes), GROUP, LoopHint::AsWritten);
         let mut on_words = |op, a, b| self.code.scalar(op, &[a, b], Scalar::U64);
         let own = on_words(ScalarOp::ShiftRightLogical, bits, lane);
         let own = on_words(ScalarOp::And, own, word((1 << GROUP) - 1));
         let row = on_words(ScalarOp::Multiply, own, word(GROUP));
-        let count = on_words(ScalarOp::ShiftRightLogical, Value::Constant(Constant { ty: Scalar::U64, bits: ONES }), row);
+        let count =
+            on_words(ScalarOp::ShiftRightLogical, Value::Constant(Constant { ty: Scalar::U64, bits: ONES }), row);
         let count = on_words(ScalarOp::And, count, word(0xf));
-        let (row, lane) = (self.code.scalar(ScalarOp::Convert, &[row], Scalar::I64), self.code.scalar(ScalarOp::Convert, &[lane], Scalar::I32));
+        let (row, lane) = (
+            self.code.scalar(ScalarOp::Convert, &[row], Scalar::I64),
+            self.code.scalar(ScalarOp::Convert, &[lane], Scalar::I32),
+        );
         let start = self.code.scalar(ScalarOp::Add, &[first, lane], Scalar::I32);
-        let terms = [self.code.load_vector(table, row, Scalar::I32, GROUP), self.code.vector(&[start; GROUP], Scalar::I32)];
+        let terms =
+            [self.code.load_vector(table, row, Scalar::I32, GROUP), self.code.vector(&[start; GROUP], Scalar::I32)];
         let numbers = self.code.lanewise(ScalarOp::Add, &terms, Scalar::I32);
         append(self, numbers, count);
         self.code.end_loop();
@@ -85,7 +93,8 @@ impl Vectors<'_> {
         let ty = if self.format.mask == Scalar::I16 { Scalar::I8 } else { self.format.mask };
         let (registers, lanes) = (self.mask_for(mask, ty).registers, self.per_register(ty));
         registers.into_iter().enumerate().fold(Kind::Scalar(Scalar::U64).zero(), |lower, (at, register)| {
-            let operands = [self.code.bits(register), Value::Constant(Constant::integer(Scalar::U64, (at * lanes) as i128))];
+            let operands =
+                [self.code.bits(register), Value::Constant(Constant::integer(Scalar::U64, (at * lanes) as i128))];
             let own = self.code.scalar(ScalarOp::ShiftLeft, &operands, Scalar::U64);
             self.code.scalar(ScalarOp::Or, &[lower, own], Scalar::U64)
         })
@@ -150,7 +159,12 @@ impl Strip<'_, '_, '_> {
 }
 
 impl Lowering<'_, '_> {
-    fn late_statements(&mut self, Run { it: Loop { sweep, plans, .. }, lanes, state, .. }: Run<'_>, late: &Late, index: Value) {
+    fn late_statements(
+        &mut self,
+        Run { it: Loop { sweep, plans, .. }, lanes, state, .. }: Run<'_>,
+        late: &Late,
+        index: Value,
+    ) {
         let (body, plan) = (&sweep.body.body, &plans[0]);
         late.gate.and_then(Atom::as_var).inspect(|&gate| self.bind_scalar(gate, Value::TRUE));
         let statements = body.statements.iter().zip(&plan.steps).zip(&lanes.stages).filter(|it| *it.1 == Stage::Late);

@@ -24,7 +24,13 @@ impl Moving {
 
 impl Lowering<'_, '_> {
     /// The segment that begins at `start`, and its end.
-    pub(super) fn segment(&mut self, lambda: &Lambda, analysis: &Analysis, start: Value, end: Value) -> (Segment, Value) {
+    pub(super) fn segment(
+        &mut self,
+        lambda: &Lambda,
+        analysis: &Analysis,
+        start: Value,
+        end: Value,
+    ) -> (Segment, Value) {
         self.bind_scalar(lambda.params[0], start);
         let (mut segment, left) = (Segment::default(), self.arithmetic(Subtract, end, start));
         let left = self.arithmetic(Subtract, left, Value::ONE);
