@@ -176,10 +176,11 @@ static inline fut_widest fut_float_sign(fut_widest a) {
 }
 
 static inline float fut_from_half(uint16_t bits) {
-  uint32_t exponent = bits >> 10 & 31, fraction = bits & 1023;
+  uint32_t size = bits & 0x7fff;
   union fut_cell cell;
-  if (exponent == 0) cell.f32 = (float)fraction * 0x1p-24f;
-  else cell.u32 = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
+  if (FUT_LIKELY(size - 0x400 < 0x7800)) cell.u32 = (size << 13) + (112 << 23);
+  else if (size < 0x400) cell.f32 = (float)size * 0x1p-24f;
+  else cell.u32 = size << 13 | 255 << 23;
   cell.u32 |= (uint32_t)(bits >> 15) << 31;
   return cell.f32;
 }
@@ -188,18 +189,21 @@ static inline float fut_from_half(uint16_t bits) {
 static inline uint16_t fut_to_half(fut_widest a) {
   union fut_cell cell;
   cell.f64 = a;
-  bool is_double = sizeof a == 8;
-  uint64_t sign = (is_double ? cell.u64 >> 63 : cell.u32 >> 31) << 15;
-  uint64_t fraction = (is_double ? cell.u64 : (uint64_t)cell.u32 << 29) & 0xfffffffffffff;
-  int exponent = is_double ? (int)(cell.u64 >> 52 & 2047) - 1023 : (int)(cell.u32 >> 23 & 255) - 127;
-  if (a != a) return (uint16_t)(sign | 0x7e00 | fraction >> 42);
-  if (exponent > 15) return (uint16_t)(sign | 0x7c00);
-  if (exponent < -25) return (uint16_t)sign;
-  int dropped = exponent < -14 ? 28 - exponent : 42;
-  uint64_t digits = fraction | (uint64_t)1 << 52;
-  digits = (digits + ((uint64_t)1 << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
-  // The leading digit, and any carry, add to the exponent.
-  return (uint16_t)(sign | (digits + (exponent < -14 ? 0 : (uint64_t)(exponent + 14) << 10)));
+  const bool is_double = sizeof a == 8;
+  const int dropped = is_double ? 42 : 13;
+  // These are the bits of 2^-14, the least normal result, and what 1 adds to an exponent.
+  const uint64_t least = is_double ? 0x3f10000000000000 : 0x38800000, doubling = (uint64_t)1024 << dropped;
+  uint64_t sign = (is_double ? cell.u64 >> 48 : cell.u32 >> 16) & 0x8000;
+  uint64_t size = is_double ? cell.u64 & 0x7fffffffffffffff : cell.u32 & 0x7fffffff;
+  if (FUT_LIKELY(size - least < 30 * doubling)) {
+    // A carry adds to the exponent, up to that of infinity.
+    uint64_t rounded = size + ((uint64_t)1 << (dropped - 1)) - 1 + (size >> dropped & 1);
+    return (uint16_t)(sign | (rounded - least + doubling) >> dropped);
+  }
+  if (size >= least) return (uint16_t)(sign | (a != a ? 0x7e00 | (size >> dropped & 1023) : 0x7c00));
+  // The last place of this sum is that of a subnormal result.
+  cell.f64 = (a < 0 ? -a : a) + (is_double ? 0x1p28f : 0.5f);
+  return (uint16_t)(sign | (is_double ? cell.u64 : cell.u32));
 }
 
 static inline uint16_t fut_next_half(uint16_t from, uint16_t towards) {

@@ -163,6 +163,10 @@ impl Value {
         }
     }
 
+    pub fn as_constant(self) -> Option<Constant> {
+        if let Self::Constant(constant) = self { Some(constant) } else { None }
+    }
+
     /// The value of a constant that is not negative.
     pub fn as_size(self) -> Option<usize> {
         if let Self::Constant(constant) = self { constant.to_integer().try_into().ok() } else { None }

@@ -6,6 +6,8 @@ use crate::scalar::Scalar;
 /// How often a loop is taken to run if the program doesn't say.
 const UNKNOWN_TRIPS: u64 = 16;
 const CALL: u64 = 200;
+/// That of a function such as `exp`.
+pub const FUNCTION: u64 = 40;
 /// That of making an array, leaving out its size.
 pub const NEW_ARRAY: u64 = 60;
 
@@ -18,7 +20,7 @@ pub fn of_scalar(op: ScalarOp, operands: &[Atom], ty: Scalar) -> u64 {
         Divide | Sqrt => 6,
         Ceil | Floor | Round | MultiplyHigh | CountOnes => 4,
         Modulo | Power | Cbrt | Exp | Log | Log2 | Log10 | Log1p | Sin | Cos | Tan | Asin | Acos | Atan | Sinh
-        | Cosh | Tanh | Asinh | Acosh | Atanh | Gamma | LogGamma | Erf | Erfc | Atan2 | Hypot | NextAfter | Ldexp => 40,
+        | Cosh | Tanh | Asinh | Acosh | Atanh | Gamma | LogGamma | Erf | Erfc | Atan2 | Hypot | NextAfter | Ldexp => FUNCTION,
         _ => 1,
     };
     if ty == Scalar::F16 { own + 20 } else { own }

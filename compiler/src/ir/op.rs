@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{Atom, Body, Foreign, FunctionId, Lambda, Sweep};
+use crate::scalar::Scalar;
 
 /// Counts, sizes and indices are `i64`, and counts are never negative. Where several arrays go in together, they have
 /// the same outer size.
@@ -284,8 +285,15 @@ impl ScalarOp {
         matches!(self, Add | Multiply | Min | Max | And | Or | Xor | MultiplyHigh | Equal | NotEqual)
     }
 
-    /// Whether it is a costly function that has a formula of our own, which the lanes of a vector compute together.
-    pub fn is_elementary(self) -> bool {
+    /// Whether it is a costly function of `ty` with a formula of our own, which the lanes of a vector compute together.
+    pub fn is_elementary(self, ty: Scalar) -> bool {
+        use ScalarOp::*;
+        self.is_elementary_on_devices()
+            || ty.is_float() && matches!(self, Power | Log1p | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Hypot)
+    }
+
+    /// Whether a GPU's threads have our formula too. The others may need `f64`, which many GPUs are slow at or lack.
+    pub fn is_elementary_on_devices(self) -> bool {
         use ScalarOp::*;
         matches!(self, Exp | Log | Log2 | Log10 | Sin | Cos | Tan | Tanh | Cbrt)
     }

@@ -13,7 +13,7 @@ pub fn convert(code: &mut Code, body: &mut Body) {
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
         let Op::For { bound, initial, body } = &mut statement.op else { return None };
         let kinds = Carried::of(code, body)?;
-        let is_costly = |op: &Op| matches!(op, Op::Scalar(op, _) if op.is_elementary());
+        let is_costly = |op: &Op| matches!(op, Op::Scalar(op, it) if op.is_elementary(code.ty(it[0]).element));
         let has_costly_part = !body.body.contains(&Op::is_loop) && body.body.contains(&is_costly);
         let is_gain = !kinds.is_empty() && (has_costly_part || !kinds.contains(&Carried::Other));
         // A `u64` may count past what a sweep can.

@@ -1,4 +1,4 @@
-//! Straight-line arithmetic on one argument, as data that can be folded, or emitted for scalars or for lanes.
+//! Straight-line arithmetic on one or two arguments, as data that can be folded, or emitted for scalars or for lanes.
 
 use std::cell::RefCell;
 
@@ -8,13 +8,15 @@ use crate::scalar::Scalar;
 /// Operands are the positions of earlier steps.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    Argument,
+    Argument(usize),
     Constant(Constant),
     /// An operation that every target has for a whole register. A shift is by a constant.
     Binary(ScalarOp, [usize; 2]),
     /// The same bits as another type.
     Reinterpret(usize, Scalar),
-    /// The first of two floats if the test holds, and else the second.
+    /// `Sqrt`, or `Convert` between floats, with the type of the result.
+    Unary(ScalarOp, usize, Scalar),
+    /// The first of two floats if the test holds, and else the second. What is compared has their type.
     Choose(Test, [usize; 2]),
 }
 
@@ -26,7 +28,7 @@ pub struct Test(pub ScalarOp, pub [usize; 2]);
 pub struct Formula {
     pub steps: Vec<Step>,
     pub result: usize,
-    /// The result is right if all of these hold. Any other argument is rare, and goes to the C library.
+    /// The result is right if all of these hold. Any other arguments are rare, and go to the C library.
     pub domain: Vec<Test>,
 }
 
@@ -44,25 +46,26 @@ pub trait Operand<'s>: Copy {
 }
 
 impl Formula {
-    /// `write` takes the argument, and gives the result and the domain.
+    /// `write` takes the first argument, and gives the result and the domain.
     pub fn new(ty: Scalar, write: impl FnOnce(Term<'_>) -> (Term<'_>, Vec<Test>)) -> Self {
-        let steps = RefCell::new(vec![Step::Argument]);
+        let steps = RefCell::new(vec![Step::Argument(0)]);
         let (Term { at: result, .. }, domain) = write(Term { steps: &steps, at: 0, ty });
         Self { steps: steps.into_inner(), result, domain }
     }
 
-    /// None if the argument is outside the domain, or a step has no constant value.
-    pub fn fold(&self, argument: Constant) -> Option<Constant> {
+    /// None if the arguments are outside the domain, or a step has no constant value.
+    pub fn fold(&self, arguments: &[Constant]) -> Option<Constant> {
         let holds = |Test(op, operands), values: &[Constant]| {
             Some(Constant::fold(op, &operands.map(|at| values[at]), Scalar::Bool)?.bits != 0)
         };
         let mut values: Vec<Constant> = Vec::new();
         for &step in &self.steps {
             values.push(match step {
-                Step::Argument => argument,
+                Step::Argument(at) => arguments[at],
                 Step::Constant(constant) => constant,
                 Step::Binary(op, [a, b]) => Constant::fold(op, &[values[a], values[b]], values[a].ty)?,
                 Step::Reinterpret(at, ty) => Constant { ty, ..values[at] },
+                Step::Unary(op, at, ty) => Constant::fold(op, &[values[at]], ty)?,
                 Step::Choose(test, [a, b]) => values[if holds(test, &values)? { a } else { b }],
             });
         }
@@ -79,6 +82,19 @@ impl<'s> Term<'s> {
 
     fn binary(self, op: ScalarOp, other: impl Operand<'s>) -> Self {
         self.then(Step::Binary(op, [self.at, other.beside(self).at]), self.ty)
+    }
+
+    /// It has the type of this term.
+    pub fn second_argument(self) -> Self {
+        self.then(Step::Argument(1), self.ty)
+    }
+
+    pub fn convert(self, ty: Scalar) -> Self {
+        if ty == self.ty { self } else { self.then(Step::Unary(ScalarOp::Convert, self.at, ty), ty) }
+    }
+
+    pub fn sqrt(self) -> Self {
+        self.then(Step::Unary(ScalarOp::Sqrt, self.at, self.ty), self.ty)
     }
 
     /// A float's bits, as an unsigned integer.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::formula::{Operand, Term};
 
 /// Further terms of each series here are far below the last digit.
-const SERIES_TERMS: i32 = 18;
+const SERIES_TERMS: i32 = 32;
 
 pub fn factorial(n: i32) -> f64 {
     (1..=n).map(f64::from).product()

@@ -78,12 +78,12 @@ impl Translator<'_> {
         match (from, to) {
             _ if from == to => value,
             (Scalar::F16, _) => {
-                let single = self.ask("fut_from_half", &[value], F32);
+                let single = self.widen_half(value);
                 self.convert(single, Scalar::F32, to)
             }
             (_, Scalar::F16) => {
                 let double = self.convert(value, from, Scalar::F64);
-                self.ask("fut_to_half", &[double], I16)
+                self.narrow_to_half(double)
             }
             (_, Scalar::Bool) => {
                 let zero = self.constant(Constant::integer(from, 0));
@@ -99,6 +99,34 @@ impl Translator<'_> {
             }
             _ => self.resize(value, from.is_signed(), ty),
         }
+    }
+
+    /// As `fut_from_half`, which is called only for a number that is not normal.
+    fn widen_half(&mut self, half: Value) -> Value {
+        let bits = self.ins().sextend(I32, half);
+        let (size, sign) = (self.ins().band_imm_u(bits, 0x7fff), self.ins().band_imm_u(bits, 1 << 31));
+        let (past_least, moved) = (self.ins().iadd_imm_s(size, -0x400), self.ins().ishl_imm_u(size, 13));
+        let is_rare = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, past_least, 0x7800);
+        let positive = self.ins().iadd_imm_u(moved, 112 << 23);
+        let signed = self.ins().bor(positive, sign);
+        let single = self.ins().bitcast(F32, MemFlagsData::new(), signed);
+        self.unless_rarely(is_rare, single, |this| this.ask("fut_from_half", &[half], F32))
+    }
+
+    /// As `fut_to_half`, which is called only for a number that is outside the normal range of an `f16`.
+    fn narrow_to_half(&mut self, double: Value) -> Value {
+        let bits = self.ins().bitcast(I64, MemFlagsData::new(), double);
+        let size = self.ins().band_imm_u(bits, i64::MAX);
+        let past_least = self.ins().iadd_imm_s(size, -(1009 << 52));
+        let is_rare = self.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, past_least, 30 << 52);
+        let (kept, top) = (self.ins().ushr_imm_u(bits, 42), self.ins().ushr_imm_u(bits, 48));
+        let (odd, sign) = (self.ins().band_imm_u(kept, 1), self.ins().band_imm_u(top, 0x8000));
+        let nearly = self.ins().iadd_imm_u(past_least, (1 << 52) + (1 << 41) - 1);
+        let rounded = self.ins().iadd(nearly, odd);
+        let positive = self.ins().ushr_imm_u(rounded, 42);
+        let signed = self.ins().bor(positive, sign);
+        let half = self.ins().ireduce(I16, signed);
+        self.unless_rarely(is_rare, half, |this| this.ask("fut_to_half", &[double], I16))
     }
 
     /// As `fut_truncate` and `fut_truncate_signed`.

@@ -7,7 +7,7 @@ use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
 /// How many bits a float has after its point.
-fn fraction_bits(ty: Scalar) -> i32 {
+pub fn fraction_bits(ty: Scalar) -> i32 {
     if ty == Scalar::F32 { 23 } else { 52 }
 }
 
@@ -25,8 +25,8 @@ impl Vectors<'_> {
         let direct = match op {
             Select => Some(self.select(a, &operands[1], b)),
             Reinterpret => Some(self.reinterpret(a, ty)),
-            _ if op.is_elementary() => Some(self.elementary(op, a, active)),
-            _ if from == Scalar::F16 || ty == Scalar::F16 => None,
+            _ if from == Scalar::F16 || ty == Scalar::F16 => self.on_halves(op, operands, last, ty, active),
+            _ if op.is_elementary(from) => Some(self.elementary(op, operands, last, active)),
             Convert if from.is_float() && ty.is_integer() => Some(self.truncate(a, ty, active)),
             Convert => Some(self.convert(a, ty)),
             _ if from == Scalar::Bool => Some(self.on_masks(op, a, b)),
@@ -34,16 +34,18 @@ impl Vectors<'_> {
             Add | Subtract | Multiply | And | Or | Xor => Some(self.binary(op, a, b)),
             Negate | Not | Sqrt => Some(self.direct(op, &[a], ty)),
             _ if from.is_float() => self.on_floats(op, a, b),
-            _ => self.on_integers(op, a, b, last),
+            _ => self.on_integers(op, [a, b], last, active),
         };
-        direct.unwrap_or_else(|| self.lane_by_lane(op, operands, ty))
+        direct.unwrap_or_else(|| self.lane_by_lane(op, operands, last, ty))
     }
 
-    fn lane_by_lane(&mut self, op: ScalarOp, operands: &[Wide], ty: Scalar) -> Wide {
-        let spilled: Vec<Value> = operands.iter().map(|operand| self.spill(operand)).collect();
+    /// The builder's scalar operation on each lane. It sees the `last` operand as it is, if all lanes share that.
+    pub fn lane_by_lane(&mut self, op: ScalarOp, operands: &[Wide], last: Option<Value>, ty: Scalar) -> Wide {
+        let varying = &operands[..operands.len() - usize::from(last.is_some())];
+        let spilled: Vec<Value> = varying.iter().map(|operand| self.spill(operand)).collect();
         let results = self.code.scratch(Kind::Address(ty), self.format.lanes);
         let lane = self.code.begin_for(Value::ZERO, Value::size(self.format.lanes), 1, LoopHint::AsWritten);
-        let operands: Vec<Value> = spilled.into_iter().map(|address| self.code.load(address, lane)).collect();
+        let operands: Vec<Value> = spilled.into_iter().map(|address| self.code.load(address, lane)).chain(last).collect();
         let result = self.code.scalar(op, &operands, ty);
         self.code.store(results, lane, result);
         self.code.end_loop();
@@ -54,22 +56,27 @@ impl Vectors<'_> {
     pub fn with_exceptions(
         &mut self,
         op: ScalarOp,
-        operand: &Wide,
+        operands: &[Wide],
         usual: &Wide,
         ordinary: &Wide,
         active: Option<&Wide>,
     ) -> Wide {
-        let (result, mut rare) = (self.variable(usual), self.not(ordinary));
-        if let Some(active) = active {
-            rare = self.binary(And, &rare, active);
-        }
-        let has_rare = self.any(&rare);
+        let (result, has_rare) = (self.variable(usual), self.has_exceptions(ordinary, active));
         self.code.begin_if(has_rare);
-        let exact = self.lane_by_lane(op, std::slice::from_ref(operand), usual.ty);
+        let exact = self.lane_by_lane(op, operands, None, usual.ty);
         let mixed = self.select(ordinary, usual, &exact);
         self.assign(&result, &mixed);
         self.code.end_if();
         result
+    }
+
+    /// Whether any lane is `active` but not `ordinary`.
+    pub fn has_exceptions(&mut self, ordinary: &Wide, active: Option<&Wide>) -> Value {
+        let mut rare = self.not(ordinary);
+        if let Some(active) = active {
+            rare = self.binary(And, &rare, active);
+        }
+        self.any(&rare)
     }
 
     fn on_masks(&mut self, op: ScalarOp, a: &Wide, b: &Wide) -> Wide {
@@ -122,7 +129,7 @@ impl Vectors<'_> {
             (self.compare(Less, &magnitude, &limit), self.select_by(Less, [&magnitude, &limit], wide, &zero));
         let whole = self.convert_once(&small, Scalar::I32);
         let whole = self.resize(&whole, ty);
-        self.with_exceptions(Convert, wide, &whole, &is_small, active)
+        self.with_exceptions(Convert, std::slice::from_ref(wide), &whole, &is_small, active)
     }
 
     /// `op` on the bits of floats.
@@ -188,80 +195,52 @@ impl Vectors<'_> {
         })
     }
 
-    fn on_integers(&mut self, op: ScalarOp, a: &Wide, b: &Wide, last: Option<Value>) -> Option<Wide> {
-        let zero = self.integer(a.ty, 0);
+    fn on_integers(
+        &mut self,
+        op: ScalarOp,
+        [a, b]: [&Wide; 2],
+        last: Option<Value>,
+        active: Option<&Wide>,
+    ) -> Option<Wide> {
         Some(match op {
             Min => self.select_by(Less, [a, b], a, b),
             Max => self.select_by(Less, [a, b], b, a),
             Abs => {
-                let negated = self.direct(Negate, &[a], a.ty);
+                let (negated, zero) = (self.direct(Negate, &[a], a.ty), self.integer(a.ty, 0));
                 self.select_by(Less, [a, &zero], &negated, a)
             }
             Sign => self.sign(a),
             ShiftLeft | ShiftRight | ShiftRightLogical => self.shift(op, a, b, last),
-            Divide | Quotient => self.quotient(op == Divide, a, b, last)?,
-            Modulo | Remainder => {
-                let quotient = self.quotient(op == Modulo, a, b, last)?;
-                let product = self.binary(Multiply, &quotient, b);
-                self.binary(Subtract, a, &product)
-            }
+            CountOnes => self.count_ones(a),
+            LeadingZeros => self.leading_zeros(a),
+            TrailingZeros => self.trailing_zeros(a),
+            Divide | Modulo | Quotient | Remainder => self.divide(op, [a, b], last, active),
+            MultiplyHigh if a.ty.size() < 8 => self.multiply_high(a, b),
+            Power => self.integer_power(a, last?.as_constant()?.bits),
             _ => return None,
         })
     }
 
-    fn shift(&mut self, op: ScalarOp, a: &Wide, amount: &Wide, uniform: Option<Value>) -> Wide {
-        let unsigned = a.ty.unsigned();
-        let most = Value::Constant(Constant::integer(unsigned, 8 * unsigned.size() as i128 - 1));
-        let (amount, limit) = (self.reinterpret(amount, unsigned), self.splat(most, unsigned));
-        let clamped = match uniform {
-            Some(amount) => {
-                let amount = self.code.scalar(Convert, &[amount], unsigned);
-                let amount = self.code.scalar(Min, &[amount, most], unsigned);
-                let amount = self.code.scalar(Convert, &[amount], a.ty);
-                self.splat(amount, a.ty)
-            }
-            None => {
-                let amount = self.select_by(Less, [&amount, &limit], &amount, &limit);
-                self.reinterpret(&amount, a.ty)
-            }
-        };
-        let (shifted, zero) = (self.binary(op, a, &clamped), self.integer(a.ty, 0));
-        if op == ShiftRight && a.ty.is_signed() {
-            shifted
-        } else {
-            self.select_by(LessEqual, [&amount, &limit], &shifted, &zero)
-        }
+    /// `op` with the same integer in every lane as its second operand. A shift is by less than the width.
+    pub fn with_integer(&mut self, op: ScalarOp, a: &Wide, b: i128) -> Wide {
+        let b = self.integer(a.ty, b);
+        self.binary(op, a, &b)
     }
 
-    fn quotient(&mut self, rounds_down: bool, a: &Wide, b: &Wide, divisor: Option<Value>) -> Option<Wide> {
-        if a.ty.size() == 8 {
-            return None;
+    fn multiply_high(&mut self, a: &Wide, b: &Wide) -> Wide {
+        let double = Scalar::signed_of(2 * a.ty.size());
+        let [x, y] = [a, b].map(|it| self.resize(it, double));
+        let product = self.binary(Multiply, &x, &y);
+        let high = self.with_integer(ShiftRightLogical, &product, 8 * a.ty.size() as i128);
+        self.resize(&high, a.ty)
+    }
+
+    fn integer_power(&mut self, base: &Wide, exponent: u64) -> Wide {
+        if exponent <= 1 {
+            return if exponent == 0 { self.integer(base.ty, 1) } else { base.clone() };
         }
-        if matches!(divisor, Some(Value::Constant(divisor)) if divisor.to_integer() > 0) {
-            if !rounds_down || !a.ty.is_signed() {
-                return Some(self.binary(Quotient, a, b));
-            }
-            // Flipping the bits of a negative number before and after rounds it down.
-            let top = self.integer(a.ty, 8 * a.ty.size() as i128 - 1);
-            let sign = self.binary(ShiftRight, a, &top);
-            let flipped = self.binary(Xor, a, &sign);
-            let quotient = self.binary(Quotient, &flipped, b);
-            return Some(self.binary(Xor, &quotient, &sign));
-        }
-        // With this many digits, a quotient is never rounded to a whole number that it isn't.
-        let float = if a.ty.size() == 4 { Scalar::F64 } else { Scalar::F32 };
-        let [x, y] = [a, b].map(|it| self.convert(it, float));
-        let exact = self.binary(Divide, &x, &y);
-        let whole = if rounds_down {
-            self.make_whole(Floor, &exact)
-        } else {
-            let magnitude = self.magnitude(&exact);
-            let magnitude = self.make_whole(Floor, &magnitude);
-            self.copy_sign(&magnitude, &exact)
-        };
-        let offset = self.float(float, 1.5 * 2f64.powi(fraction_bits(float)));
-        let shifted = self.binary(Add, &whole, &offset);
-        let bits = self.reinterpret(&shifted, float.signed());
-        Some(self.resize(&bits, a.ty))
+        let root = self.integer_power(base, exponent / 2);
+        let square = self.binary(Multiply, &root, &root);
+        if exponent % 2 == 1 { self.binary(Multiply, &square, base) } else { square }
     }
 }

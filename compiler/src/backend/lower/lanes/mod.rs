@@ -1,8 +1,11 @@
 //! A sweep's iterations side by side, in the lanes of vectors.
 
 mod arithmetic;
+mod bits;
 mod control;
+mod division;
 mod elementary;
+mod half;
 mod interleave;
 mod memory;
 mod private;
