@@ -22,7 +22,7 @@ pub fn vector_cost(op: ScalarOp, operands: &[Atom], from: Scalar, to: Scalar) ->
             let conversions = varying as u64 + u64::from(to == Scalar::F16);
             vector_cost(op, operands, single(from), single(to)) + conversions * HALF_CONVERSION
         }
-        Power if is_routine(op, operands, from) => 90,
+        Power | Erf | Erfc if is_routine(op, operands, from) => 90,
         _ if is_routine(op, operands, from) => 30,
         Power if from.is_float() => 6,
         Power => last.map_or(lane_by_lane, |exponent| {

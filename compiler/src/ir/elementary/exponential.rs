@@ -15,19 +15,19 @@ pub fn exp_tail(x: Term<'_>, count: usize) -> Term<'_> {
     x * x * tail
 }
 
-/// `exp x` as `2^k * (1 + growth)`. The first result has `k + bias` in its low bits, and the second is `growth`.
-fn exp_in_parts(x: Term<'_>, bias: u64) -> (Term<'_>, Term<'_>) {
+/// `exp (x + addend)` as `2^k * (1 + growth)`. The first result has `k + bias` in its low bits, and the second is `growth`.
+pub fn exp_in_parts<'s>(x: Term<'s>, addend: Option<Term<'s>>, bias: u64) -> (Term<'s>, Term<'s>) {
     let offset = rounder(x) + bias as f64;
-    let shifted = x * LOG2_E + offset;
+    let shifted = addend.map_or(x, |it| x + it) * LOG2_E + offset;
     let (doublings, [high, low]) = (shifted - offset, in_parts(x, LN_2, LN_2_REST));
-    let rest = x - doublings * high - doublings * low;
+    let rest = x - doublings * high - addend.into_iter().fold(doublings * low, |part, it| part - it);
     (shifted.bits(), exp_tail(rest, by_type(x, 5, 10)) + rest)
 }
 
 pub fn exp(x: Term<'_>) -> Term<'_> {
     // Past these, the result is 0 or infinite.
     let (lowest, x) = (by_type(x, -104.0, -746.0).beside(x), at_most(x, by_type(x, 89.0, 710.0)));
-    let (exponents, growth) = exp_in_parts(x.unless(x.test(Less, lowest), lowest), 2 * exponent_bias(x));
+    let (exponents, growth) = exp_in_parts(x.unless(x.test(Less, lowest), lowest), None, 2 * exponent_bias(x));
     // Two factors reach the subnormal numbers and infinity, with one rounding.
     let half = exponents >> 1;
     (growth + 1.0) * (half << fraction_bits(x)).float() * ((exponents - half) << fraction_bits(x)).float()
@@ -35,7 +35,7 @@ pub fn exp(x: Term<'_>) -> Term<'_> {
 
 /// `exp x - 1`, where that is positive and finite.
 fn exp_less_one(x: Term<'_>) -> Term<'_> {
-    let (exponent, growth) = exp_in_parts(x, exponent_bias(x));
+    let (exponent, growth) = exp_in_parts(x, None, exponent_bias(x));
     let scale = (exponent << fraction_bits(x)).float();
     scale * growth + (scale - 1.0)
 }
@@ -53,7 +53,7 @@ pub fn hyperbolic(op: ScalarOp, x: Term<'_>) -> (Term<'_>, Vec<Test>) {
         let excess = exp_less_one(size);
         signed_as((excess / (excess + 1.0) + excess) * 0.5, x)
     } else {
-        let (exponent, growth) = exp_in_parts(size, exponent_bias(x) - 1);
+        let (exponent, growth) = exp_in_parts(size, None, exponent_bias(x) - 1);
         let half = (growth + 1.0) * (exponent << fraction_bits(x)).float();
         0.25.beside(x) / half + half
     };

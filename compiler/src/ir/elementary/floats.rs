@@ -45,6 +45,12 @@ pub fn in_parts(x: Term<'_>, number: f64, rest: f64) -> [f64; 2] {
     [first, number - first + rest]
 }
 
+/// A number rounded to so many significant bits, by Veltkamp's splitting.
+pub fn head(x: Term<'_>, bits: u64) -> Term<'_> {
+    let split = x * ((1u64 << (fraction_bits(x) + 1 - bits)) + 1) as f64;
+    split - (split - x)
+}
+
 pub fn magnitude(x: Term<'_>) -> Term<'_> {
     (x.bits() & (sign_bit(x) - 1)).float()
 }

@@ -5,6 +5,7 @@
 //! the bounds on the error.
 
 mod angles;
+mod error_function;
 mod exponential;
 mod floats;
 mod formula;
@@ -36,6 +37,8 @@ pub fn formula(op: ScalarOp, ty: Scalar, last: Option<Constant>) -> Formula {
         Asin | Acos => (angles::asin_or_acos(op, x), Vec::new()),
         Atan => angles::atan(x),
         Atan2 => angles::atan2(x, x.second_argument()),
+        Erf => (error_function::erf(x), Vec::new()),
+        Erfc => error_function::erfc(x),
         _ => unreachable!("{op:?} is not elementary"),
     })
 }

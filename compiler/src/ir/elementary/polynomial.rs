@@ -14,7 +14,10 @@ pub fn factorial(n: i32) -> f64 {
 /// A polynomial with `count` coefficients that is close to a series wherever `x` is in `range`. `series` gives the
 /// coefficient of each power.
 pub fn approximate<'s>(x: Term<'s>, range: RangeInclusive<f64>, count: usize, series: impl Fn(i32) -> f64) -> Term<'s> {
-    let coefficients = economise((0..SERIES_TERMS).map(series).collect(), range, count);
+    polynomial(x, &economise((0..SERIES_TERMS).map(series).collect(), range, count))
+}
+
+pub fn polynomial<'s>(x: Term<'s>, coefficients: &[f64]) -> Term<'s> {
     // The first coefficient has most of the value, so it is added last and rounds least.
     estrin(x, &coefficients[1..]) * x + coefficients[0]
 }

@@ -1,6 +1,6 @@
 //! The cube root and the hypotenuse.
 
-use super::floats::{by_type, exponent_bias, fraction_bits, magnitude, signed_as};
+use super::floats::{by_type, exponent_bias, fraction_bits, head, magnitude, signed_as};
 use super::formula::{Operand, Term, Test};
 use crate::ir::ScalarOp::{Equal, Less};
 use crate::scalar::Scalar;
@@ -20,8 +20,7 @@ pub fn cbrt(x: Term<'_>) -> Term<'_> {
         (cube + cube + reached) / (reached + reached + cube) * root
     });
     // With half of its digits rounded off, it has an exact square, and it is the root itself if that is exact.
-    let split = estimate * ((1u64 << (fraction_bits(x) / 2 + 1)) + 1) as f64;
-    let guess = split - (split - estimate);
+    let guess = head(estimate, fraction_bits(x).div_ceil(2));
     let quotient = cube / (guess * guess);
     // The last step is a small correction, which rounds little.
     let root = (quotient - guess) / (guess + guess + quotient) * guess + guess;
