@@ -73,7 +73,9 @@ impl Constant {
             ScalarOp::Less => return Some(Self::bool(a < b?)),
             ScalarOp::LessEqual => return Some(Self::bool(a <= b?)),
             _ if !matches!(ty, Scalar::F32 | Scalar::F64) => return None,
-            _ if op.is_elementary(ty) => elementary::formula(op, ty, operands.last().copied()).fold(operands)?.to_float(),
+            _ if op.is_elementary(ty) => {
+                elementary::formula(op, ty, operands.last().copied()).fold(operands)?.to_float()
+            }
             ScalarOp::Convert => a,
             ScalarOp::Add => a + b?,
             ScalarOp::Subtract => a - b?,

@@ -20,7 +20,9 @@ pub fn of_scalar(op: ScalarOp, operands: &[Atom], ty: Scalar) -> u64 {
         Divide | Sqrt => 6,
         Ceil | Floor | Round | MultiplyHigh | CountOnes => 4,
         Modulo | Power | Cbrt | Exp | Log | Log2 | Log10 | Log1p | Sin | Cos | Tan | Asin | Acos | Atan | Sinh
-        | Cosh | Tanh | Asinh | Acosh | Atanh | Gamma | LogGamma | Erf | Erfc | Atan2 | Hypot | NextAfter | Ldexp => FUNCTION,
+        | Cosh | Tanh | Asinh | Acosh | Atanh | Gamma | LogGamma | Erf | Erfc | Atan2 | Hypot | NextAfter | Ldexp => {
+            FUNCTION
+        }
         _ => 1,
     };
     if ty == Scalar::F16 { own + 20 } else { own }

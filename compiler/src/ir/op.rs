@@ -289,7 +289,8 @@ impl ScalarOp {
     pub fn is_elementary(self, ty: Scalar) -> bool {
         use ScalarOp::*;
         self.is_elementary_on_devices()
-            || ty.is_float() && matches!(self, Power | Log1p | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Hypot | Erf | Erfc)
+            || ty.is_float()
+                && matches!(self, Power | Log1p | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Hypot | Erf | Erfc)
     }
 
     /// Whether a GPU's threads have our formula too. The others may need `f64`, which many GPUs are slow at or lack.

@@ -1,5 +1,6 @@
 //! The optimiser, the vectors and the threads leave every result as it is.
 
+mod binary_routines;
 mod campaign;
 mod common;
 mod derivatives;

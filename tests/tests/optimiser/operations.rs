@@ -1,5 +1,7 @@
 //! Every scalar operation gives the same bits in lanes as in scalar code.
 
+use fastrand::Rng;
+
 use crate::server::Calls;
 use crate::unchanged;
 use crate::value::{Value, size_of};
@@ -25,7 +27,7 @@ fn operations(ty: &str) -> Vec<String> {
     if INTEGERS.contains(&ty) {
         add("a _ b", "& | ^ << >> T.>>>");
         add("a _ (if b == 0 then 1 else b)", "/ % // %%");
-        add("_", "a**(b&127) T.mul_hi(a)(b)");
+        add("_", "a**(b&127) a**0 a**3 a**100 T.mul_hi(a)(b)");
         add("T._ a", "not popc clz ctz");
         for constant in ["7", "(T.i8 (-1))", "T.highest"] {
             add(&format!("a _ {constant}"), "/ % // %% << >>");
@@ -37,7 +39,7 @@ fn operations(ty: &str) -> Vec<String> {
         add("T._ a", "isnan isinf to_bits sqrt ceil floor round trunc log1p asin acos atan sinh cosh");
         add("T._ a", "exp log log2 log10 sin cos tan tanh cbrt sinpi cospi");
         add("T._ a", "asinh acosh atanh gamma lgamma erf erfc");
-        add("_", "T.fma(a)(b)(a) T.ldexp(a)(i32.T(b)) T.from_bits(T.to_bits(a)+1) a/4 a**2 a*(-1)");
+        add("_", "T.fma(a)(b)(a) T.ldexp(a)(i32.T(b)) T.from_bits(T.to_bits(a)+1) a/4 a**2 a**3 a*(-1)");
     }
     all
 }
@@ -112,6 +114,46 @@ fn on_floats() {
 #[test]
 fn on_truth_values() {
     assert_unchanged(&["bool"]);
+}
+
+/// The edges above are so large that they send every vector to the scalar operation.
+#[test]
+fn long_integers_are_divided_in_lanes_while_they_are_short() {
+    let (mut random, mut program, mut calls) = (Rng::with_seed(1), String::new(), Vec::new());
+    for ty in ["i64", "u64"] {
+        let each = |b: &str| ["/", "%", "//", "%%"].map(|op| format!("a {op} {b}")).join(", ");
+        let results = ["b", "bs[0]", "1000"].map(each).join(", ");
+        program += &format!("entry on_{ty} (xs: []{ty}) (bs: []{ty}) = map2 (\\a b -> ({results})) xs bs\n");
+        let mut number = |bits: usize| {
+            let size = [(1 << bits) - 1, random.u64(..1 << bits)][random.usize(..2)].max(1);
+            if ty == "i64" && random.bool() { size.wrapping_neg() } else { size }
+        };
+        // The dividends grow, so that only the last vectors have long ones.
+        let xs = Value::new(ty, &[55 * 256], (0..55 * 256).map(|at| number(at / 256)));
+        let divisors = Value::new(ty, &[55 * 256], (0..55 * 256).map(|at| number((at + 3) % 51)));
+        calls.push(Calls::of_each([format!("on_{ty}")], vec![xs, divisors]));
+    }
+    let (outcomes, explanation) = unchanged::assert_unchanged(&program, &calls, &[1]);
+    assert_eq!(explanation.matches(": vectors: ").count(), 2, "{explanation}");
+    outcomes.into_iter().for_each(|outcome| _ = outcome.unwrap());
+}
+
+/// Results are given as bits, so that those of a NaN are compared too.
+#[test]
+fn every_f16_is_converted_alike_and_so_is_each_number_halfway_to_the_next() {
+    let program = "
+        def around (x: f16) (step: i64) =
+          let halfway = (f64.f16 x + f64.f16 (f16.from_bits (f16.to_bits x + 1))) / 2
+          let finite = if f64.isnan halfway then 1e9 else halfway
+          in (f16.to_bits (f16.f64 (f64.from_bits (f64.to_bits finite + u64.i64 step))),
+              f16.to_bits (f16.f32 (f32.from_bits (f32.to_bits (f32.f64 finite) + u32.i64 step))))
+        entry main (xs: []f16) (others: []f32) =
+          map2 (\\x y -> (f32.to_bits (f32.f16 x), f16.to_bits (f16.f32 y), around x (-1), around x 0, around x 1)) xs others";
+    let mut random = Rng::with_seed(2);
+    let others = Value::new("f32", &[1 << 16], (0..1 << 16).map(|_| random.u32(..).into()));
+    let calls = Calls::of_each(["main".to_owned()], vec![Value::new("f16", &[1 << 16], 0..1 << 16), others]);
+    let (outcomes, explanation) = unchanged::assert_unchanged(program, &[calls], &[1]);
+    assert!(outcomes[0].is_ok() && explanation.contains(": vectors: "), "{explanation}");
 }
 
 #[test]

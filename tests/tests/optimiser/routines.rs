@@ -9,7 +9,7 @@ use crate::value::Value;
 type Reference = fn(f64) -> f64;
 
 /// Our own, each with how many representable numbers its result may be from the reference's.
-const FUNCTIONS: [(&str, Reference, u64); 9] = [
+const FUNCTIONS: [(&str, Reference, u64); 15] = [
     ("exp", f64::exp, 1),
     ("log", f64::ln, 1),
     ("log2", f64::log2, 2),
@@ -19,14 +19,20 @@ const FUNCTIONS: [(&str, Reference, u64); 9] = [
     ("tan", f64::tan, 4),
     ("tanh", f64::tanh, 3),
     ("cbrt", f64::cbrt, 1),
+    ("log1p", f64::ln_1p, 1),
+    ("asin", f64::asin, 2),
+    ("acos", f64::acos, 1),
+    ("atan", f64::atan, 1),
+    ("sinh", f64::sinh, 3),
+    ("cosh", f64::cosh, 2),
 ];
-const TYPES: [&str; 2] = ["f32", "f64"];
+pub const TYPES: [&str; 2] = ["f32", "f64"];
 
-fn to_bits(ty: &str, number: f64) -> u64 {
+pub fn to_bits(ty: &str, number: f64) -> u64 {
     if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() }
 }
 
-fn from_bits(ty: &str, bits: u64) -> f64 {
+pub fn from_bits(ty: &str, bits: u64) -> f64 {
     if ty == "f32" { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
 }
 
@@ -84,6 +90,42 @@ fn errors_are_small_and_the_same_in_lanes_and_outside() {
     }
 }
 
+/// Rust has neither function, so the expected values are from a calculation with 50 digits.
+#[test]
+fn error_functions_are_close_and_the_same_in_lanes_and_outside() {
+    const CASES: [[f64; 3]; 12] = [
+        [0.0, 0.0, 1.0],
+        [9.536_743_164_062_5e-07, 1.076_106_230_826_540_4e-06, 0.999_998_923_893_769_2],
+        [0.25, 0.276_326_390_168_236_96, 0.723_673_609_831_763_1],
+        [-0.75, -0.711_155_633_653_515_1, 1.711_155_633_653_515_2],
+        [1.0, 0.842_700_792_949_714_9, 0.157_299_207_050_285_13],
+        [-1.5, -0.966_105_146_475_310_8, 1.966_105_146_475_310_8],
+        [2.375, 0.999_217_061_782_108_9, 0.000_782_938_217_891_119_2],
+        [3.5, 0.999_999_256_901_627_6, 7.430_983_723_414_128e-07],
+        [5.25, 0.999_999_999_999_886_9, 1.131_031_326_688_715_4e-13],
+        [8.5, 1.0, 2.762_324_071_333_771_6e-33],
+        [-9.0, -1.0, 2.0],
+        [25.5, 1.0, 8.801_662_690_727_95e-285],
+    ];
+    let names = ["erf", "erfc"];
+    let arguments: Vec<f64> = CASES.iter().map(|it| it[0]).chain(arguments()).collect();
+    let (outcomes, _) = assert_unchanged(&maps(&names), &TYPES.map(|ty| calls(ty, &names, &arguments)), &[1]);
+    for (ty, outcomes) in TYPES.into_iter().zip(outcomes.chunks(2)) {
+        let found = [0, 1].map(|at| &outcomes[at].as_ref().unwrap()[0].bits);
+        for (at, &[x, erf, erfc]) in CASES.iter().enumerate() {
+            for (found, expected) in found.iter().zip([erf, erfc]) {
+                let bound = if expected.fract() == 0.0 { 0 } else { 3 };
+                assert!(found[at].abs_diff(to_bits(ty, expected)) <= bound, "{ty} at {x} is not {expected:e}");
+            }
+        }
+        let epsilon = from_bits(ty, to_bits(ty, 1.0) + 1) - 1.0;
+        for (at, x) in arguments.iter().enumerate() {
+            let sum = from_bits(ty, found[0][at]) + from_bits(ty, found[1][at]);
+            assert!(if x.is_nan() { sum.is_nan() } else { (sum - 1.0).abs() <= 4.0 * epsilon }, "{ty} at {x:e}: {sum}");
+        }
+    }
+}
+
 /// Both we and the C compiler work out functions of constants, and GCC fuses products unless it is told not to.
 #[test]
 fn a_constant_argument_gives_the_same_bits() {
@@ -92,7 +134,7 @@ fn a_constant_argument_gives_the_same_bits() {
     let (mut random, mut program, mut groups) = (Rng::with_seed(2), String::new(), Vec::new());
     for ty in TYPES {
         let numbers: Vec<f64> = (0..12).map(|_| from_bits(ty, to_bits(ty, random.f64()))).collect();
-        let powers = ["(** 2)", "(** (-1))", "(2 **)", "(10 **)", "(** 0.5)"].map(str::to_owned);
+        let powers = ["(** 2)", "(** (-1))", "(2 **)", "(10 **)", "(** 0.5)", "(** 3)", "(** 4)"].map(str::to_owned);
         let all: Vec<String> = functions.split_whitespace().map(|it| format!("{ty}.{it}")).chain(powers).collect();
         let row = |it: &String| Vec::from_iter(numbers.iter().map(|x| format!("({it}) {x:?}{ty}"))).join(", ");
         let folded = Vec::from_iter(all.iter().map(|it| format!("[{}]", row(it)))).join(", ");
@@ -107,16 +149,6 @@ fn a_constant_argument_gives_the_same_bits() {
     for instruction_set in INSTRUCTION_SETS {
         assert_eq!(run(&in_c, &groups, Setting { instruction_set, ..Setting::PLAIN }), expected, "{instruction_set}");
     }
-}
-
-#[test]
-fn a_square_is_a_product_whether_or_not_the_exponent_is_known() {
-    let program = "entry main (xs: []f64) (two: f64) = all (\\x -> x ** two == x ** 2) xs";
-    let mut random = Rng::with_seed(3);
-    let xs = Value::new("f64", &[50_000], (0..50_000).map(|_| random.f64().to_bits()));
-    let arguments = vec![xs, Value::new("f64", &[], [2f64.to_bits()])];
-    let (outcomes, _) = assert_unchanged(program, &[Calls::of_each(["main".into()], arguments)], &[1]);
-    assert_eq!(outcomes, [Ok(vec![Value::new("bool", &[], [1])])]);
 }
 
 #[test]

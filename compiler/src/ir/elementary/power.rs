@@ -5,7 +5,10 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use super::exponential::exp_tail;
-use super::floats::{LN_2_REST, at_most, by_type, exponent_bias, fraction_bits, head, in_parts, least_normal, magnitude, rounder, sign_bit};
+use super::floats::{
+    LN_2_REST, at_most, by_type, exponent_bias, fraction_bits, head, in_parts, least_normal, magnitude, rounder,
+    sign_bit,
+};
 use super::formula::{Operand, Term, Test};
 use super::logarithm::{SQUARES, exponent_and_excess};
 use super::polynomial::approximate;

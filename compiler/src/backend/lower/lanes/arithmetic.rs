@@ -45,7 +45,8 @@ impl Vectors<'_> {
         let spilled: Vec<Value> = varying.iter().map(|operand| self.spill(operand)).collect();
         let results = self.code.scratch(Kind::Address(ty), self.format.lanes);
         let lane = self.code.begin_for(Value::ZERO, Value::size(self.format.lanes), 1, LoopHint::AsWritten);
-        let operands: Vec<Value> = spilled.into_iter().map(|address| self.code.load(address, lane)).chain(last).collect();
+        let operands: Vec<Value> =
+            spilled.into_iter().map(|address| self.code.load(address, lane)).chain(last).collect();
         let result = self.code.scalar(op, &operands, ty);
         self.code.store(results, lane, result);
         self.code.end_loop();

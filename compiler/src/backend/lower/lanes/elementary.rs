@@ -8,7 +8,8 @@ use crate::ir::elementary::{Step, Test, formula};
 impl Vectors<'_> {
     /// The operands are `f32` or `f64`. Lanes that are not `active` may get anything.
     pub fn elementary(&mut self, op: ScalarOp, operands: &[Wide], last: Option<Value>, active: Option<&Wide>) -> Wide {
-        let (formula, mut values) = (formula(op, operands[0].ty, last.and_then(Value::as_constant)), Vec::<Wide>::new());
+        let (formula, mut values) =
+            (formula(op, operands[0].ty, last.and_then(Value::as_constant)), Vec::<Wide>::new());
         for step in formula.steps {
             values.push(match step {
                 Step::Argument(at) => operands[at].clone(),

@@ -44,7 +44,8 @@ impl Vectors<'_> {
         }
         let last = last.filter(|_| operands.len() > 1).map(|half| as_single(self.code, half));
         let varying = operands[..operands.len() - usize::from(last.is_some())].iter();
-        let mut singles: Vec<Wide> = varying.map(|it| if it.ty == F16 { self.widen_half(it) } else { it.clone() }).collect();
+        let mut singles: Vec<Wide> =
+            varying.map(|it| if it.ty == F16 { self.widen_half(it) } else { it.clone() }).collect();
         singles.extend(last.map(|single| self.splat(single, F32)));
         let result = self.operation(op, &singles, last, if ty == F16 { F32 } else { ty }, active);
         Some(if ty == F16 { self.narrow_to_half(&result) } else { result })
@@ -74,7 +75,8 @@ impl Vectors<'_> {
         let (least, overflow) = (self.float(ty, LEAST_NORMAL), self.float(ty, 65536.0));
         // Adding a power of two whose last place is that of the result rounds to it, and leaves the digits at the end.
         let bounded = self.select_by(Less, [&size, &overflow], &size, &overflow);
-        let (scale, infinity) = (self.select_by(Less, [&least, &bounded], &bounded, &least), self.float(ty, f64::INFINITY));
+        let (scale, infinity) =
+            (self.select_by(Less, [&least, &bounded], &bounded, &least), self.float(ty, f64::INFINITY));
         let scale = self.on_bits(And, &scale, &infinity);
         let scale = self.reinterpret(&scale, ty.unsigned());
         let rounder = self.with_integer(Add, &scale, extra << fraction_bits(ty));
