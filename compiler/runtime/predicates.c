@@ -11,6 +11,8 @@
     __asm__("vpmov" #size "2m %1, %0" : "=k"(bits) : "v"(mask)); \
     bits; \
   }))
+// With any value that starts in a general register, GCC keeps a variable there.
+#define FUT_AS_BITS(to, bits) __asm__("" : "=k"(to) : "0"(bits))
 #define FUT_COMPARE(instruction, relation, to, a, b) \
   __asm__(#instruction " $" #relation ", %2, %1, %0" : "=k"(to) : "v"(a), "v"(b))
 #define FUT_BLEND(instruction, to, bits, a, b) \

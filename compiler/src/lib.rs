@@ -160,3 +160,4 @@ fn run<T: Send>(
         },
     })
 }
+pub(crate) fn x(name: &str) -> bool { std::env::var_os(name).is_some() } // XXX

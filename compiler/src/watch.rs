@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, FunctionId, Program};
 
 /// The passes that the IR can be printed after, in the order of their first runs. `all` stands for each that changes it.
-pub const PASSES: [&str; 17] = [
+pub const PASSES: [&str; 18] = [
     "elaborate",
     "differentiate",
     "dispatch",
@@ -15,6 +15,7 @@ pub const PASSES: [&str; 17] = [
     "inline",
     "sweeps",
     "simplify",
+    "common",
     "hoist",
     "products",
     "fuse",

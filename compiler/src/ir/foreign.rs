@@ -10,7 +10,7 @@ use crate::scalar::Scalar;
 use crate::source::Span;
 
 /// It only reads its arguments, and fills results that are made for it. It may fail.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Foreign {
     pub callee: Callee,
     /// C gets these ahead of the arguments.
@@ -20,7 +20,7 @@ pub struct Foreign {
     pub results: Vec<(Scalar, Vec<Atom>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Callee {
     /// The product of two matrices, of a matrix and a vector, or of two vectors.
     Blas,

@@ -95,20 +95,20 @@ pub struct Type {
 }
 
 /// Code with parameters. It sees the variables around it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lambda {
     pub params: Vec<Var>,
     pub body: Body,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Body {
     pub statements: Vec<Statement>,
     pub results: Vec<Atom>,
 }
 
 /// It may be removed if it has results and none is used, even if it could fail.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Statement {
     pub results: Vec<Var>,
     pub op: Op,

@@ -9,7 +9,7 @@ use crate::scalar::Scalar;
 
 /// Counts, sizes and indices are `i64`, and counts are never negative. Where several arrays go in together, they have
 /// the same outer size.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     Scalar(ScalarOp, Vec<Atom>),
     /// Fails with a message unless the condition holds. It has no results.
@@ -162,7 +162,7 @@ pub enum Op {
 }
 
 /// An associative operator. It keeps the shapes of its operands, or the operation that uses it fails.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Operator {
     /// Takes all of the left operand, and then all of the right.
     pub combine: Lambda,
@@ -182,7 +182,7 @@ pub enum Index {
 }
 
 /// A part of a message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Piece {
     Text(Rc<str>),
     /// A scalar. Only `Trace` may have an array.

@@ -9,7 +9,7 @@ use super::{Atom, Lambda, Operator, Var};
 /// A loop whose iterations are independent but for what they carry, and whose folds say how that may be shared out.
 ///
 /// Its results are the carried values, the outputs, and with a guard the number of iterations that passed it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sweep {
     pub count: Atom,
     /// Takes the index. An iteration for which it doesn't hold is skipped, and has no row in the outputs.
@@ -24,7 +24,7 @@ pub struct Sweep {
 
 /// What the body of a sweep does with some of its carried values. An operator here is on scalars, and its neutral
 /// element is what a further lane or thread starts from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Fold {
     /// It combines them by the operator with something that doesn't depend on them, and reads them for nothing else.
     Reduce(Operator),
@@ -38,7 +38,7 @@ pub enum Fold {
     Serial,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Output {
     pub row_shape: Vec<Atom>,
     /// If not, `row_shape` is what the types say, with a constant 0 for a size that they hide. It is used if there are

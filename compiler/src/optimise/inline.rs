@@ -46,7 +46,7 @@ pub fn inline(program: &mut Program) {
     program.functions = functions.iter().enumerate().map(expanded).collect();
 }
 
-fn callees(function: &Function) -> Vec<FunctionId> {
+pub fn callees(function: &Function) -> Vec<FunctionId> {
     let mut callees = Vec::new();
     function.lambda.body.walk(&mut |statement| {
         if let Op::Call(callee, _) = statement.op {

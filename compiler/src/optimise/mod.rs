@@ -1,13 +1,14 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ hoist ▶ products, once ▶ fuse)*
+//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ common ▶ hoist ▶ products, once ▶ fuse)*
 //!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
 //! here; only a schedule regroups those of a reduction.
 
+mod common;
 mod evaluate;
 mod flatten;
 mod fuse;
@@ -23,7 +24,7 @@ mod simplify;
 mod sweeps;
 mod tail_calls;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::evaluate::Globals;
 pub use self::flatten::flatten;
@@ -62,19 +63,31 @@ pub fn optimise(
     let validators: FxHashMap<FunctionId, FunctionId> =
         program.entries.iter().map(|entry| (entry.function, entry.validate)).collect();
     let mut pass = Pass { backend, has_traces, notes, globals: Globals::default() };
-    let others = (0..program.functions.len()).map(FunctionId);
-    let mut is_done = vec![false; program.functions.len()];
-    for (number, id) in program.globals.clone().into_iter().chain(others).enumerate() {
-        if std::mem::replace(&mut is_done[id.0], true) {
-            continue;
-        }
+    let globals: FxHashSet<FunctionId> = program.globals.iter().copied().collect();
+    for id in globals_first(program) {
         let validator = validators.get(&id).map(|validator| program.functions[validator.0].clone());
         pass.function(&mut Subject { program, id, watcher }, validator.as_ref(), dispatcher);
-        if number < program.globals.len() {
+        if globals.contains(&id) {
             pass.globals.add(program, id);
         }
     }
     ir::remove_dead_code(program);
+}
+
+/// All functions, with each global as early as can be but after what it calls, which is then quicker to evaluate.
+fn globals_first(program: &Program) -> Vec<FunctionId> {
+    let (mut order, mut is_listed) = (Vec::new(), vec![false; program.functions.len()]);
+    for root in program.globals.iter().copied().chain((0..program.functions.len()).map(FunctionId)) {
+        let (start, mut pending) = (order.len(), vec![root]);
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut is_listed[id.0], true) {
+                order.push(id);
+                pending.extend(inline::callees(&program.functions[id.0]));
+            }
+        }
+        order[start..].reverse();
+    }
+    order
 }
 
 /// The function that passes are run on.
@@ -119,12 +132,16 @@ impl Pass<'_> {
                 break;
             }
             let has_learned = simplify(it, &self.globals, Goal::Fusion);
+            // Fusion would make equal sweeps differ.
+            if round <= MOST_ROUNDS / 4 && it.run("common", |code, lambda| common::share(code, &mut lambda.body)) {
+                continue;
+            }
             // Fusion would put an invariant producer inside its consumer for good.
             let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, false, self));
             if !has_dispatched {
                 // Another round may rule out the checks that hide a product.
                 has_changed |= has_learned && dispatcher.has_products();
-                if !has_changed || round == MOST_ROUNDS / 4 {
+                if !has_changed || round >= MOST_ROUNDS / 4 {
                     has_dispatched = true;
                     has_changed |= it.run("products", |code, lambda| {
                         products::dispatch(code, &mut lambda.body, dispatcher, self.notes)

@@ -7,14 +7,14 @@ use super::stages::{Late, Stage, ordered_values, stages};
 use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
 use super::{Accumulators, Setting};
 use crate::backend::code::Target;
-use crate::ir::{Atom, Fold, Lambda, Op, Output, Sweep, Var};
+use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
 
 /// A body that costs more, for all lanes, has vectors of only one width.
 const LIGHT: f64 = 80.0;
 /// Filling a wider vector one element at a time gains nothing, and leaves more iterations over.
 const GATHERED_BYTES: usize = 32;
 /// What it costs on average to guess a branch on data, which an iteration that does nothing in order is spared.
-const GUESS: u64 = 3;
+const GUESS: u64 = 4;
 /// C compilers are slow on longer bodies, of which each target has its own.
 const MOST_STATEMENTS: usize = 4000;
 /// Registers run out if a longer body with loops has two vectors at a time.
@@ -211,7 +211,9 @@ impl Attempt<'_> {
         analyser.charge(fixed, fixed);
         if let Some(Late { inputs, gate, .. }) = &late {
             let queued = inputs.iter().filter(|&&var| analyser.analysis.of(var) == Variation::Varying).count() as u64;
-            analyser.charge(u64::from(gate.is_some()) * GUESS, (queued + 2) * (TYPICAL_LANES + 1));
+            // Every index of a histogram is likely to be in bounds, unless the iteration chooses it.
+            let is_sure = sweep.folds.iter().all(|fold| matches!(fold, Fold::Bins(_))) && !chooses(&sweep.body.body);
+            analyser.charge(u64::from(gate.is_some() && !is_sure) * GUESS, (queued + 2) * (TYPICAL_LANES + 1));
         }
         let mut analysis = analyser.analysis;
         let may_yield = self.compare_costs(&mut analysis.census).map_err(|own| reason.unwrap_or(own))?;
@@ -255,7 +257,8 @@ impl Attempt<'_> {
                 if is_scan { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(across == Across::Order) };
             let shuffles: usize =
                 sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
-            analyser.charge(0, levels * (own_cost as u64 + if is_scan { 2 * shuffles } else { own.len() } as u64));
+            let guess = u64::from(is_scan && chooses(&combine.body)) * GUESS;
+            analyser.charge(guess, levels * (own_cost as u64 + if is_scan { shuffles } else { own.len() } as u64));
             reduced += if is_scan { 0 } else { own.len() };
             // Lanes combine values that no iteration would, on which a check might fail.
             if is_scan && combine.body.contains(&|op| !matches!(op, Op::Scalar(..))) {
@@ -270,7 +273,7 @@ impl Attempt<'_> {
         // A scalar scan overlaps its scattered loads with its steps, and lanes must wait for them.
         let is_stalled = self.across == Across::Scans && census.has_gathers;
         census.vector_cost = &census.vector_cost * if is_stalled { 2.0 } else { MARGIN };
-        let wins = |trips: f64| census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
+        let wins = |trips: f64| crate::x("FS") && self.across == Across::Scans && !census.has_loops || crate::x("FT") && self.across == Across::Totals && !census.has_loops || crate::x("FL") && census.has_loops && !census.has_rivals || census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
         let depends_on_counts = census.has_rivals || census.private_bytes.as_constant().is_none();
         // A second form doubles the code, so short loops inside are only expected where they fold.
         let has_folds = self.sweep.body.body.contains(&|op| matches!(op, Op::Sweep(inner) if !inner.folds.is_empty()));
@@ -299,6 +302,10 @@ impl Attempt<'_> {
             _ => 1,
         }
     }
+}
+
+fn chooses(body: &Body) -> bool {
+    body.contains(&|op| matches!(op, Op::Scalar(ScalarOp::Select, _)))
 }
 
 fn is_deeper(op: &Op, most: usize) -> bool {

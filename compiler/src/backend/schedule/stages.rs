@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Accumulators, Setting};
-use crate::ir::{Atom, Fold, Op, Statement, Sweep, Var};
+use crate::ir::{Atom, Fold, Op, Renaming, Statement, Sweep, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -107,17 +107,8 @@ impl Late {
             .chain(statements.iter().flat_map(|it| it.results.clone()))
             .collect();
         let has_rows = sweep.rows().iter().filter_map(|row| row.as_var()).any(|row| own.contains(&row));
-        let gate = match statements[..] {
-            [Statement { results, op: Op::If { condition, otherwise, .. }, .. }] if otherwise.statements.is_empty() => {
-                let is_kept = |at: usize| {
-                    let place = results.iter().position(|&result| body.results[at] == result.into());
-                    place.map_or(body.results[at], |place| otherwise.results[place]) == sweep.carried()[at].into()
-                };
-                let is_early = condition.as_var().is_some_and(|var| !own.contains(&var));
-                (is_early && !has_rows && ordered().all(is_kept)).then_some(*condition)
-            }
-            _ => None,
-        };
+        let gate = gate(&statements, ordered().map(|at| (sweep.carried()[at], body.results[at])))
+            .filter(|gate| !has_rows && gate.as_var().is_some_and(|var| !own.contains(&var)));
         let results = ordered().map(|at| body.results[at]).chain(sweep.rows().iter().copied().filter(|_| has_rows));
         let mut inputs: Vec<Var> =
             statements.iter().flat_map(|it| it.op.free_variables()).chain(results.filter_map(Atom::as_var)).collect();
@@ -126,4 +117,17 @@ impl Late {
         inputs.retain(|&var| !own.contains(&var) && Some(var.into()) != gate);
         Self { inputs, has_rows, gate }
     }
+}
+
+/// The one condition of statements that are all branches, if each carried value is its own next one where that fails.
+fn gate(statements: &[&Statement], mut carried: impl Iterator<Item = (Var, Atom)>) -> Option<Atom> {
+    let (mut gate, mut skipped) = (None, Renaming::default());
+    for Statement { results, op, .. } in statements {
+        let Op::If { condition, otherwise, .. } = op else { return None };
+        if gate.get_or_insert(*condition) != condition || !otherwise.statements.is_empty() {
+            return None;
+        }
+        skipped.extend(results, &Vec::from_iter(otherwise.results.iter().map(|&it| skipped.get(it))));
+    }
+    gate.filter(|_| carried.all(|(present, next)| skipped.get(next) == present.into()))
 }

@@ -108,6 +108,8 @@ struct Uses {
     loops: usize,
     /// The writes between it and its last use.
     writes: std::ops::Range<usize>,
+    /// The first result of each map beside it that reads it. Those may be fused in turn, and take its reads along.
+    readers: FxHashSet<Var>,
 }
 
 #[derive(Default)]
@@ -119,6 +121,8 @@ struct Census {
     strided: Strided,
     /// The count of each sweep, by its index.
     counts: FxHashMap<Atom, Atom>,
+    /// For each loop around the present statement, its first result if it is a map.
+    around: Vec<Option<Var>>,
 }
 
 impl Census {
@@ -130,7 +134,14 @@ impl Census {
         self.uses_of(array).into_iter().for_each(|uses| uses.is_used_whole = true);
     }
 
-    fn count(&mut self, body: &Body, loops: usize) {
+    /// The writes that what a map reads would move past.
+    fn writes_after(&self, uses: &Uses) -> &[Atom] {
+        let later = uses.readers.iter().filter_map(|reader| self.uses.get(reader)).filter(|it| !it.is_used_whole);
+        &self.writes[uses.writes.start..later.fold(uses.writes.end, |end, it| end.max(it.writes.end))]
+    }
+
+    fn count(&mut self, body: &Body) {
+        let loops = self.around.len();
         for statement @ Statement { results, op, .. } in &body.statements {
             self.strided.note(statement);
             if let Op::Sweep(sweep) = op {
@@ -140,7 +151,8 @@ impl Census {
             let writes = self.writes.len();
             match op {
                 Op::Index { array, indices } => {
-                    if let Some(uses) = self.uses_of(*array) {
+                    if let Some(uses) = self.makers.get(array).and_then(|maker| self.uses.get_mut(maker)) {
+                        uses.readers.extend(self.around.get(uses.loops).copied().flatten());
                         uses.is_repeated |= loops - uses.loops > indices.len();
                         uses.places.insert(indices.clone());
                         uses.writes.end = writes;
@@ -148,10 +160,11 @@ impl Census {
                 }
                 _ => op.operands(|&operand| self.use_whole(operand)),
             }
-            op.scopes(|_, body| self.count(body, loops + usize::from(op.is_loop())));
-            if matches!(op, Op::Sweep(sweep) if sweep.is_plain_map()) && !results.is_empty()
-                || self.strided.is_copied_by(op)
-            {
+            let map = results.first().copied().filter(|_| matches!(op, Op::Sweep(sweep) if sweep.is_plain_map()));
+            self.around.extend(op.is_loop().then_some(map));
+            op.scopes(|_, body| self.count(body));
+            self.around.truncate(loops);
+            if map.is_some() || self.strided.is_copied_by(op) {
                 self.makers.extend(results.iter().map(|&result| (result.into(), results[0])));
                 let writes = self.writes.len()..self.writes.len();
                 self.uses.insert(results[0], Uses { loops, writes, ..Uses::default() });
@@ -212,7 +225,7 @@ impl Producers {
 /// it take a map that has some, and then leaves a loop that makes them.
 pub fn recompute(code: &mut Code, lambda: &mut Lambda, with_checks: bool, notes: &mut Notes) -> bool {
     let (mut census, sharing) = (Census::default(), Sharing::of(lambda, code.types()));
-    census.count(&lambda.body, 0);
+    census.count(&lambda.body);
     let mut producers = Producers::default();
     code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |code, statement| {
         let Statement { results, op, span } = &*statement;
@@ -227,7 +240,7 @@ pub fn recompute(code: &mut Code, lambda: &mut Lambda, with_checks: bool, notes:
             }
             _ => saves_copy(op, code.ty(results[0]).rank, uses, &census.counts),
         };
-        let (writes, reads) = (&census.writes[uses.writes.clone()], is_gain.then(|| op.free_variables())?);
+        let (writes, reads) = (census.writes_after(uses), is_gain.then(|| op.free_variables())?);
         if writes.len() <= MOST_WRITES && !writes.iter().any(|&it| sharing.is_among(it, &reads, code.types())) {
             match op {
                 Op::Sweep(sweep) => producers.add(results, sweep),

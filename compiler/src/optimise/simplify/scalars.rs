@@ -162,7 +162,7 @@ impl Simplifier<'_> {
         Some(match (op, b.as_integer()) {
             (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | ShiftRightLogical, Some(0)) => a,
             (Multiply | Divide | Quotient | Power, Some(1)) => a,
-            (Multiply | And, Some(0)) => b,
+            (Multiply | MultiplyHigh | And, Some(0)) => b,
             (And, _) if b == number(-1) => a,
             (Or, _) if b == number(-1) => b,
             (And | Or | Min | Max, _) if a == b => a,

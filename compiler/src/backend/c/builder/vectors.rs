@@ -155,7 +155,7 @@ impl VectorBuilder for CBuilder {
     fn uniform_mask(&mut self, holds: Value, ty: Scalar, lanes: usize) -> Value {
         let holds = self.read(holds);
         if self.may_be_bits(ty, lanes) {
-            return self.define_bits(ty, lanes, |it| format!("{it} = (uint{lanes}_t)-(int){holds}"));
+            return self.define_bits(ty, lanes, |it| format!("FUT_AS_BITS({it}, (uint{lanes}_t)-(int){holds})"));
         }
         self.define(Kind::Vector(ty, lanes), &format!("{{FUT_TIMES{lanes}(({})-(int){holds})}}", ty.c_name()))
     }

@@ -102,6 +102,11 @@ impl Vectors<'_> {
                 let bits = self.binary(And, &mask, &one);
                 self.reinterpret(&bits, ty)
             }
+            // So short a vector can't be compared into a mask register.
+            from if ty == Scalar::Bool && from.is_integer() && !self.can_mask(from) && self.can_mask(Scalar::U32) => {
+                let words = self.convert_once(wide, Scalar::U32);
+                self.convert(&words, ty)
+            }
             from if ty == Scalar::Bool => {
                 let zero = self.integer(from, 0);
                 self.compare(NotEqual, wide, &zero)

@@ -18,6 +18,9 @@ fn rounder(float: Scalar) -> Constant {
 impl Vectors<'_> {
     /// `Divide`, `Modulo`, `Quotient` or `Remainder`. `divisor` is `b` as a scalar, if all lanes have the same.
     pub fn divide(&mut self, op: ScalarOp, [a, b]: [&Wide; 2], divisor: Option<Value>, active: Option<&Wide>) -> Wide {
+        if let Some(rest) = divisor.and_then(Value::as_constant).and_then(|it| self.folded_rest(op, a, it)) {
+            return rest;
+        }
         if a.ty.size() == 8 {
             return self.divide_long(op, [a, b], divisor, active);
         }
@@ -31,6 +34,22 @@ impl Vectors<'_> {
             self.resize(&bits, a.ty)
         };
         if matches!(op, Divide | Quotient) { quotient } else { self.rest(a, b, &quotient) }
+    }
+
+    /// Modulo `2^k - 1` or `2^k + 1`, the digits of a number in base `2^k` count as 1 or -1, so two need no division.
+    fn folded_rest(&mut self, op: ScalarOp, a: &Wide, divisor: Constant) -> Option<Wide> {
+        let (modulus, width) = (divisor.to_integer(), 8 * a.ty.size() as u32);
+        let base = [modulus + 1, modulus - 1].into_iter().find(|&it| it > 1 && it.count_ones() == 1)?;
+        let (bits, is_below) = (base.trailing_zeros(), modulus < base);
+        if !matches!(op, Modulo | Remainder) || a.ty.is_signed() || 2 * bits < width + u32::from(is_below) || bits == width {
+            return None;
+        }
+        let digits = [(And, base - 1), (ShiftRightLogical, bits.into())].map(|(op, it)| self.with_integer(op, a, it));
+        let [join, mend] = if is_below { [Add, Subtract] } else { [Subtract, Add] };
+        let near = self.binary(join, &digits[0], &digits[1]);
+        // Of these two, the wrong one is too large or has wrapped around.
+        let other = self.with_integer(mend, &near, modulus);
+        Some(self.select_by(Less, [&near, &other], &near, &other))
     }
 
     fn rest(&mut self, a: &Wide, b: &Wide, quotient: &Wide) -> Wide {

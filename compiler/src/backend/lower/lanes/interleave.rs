@@ -32,6 +32,11 @@ impl Vectors<'_> {
 
     /// `wide` moved up by so many lanes, with the last of `below` under it.
     pub fn shift_lanes(&mut self, below: &Wide, wide: &Wide, distance: usize) -> Wide {
+        if wide.ty == Scalar::Bool && self.can_mask(self.format.mask) {
+            let [below, wide] = [below, wide].map(|mask| mask.retyped(self.format.mask));
+            let shifted = self.shift_lanes(&below, &wide, distance);
+            return self.convert(&shifted, Scalar::Bool);
+        }
         let (sources, lanes) = ([&below.registers[..], &wide.registers].concat(), self.per_register(wide.ty));
         self.each_register(wide.ty, |this, at| {
             let first = this.format.lanes + at * lanes - distance;

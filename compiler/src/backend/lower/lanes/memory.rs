@@ -258,7 +258,7 @@ impl Strip<'_, '_, '_> {
         let is_at_hand = !self.is_divergent && part.shift.terms.iter().all(is_at_hand);
         // An instruction with offsets of 64 bits is slower than loads whose offsets need no vector.
         let is_narrow = self.narrow_offsets(part).is_some() && ty.size() >= 4;
-        if self.vectors().can_mask(Scalar::I64) && (!is_at_hand || is_narrow) {
+        if self.vectors().can_mask(Scalar::I64) && (!is_at_hand || is_narrow || self.count.is_some()) {
             let (address, offsets, mask) = self.scattered(part);
             return self.vectors().gather_masked(address, &offsets, &mask, ty);
         }

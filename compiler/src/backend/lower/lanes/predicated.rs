@@ -2,6 +2,7 @@
 
 use super::wide::{Vectors, Wide};
 use crate::backend::code::Value;
+use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
 impl Vectors<'_> {
@@ -57,8 +58,8 @@ impl Vectors<'_> {
         if ty.size() < 4 {
             let offsets = self.resize(offsets, Scalar::I64);
             let words = self.gather_masked(address, &offsets, mask, Scalar::U32);
-            let own = self.resize(&words, Scalar::signed_of(ty.size()));
-            return if ty == Scalar::Bool { self.convert(&own, ty) } else { self.reinterpret(&own, ty) };
+            let own = if ty == Scalar::Bool { self.with_integer(ScalarOp::And, &words, 1) } else { words };
+            return self.convert(&own, if ty == Scalar::F16 { Scalar::U16 } else { ty }).retyped(ty);
         }
         let places = self.scattered_places(offsets, mask, ty).into_iter();
         let mut pieces: Vec<Value> =

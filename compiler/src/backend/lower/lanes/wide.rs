@@ -237,8 +237,8 @@ impl Vectors<'_> {
     /// A truth value in memory is a byte.
     pub fn load(&mut self, address: Value, offset: Value, ty: Scalar) -> Wide {
         if ty == Scalar::Bool {
-            let (bytes, zero) = (self.load(address, offset, Scalar::U8), self.integer(Scalar::U8, 0));
-            return self.compare(ScalarOp::NotEqual, &bytes, &zero);
+            let bytes = self.load(address, offset, Scalar::U8);
+            return self.convert(&bytes, ty);
         }
         let lanes = self.per_register(ty);
         self.each_register(ty, |this, at| {
