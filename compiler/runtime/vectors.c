@@ -60,6 +60,18 @@
 #else
 #define FUT_AVX_CONVERT(instruction, to, x) __asm__(#instruction " %1, %0" : "=v"(to) : "v"(x))
 #endif
+#define FUT_UNARY(instruction, class, to, x) __asm__(instruction " %1, %0" : "=" class(to) : class(x))
+#define FUT_BINARY(instruction, class, to, a, b) __asm__(instruction " %2, %1, %0" : "=" class(to) : class(a), class(b))
+#define FUT_TERNARY(instruction, class, to, a, b, c) \
+  __asm__(instruction " %3, %2, %0" : "=" class(to) : "0"(a), class(b), class(c))
+// The instruction ignores only a quiet NaN, and it makes any other quiet.
+#define FUT_EXTREMUM(instruction, class, to, a, b) \
+  do { \
+    __typeof__(to) left, right; \
+    FUT_BINARY(instruction, class, left, a, a); \
+    FUT_BINARY(instruction, class, right, b, b); \
+    FUT_BINARY(instruction, class, to, left, right); \
+  } while (0)
 #define FUT_AVX_ANY(any, mask) __asm__("vptest %1, %1" : "=@ccnz"(any) : "x"(mask))
 #define FUT_SIGNS(prefix, instruction, to, mask) __asm__(prefix #instruction " %1, %k0" : "=r"(to) : "x"(mask))
 #ifdef __AVX__

@@ -160,4 +160,3 @@ fn run<T: Send>(
         },
     })
 }
-pub(crate) fn x(name: &str) -> bool { std::env::var_os(name).is_some() } // XXX

@@ -224,6 +224,10 @@ pub trait VectorBuilder {
     fn predicated(&mut self) -> &mut dyn PredicateBuilder {
         unreachable!("none of its targets has predicates")
     }
+    /// Any other operation whose operands and result have one type, if the target has an instruction for it.
+    fn instruction(&mut self, _op: ScalarOp, _operands: &[Value]) -> Option<Value> {
+        None
+    }
     /// One of these, with a result of type `ty`:
     /// - `Add`, `Subtract`, `Multiply`, `Negate`, and for floats `Divide` and `Sqrt`.
     /// - For integers `And`, `Or`, `Xor`, `Not`, `Quotient` by a positive constant, and shifts by less than the width.

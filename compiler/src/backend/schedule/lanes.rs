@@ -7,7 +7,7 @@ use super::stages::{Late, Stage, ordered_values, stages};
 use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
 use super::{Accumulators, Setting};
 use crate::backend::code::Target;
-use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
+use crate::ir::{Atom, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
 
 /// A body that costs more, for all lanes, has vectors of only one width.
 const LIGHT: f64 = 80.0;
@@ -212,7 +212,8 @@ impl Attempt<'_> {
         if let Some(Late { inputs, gate, .. }) = &late {
             let queued = inputs.iter().filter(|&&var| analyser.analysis.of(var) == Variation::Varying).count() as u64;
             // Every index of a histogram is likely to be in bounds, unless the iteration chooses it.
-            let is_sure = sweep.folds.iter().all(|fold| matches!(fold, Fold::Bins(_))) && !chooses(&sweep.body.body);
+            let is_sure = sweep.folds.iter().all(|fold| matches!(fold, Fold::Bins(_)))
+                && !statements().any(|it| *it.1 != Stage::Late && it.0.op.contains(&is_choice));
             analyser.charge(u64::from(gate.is_some() && !is_sure) * GUESS, (queued + 2) * (TYPICAL_LANES + 1));
         }
         let mut analysis = analyser.analysis;
@@ -257,7 +258,7 @@ impl Attempt<'_> {
                 if is_scan { u64::from(TYPICAL_LANES.ilog2()) + 2 } else { 2 * u64::from(across == Across::Order) };
             let shuffles: usize =
                 sweep.initial[own.clone()].iter().map(|it| it.ty(setting.types).element.size().div_ceil(4)).sum();
-            let guess = u64::from(is_scan && chooses(&combine.body)) * GUESS;
+            let guess = u64::from(is_scan && combine.body.contains(&is_choice)) * GUESS;
             analyser.charge(guess, levels * (own_cost as u64 + if is_scan { shuffles } else { own.len() } as u64));
             reduced += if is_scan { 0 } else { own.len() };
             // Lanes combine values that no iteration would, on which a check might fail.
@@ -273,7 +274,7 @@ impl Attempt<'_> {
         // A scalar scan overlaps its scattered loads with its steps, and lanes must wait for them.
         let is_stalled = self.across == Across::Scans && census.has_gathers;
         census.vector_cost = &census.vector_cost * if is_stalled { 2.0 } else { MARGIN };
-        let wins = |trips: f64| crate::x("FS") && self.across == Across::Scans && !census.has_loops || crate::x("FT") && self.across == Across::Totals && !census.has_loops || crate::x("FL") && census.has_loops && !census.has_rivals || census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
+        let wins = |trips: f64| census.vector_cost.at(trips) <= census.scalar_cost.at(trips);
         let depends_on_counts = census.has_rivals || census.private_bytes.as_constant().is_none();
         // A second form doubles the code, so short loops inside are only expected where they fold.
         let has_folds = self.sweep.body.body.contains(&|op| matches!(op, Op::Sweep(inner) if !inner.folds.is_empty()));
@@ -294,6 +295,7 @@ impl Attempt<'_> {
         let totals = sweep.each_fold().filter(|it| it.0.is_unordered_reduction()).flat_map(|it| &sweep.initial[it.1]);
         match totals.map(|it| it.ty(setting.types).element.size().div_ceil(size)).sum() {
             _ if across == Across::Order => 8 * size / widest,
+            _ if across != Across::Scans && census.has_gathers_in_loops => 2,
             _ if across == Across::Scans || census.private_bytes.as_constant().is_none() => 1,
             _ if census.has_loops => 1 + usize::from(widest <= 2 * size && sweep.body.body.size() <= SMALL),
             _ if census.has_gathers || !is_light => 1,
@@ -304,8 +306,8 @@ impl Attempt<'_> {
     }
 }
 
-fn chooses(body: &Body) -> bool {
-    body.contains(&|op| matches!(op, Op::Scalar(ScalarOp::Select, _)))
+fn is_choice(op: &Op) -> bool {
+    matches!(op, Op::Scalar(ScalarOp::Select, _) | Op::If { .. })
 }
 
 fn is_deeper(op: &Op, most: usize) -> bool {

@@ -68,7 +68,8 @@ impl Simplifier<'_> {
         }
         let sides = [then.body.results.clone(), otherwise.body.results.clone()];
         let is_safe = results.is_empty() || !may_fail(&then.body) && !may_fail(&otherwise.body);
-        self.push(results, Op::If { condition, then: then.body, otherwise: otherwise.body });
+        let tested = self.with_unsigned_bounds(condition);
+        self.push(results, Op::If { condition: tested, then: then.body, otherwise: otherwise.body });
         for (at, &result) in results.iter().enumerate() {
             let sizes = then.shapes[at].iter().zip(&otherwise.shapes[at]);
             let sizes: Vec<_> = sizes.map(|(&a, &b)| self.either_size(condition, [a, b], is_safe)).collect();

@@ -15,6 +15,7 @@ impl Simplifier<'_> {
             return;
         }
         if self.goal == Goal::Fusion || !self.check_outside(condition, &message) {
+            let condition = self.with_unsigned_bounds(condition);
             self.push(&[], Op::Check { condition, message });
         }
         self.assume(condition, true);

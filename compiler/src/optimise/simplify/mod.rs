@@ -4,6 +4,7 @@
 //! arithmetic outside every loop that it doesn't depend on.
 
 mod arrays;
+mod bounds;
 mod control;
 mod facts;
 mod linear;

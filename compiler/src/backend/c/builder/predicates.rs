@@ -14,7 +14,7 @@ pub fn size_letter(bytes: usize) -> &'static str {
     ["b", "w", "d", "q"][bytes.ilog2() as usize]
 }
 
-fn float_suffix(ty: Scalar) -> Option<&'static str> {
+pub fn float_suffix(ty: Scalar) -> Option<&'static str> {
     [(Scalar::F32, "ps"), (Scalar::F64, "pd")].into_iter().find(|it| it.0 == ty).map(|it| it.1)
 }
 

@@ -2,7 +2,7 @@
 //! since the headers of intrinsics take longer to compile than most programs.
 
 use super::CBuilder;
-use super::predicates::size_letter;
+use super::predicates::{float_suffix, size_letter};
 use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, PredicateBuilder, Target, Value, VectorBuilder};
 use crate::ir::ScalarOp;
@@ -196,6 +196,34 @@ impl VectorBuilder for CBuilder {
                 self.define_by(kind, |it| format!("FUT_ANY({it}, ({words}){mask})"))
             }
         }
+    }
+
+    fn instruction(&mut self, op: ScalarOp, operands: &[Value]) -> Option<Value> {
+        use ScalarOp::*;
+        let (kind, has_avx512) = (self.kind(operands[0]), self.routines[self.function.routine].target == 2);
+        let (ty, registers) = (kind.element(), if has_avx512 { "v" } else { "x" });
+        let (letter, sign) = (size_letter(ty.size()), if ty.is_signed() { "s" } else { "u" });
+        let (floats, round) = (float_suffix(ty), if has_avx512 { "vrndscale" } else { "vround" });
+        let instruction = match op {
+            _ if !self.has_avx() || ty.size() * kind.lanes() < 16 => return None,
+            Round => format!("{round}{} $8,", floats?),
+            Floor => format!("{round}{} $9,", floats?),
+            Ceil => format!("{round}{} $10,", floats?),
+            Fma => format!("vfmadd213{}", floats?),
+            Min | Max if ty.is_float() && has_avx512 => format!("vrange{} ${},", floats?, 4 + u8::from(op == Max)),
+            _ if !ty.is_integer() || ty.size() == 8 && !has_avx512 => return None,
+            Min => format!("vpmin{sign}{letter}"),
+            Max => format!("vpmax{sign}{letter}"),
+            Abs if ty.is_signed() => format!("vpabs{letter}"),
+            _ => return None,
+        };
+        let form = if ty.is_float() && operands.len() == 2 {
+            "EXTREMUM"
+        } else {
+            ["UNARY", "BINARY", "TERNARY"][operands.len() - 1]
+        };
+        let operands = self.read_all(operands).join(", ");
+        Some(self.define_by(kind, |it| format!("FUT_{form}(\"{instruction}\", \"{registers}\", {it}, {operands})")))
     }
 
     fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value {

@@ -33,10 +33,20 @@ impl Vectors<'_> {
             _ if op.is_comparison() => Some(self.compare(op, a, b)),
             Add | Subtract | Multiply | And | Or | Xor => Some(self.binary(op, a, b)),
             Negate | Not | Sqrt => Some(self.direct(op, &[a], ty)),
+            _ if let Some(result) = self.instruction(op, operands) => Some(result),
             _ if from.is_float() => self.on_floats(op, a, b),
             _ => self.on_integers(op, [a, b], last, active),
         };
         direct.unwrap_or_else(|| self.lane_by_lane(op, operands, last, ty))
+    }
+
+    fn instruction(&mut self, op: ScalarOp, operands: &[Wide]) -> Option<Wide> {
+        let register = |at: usize| {
+            self.code.instruction(op, &Vec::from_iter(operands.iter().map(|operand| operand.registers[at])))
+        };
+        let registers =
+            (0..operands.iter().map(|it| it.registers.len()).min()?).map(register).collect::<Option<_>>()?;
+        Some(Wide::new(operands[0].ty, registers))
     }
 
     /// The builder's scalar operation on each lane. It sees the `last` operand as it is, if all lanes share that.

@@ -41,7 +41,11 @@ impl Vectors<'_> {
         let (modulus, width) = (divisor.to_integer(), 8 * a.ty.size() as u32);
         let base = [modulus + 1, modulus - 1].into_iter().find(|&it| it > 1 && it.count_ones() == 1)?;
         let (bits, is_below) = (base.trailing_zeros(), modulus < base);
-        if !matches!(op, Modulo | Remainder) || a.ty.is_signed() || 2 * bits < width + u32::from(is_below) || bits == width {
+        if !matches!(op, Modulo | Remainder)
+            || a.ty.is_signed()
+            || 2 * bits < width + u32::from(is_below)
+            || bits == width
+        {
             return None;
         }
         let digits = [(And, base - 1), (ShiftRightLogical, bits.into())].map(|(op, it)| self.with_integer(op, a, it));
@@ -49,7 +53,7 @@ impl Vectors<'_> {
         let near = self.binary(join, &digits[0], &digits[1]);
         // Of these two, the wrong one is too large or has wrapped around.
         let other = self.with_integer(mend, &near, modulus);
-        Some(self.select_by(Less, [&near, &other], &near, &other))
+        Some(self.operation(Min, &[near, other], None, a.ty, None))
     }
 
     fn rest(&mut self, a: &Wide, b: &Wide, quotient: &Wide) -> Wide {
