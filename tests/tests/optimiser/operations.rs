@@ -33,6 +33,11 @@ fn operations(ty: &str) -> Vec<String> {
             add(&format!("a _ {constant}"), "/ % // %% << >>");
         }
         add("a _ 8", "/ % // %%");
+        // These moduli are next to a power of two, from half of the width up.
+        let bits = 8 * size_of(ty);
+        for power in [bits / 2, bits / 2 + 1, bits - 2] {
+            add("a % _", &format!("{} {}", (1u64 << power) - 1, (1u64 << power) + 1));
+        }
     } else {
         add("a _ b", "/ % **");
         add("T._ a b", "copysign nextafter hypot atan2");
@@ -64,14 +69,15 @@ fn edges(ty: &str) -> Vec<u64> {
     let top = 1u64 << (bits - 1);
     let positive: Vec<u64> = match ty {
         "bool" => return vec![0, 1, 1, 0, 1],
-        "f16" => vec![0, 1, 0x3ff, 0x400, 0x3800, 0x3c00, 0x3e00, 0x4100, 0x5c01, 0x7bff, 0x7c00, 0x7e00],
+        "f16" => vec![0, 1, 0x3ff, 0x400, 0x3800, 0x3c00, 0x3e00, 0x4100, 0x5c01, 0x7bff, 0x7c00, 0x7c01, 0x7e00],
         "f32" | "f64" => {
             let near = |number: f64| if ty == "f32" { (number as f32).to_bits().into() } else { number.to_bits() };
             let plain = [0.0, 1.0, 1.5, 2.5, 3.0, 200.7, 65520.0, 3e9, 1e30, f64::NAN].map(near);
             let powers = [-1, 23, 31, 32, 52, 63, 64].map(|it| near(2f64.powi(it)));
             let (normal, infinity) = (1 << if ty == "f32" { 23 } else { 52 }, near(f64::INFINITY));
             let limits = powers.into_iter().chain([normal, infinity]).flat_map(|it| [it - 1, it]);
-            plain.into_iter().chain(limits).chain([1]).collect()
+            // The number after infinity is a signalling NaN.
+            plain.into_iter().chain(limits).chain([1, infinity + 1]).collect()
         }
         _ => {
             let sizes = [1, 2, 3, 7, bits - 1, bits, bits + 1, 100, top / 3, top - 2, top - 1, (top >> 7) + 1];
