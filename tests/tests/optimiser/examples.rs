@@ -119,12 +119,12 @@ fn equal_loops_share_a_result_that_an_update_leaves_alone() {
     let program = "
         def sums (xs: []i32) = scan (+) 0 xs
         entry twice (xs: []i32) = map2 (-) (sums xs) (reverse (sums xs))
-        entry updated (xs: []i32) = let (a, b) = (sums xs, sums xs) in (scatter a [0, 5] [7, 8], b)
-        entry updated_first (xs: []i32) = let a = scatter (sums xs) [0, 5] [7, 8] in (a, sums xs)
-        entry in_a_branch (xs: []i32) = (if length xs % 2 == 0 then sums xs else xs, sums xs)
-        entry other_start (xs: []i32) = (loop s = 0 for x in xs do s * 3 + x, loop s = 1 for x in xs do s * 3 + x)
+        entry updated (xs: []i32) = let (a, b) = (sums xs, sums xs) in scatter a [0, 5] [7, 8] ++ b
+        entry updated_first (xs: []i32) = let a = scatter (sums xs) [0, 5] [7, 8] in a ++ sums xs
+        entry in_a_branch (xs: []i32) = (if length xs % 2 == 0 then sums xs else xs) ++ sums xs
+        entry other_start (xs: []i32) = [loop s = 0 for x in xs do s * 3 + x, loop s = 1 for x in xs do s * 3 + x]
         entry other_zero (xs: []i32) =
-          (loop s = 0.0 for x in xs do s * f32.i32 x, loop s = -0.0 for x in xs do s * f32.i32 x)";
+          [loop s = 0.0 for x in xs do s * f32.i32 x, loop s = -0.0 for x in xs do s * f32.i32 x]";
     let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], vectors()), &[1]);
     assert_eq!(failures(&outcomes), 0);
 }

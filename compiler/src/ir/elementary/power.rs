@@ -44,8 +44,8 @@ pub fn power(x: Term<'_>, known: Option<f64>) -> (Term<'_>, Vec<Test>) {
     let positive = positive.unless(is_low, 0.0);
     // The domain has the risks below the limit. An infinite base makes the risk NaN.
     let limit = by_type(x, 580.0, 708.0).beside(x);
-    // Of the low bases, only zero to a positive power is too common to leave to the library.
-    let mut risk = (magnitude(reach) + size * 0.0).unless(is_low, limit.unless(x.test(Equal, 0.0), limit - y));
+    // Of the low bases, only zero to a small positive power is too common to leave to the library.
+    let mut risk = magnitude((reach + size * 0.0).unless(is_low, limit.unless(x.test(Equal, 0.0), limit - y)));
     let sign = x.bits() & (shifted.bits() << u64::from(sign_bit(x).ilog2()));
     let mut whole = (positive.bits() | sign).float();
     for &exponent in short_exponents(x.ty).iter().filter(|_| known.is_none()) {
