@@ -14,26 +14,26 @@ static inline struct fut_block **fut_small_spares(struct futhark_context *ctx, s
   return &ctx->small_spares[((uint32_t)bytes * 0x9e3779b1u >> 16) % (FUT_SMALL_SPARES / FUT_WAYS) * FUT_WAYS];
 }
 
-// Scattered accesses to a large array wait mostly for its page tables, and its first use for page faults. Linux gives
-// huge pages only to those who ask. Asking for whole ones alone never makes a block take more than its size.
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
+
+// Scattered accesses to a large array wait mostly for its page tables, and its first use for page faults. Linux gives
+// huge pages only to those who ask. Asking for whole ones alone never makes a block take more than its size.
+static inline void fut_ask_for_huge_pages(char *start, size_t bytes) {
+  size_t page = (size_t)2 << 20, before = -(uintptr_t)start % page;
+  if (bytes < before + page) return;
 #ifdef MADV_HUGEPAGE
-#define FUT_HUGE_PAGE ((size_t)2 << 20)
-#define FUT_ASK_FOR_HUGE_PAGES(start, bytes) madvise(start, bytes, MADV_HUGEPAGE)
-#else
-#define FUT_HUGE_PAGE ((size_t)4096)
-#define FUT_ASK_FOR_HUGE_PAGES(start, bytes) (void)0
+  madvise(start + before, (bytes - before) / page * page, MADV_HUGEPAGE);
 #endif
+}
 
 static struct fut_block *fut_new_block(size_t bytes) {
   size_t slack = bytes < FUT_ALIGNED_BYTES || FUT_CHECKS_ADDRESSES ? 0 : FUT_ALIGNMENT;
-  if (slack && bytes >= FUT_HUGE_PAGE) slack = FUT_HUGE_PAGE;
   char *start = malloc(slack + FUT_BLOCK_HEADER + bytes);
   if (!start) return NULL;
-  int padding = slack ? (int)(-((uintptr_t)start + FUT_BLOCK_HEADER) % slack) : 0;
-  if (slack == FUT_HUGE_PAGE) FUT_ASK_FOR_HUGE_PAGES(start + padding + FUT_BLOCK_HEADER, bytes / slack * slack);
+  fut_ask_for_huge_pages(start, bytes);
+  int padding = slack ? (int)(-((uintptr_t)start + FUT_BLOCK_HEADER) % FUT_ALIGNMENT) : 0;
   struct fut_block *block = (void *)(start + padding);
   *block = (struct fut_block){0, padding, bytes};
   return block;

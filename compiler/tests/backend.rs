@@ -53,7 +53,7 @@ fn run_client(name: &str, library: &Library, client: &str) {
 fn run_client_with(flags: &[&str], name: &str, library: &Library, client: &str) {
     let folder = write(name, library);
     fs::write(folder.join("client.c"), client).unwrap();
-    let link = ["-o", "client", "-lm", "-pthread", "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free"];
+    let link = ["-o", "client", "-lm", "-pthread", "-Wl,--wrap=malloc,--wrap=calloc,--wrap=free"];
     output(cc(&folder).args(flags).args(["-g", "-I.", "-I"]).arg(cases()).args(["library.c", "client.c"]).args(link));
     let mut client = Command::new(folder.join("client"));
     client.env("ASAN_OPTIONS", "detect_leaks=1:allocator_may_return_null=1");

@@ -63,11 +63,11 @@ fn lines_of_longest_function(library: &Library) -> usize {
 
 fn run(name: &str, sample: &Sample, library: &Library) {
     let call = |&([x, y], out): &([i64; 2], i64)| {
-        format!("if (futhark_entry_main(ctx, &out, {x}, {y}) || out != {out}) return 1;")
+        format!("if (futhark_entry_main(ctx, &out, {x}, {y}) || out != {out}) return 1;\n")
     };
     let client = format!(
-        "int main(void) {{ int64_t out; struct futhark_context *ctx = futhark_context_new(futhark_context_config_new());
-         {} return 0; }}\n",
+        "int main(void) {{ int64_t out; struct futhark_context *ctx = futhark_context_new(futhark_context_config_new());\n\
+         {}return 0; }}\n",
         sample.calls.iter().map(call).collect::<String>()
     );
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);

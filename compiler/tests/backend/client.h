@@ -10,11 +10,10 @@
 static struct futhark_context *ctx;
 
 // The linker sends the library's allocations here, from any thread. The one numbered `refused` fails.
-static long allocations, shrinks, refused = -1;
+static long allocations, refused = -1;
 static size_t allocated, live_bytes;
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *memory, size_t size);
 void __real_free(void *memory);
 
 #define ADD(counter, amount) __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED)
@@ -35,13 +34,6 @@ void *__wrap_malloc(size_t size) {
 
 void *__wrap_calloc(size_t count, size_t size) {
   return is_granted(count * size) ? counted(__real_calloc(count, size)) : NULL;
-}
-
-void *__wrap_realloc(void *memory, size_t size) {
-  ADD(shrinks, 1);
-  if (!is_granted(0)) return NULL;
-  ADD(live_bytes, -malloc_usable_size(memory));
-  return counted(__real_realloc(memory, size));
 }
 
 void __wrap_free(void *memory) {

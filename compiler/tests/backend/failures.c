@@ -22,17 +22,16 @@ static void each_allocation_fails_in_turn(void) {
   // The first call may also start threads.
   OK(busy(3));
   long before = allocations, failed = 0;
-  shrinks = 0;
   OK(busy(3));
-  long needed = allocations - before, optional = shrinks;
+  long needed = allocations - before;
   for (long i = 0; i < needed; i++) {
     refused = allocations + i;
     int status = busy(3);
-    // A block that can't be shrunk is kept as it is.
     if (status != 0) FAILS(status, FUTHARK_OUT_OF_MEMORY, "out of memory");
     failed += status != 0;
   }
-  assert(needed > 10 && failed == needed - optional);
+  // If the filter's result can't move to a smaller block, it stays where it is.
+  assert(needed > 10 && failed == needed - 1);
 }
 
 static void a_constant_fails_to_allocate(void) {

@@ -35,7 +35,7 @@ fn operations(ty: &str) -> Vec<String> {
         add("a _ 8", "/ % // %%");
         // These moduli are next to a power of two, from half of the width up.
         let bits = 8 * size_of(ty);
-        for power in [bits / 2, bits / 2 + 1, bits - 2] {
+        for power in [bits / 2, bits / 2 + 1, bits - 2].into_iter().chain(ty.starts_with('u').then_some(bits - 1)) {
             add("a % _", &format!("{} {}", (1u64 << power) - 1, (1u64 << power) + 1));
         }
     } else {

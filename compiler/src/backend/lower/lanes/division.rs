@@ -41,10 +41,9 @@ impl Vectors<'_> {
         let (modulus, width) = (divisor.to_integer(), 8 * a.ty.size() as u32);
         let base = [modulus + 1, modulus - 1].into_iter().find(|&it| it > 1 && it.count_ones() == 1)?;
         let (bits, is_below) = (base.trailing_zeros(), modulus < base);
-        if !matches!(op, Modulo | Remainder)
-            || a.ty.is_signed()
-            || 2 * bits < width + u32::from(is_below)
-            || bits == width
+        // A sum of the low digit and the modulus must not wrap around.
+        let has_room = base + modulus <= 1 << width;
+        if !matches!(op, Modulo | Remainder) || a.ty.is_signed() || 2 * bits < width + u32::from(is_below) || !has_room
         {
             return None;
         }
