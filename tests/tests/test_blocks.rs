@@ -145,16 +145,16 @@ fn every_kind_of_failure_is_reported() {
 const ROOTS: &str = "-- ==
 -- input { -1f64 }
 -- input { 1f64 } output { 1f64 }
-entry main (x: f64) = f64.erf x
+entry main (x: f64) = f64.gamma x
 ";
 
-/// Tests `ROOTS` with a C library whose `erf` does this for a negative number.
+/// Tests `ROOTS` with a C library whose `tgamma` does this for a negative number.
 fn with_fault(statement: &str, flags: &str, options: &str) -> String {
     let fault = format!(
-        "#include <stdlib.h>\n#include <unistd.h>\ndouble __wrap_erf(double x) {{ if (x < 0) {{ {statement} }} return x; }}"
+        "#include <stdlib.h>\n#include <unistd.h>\ndouble __wrap_tgamma(double x) {{ if (x < 0) {{ {statement} }} return x; }}"
     );
     let folder = Folder::with(&[("roots.fut", ROOTS), ("fault.c", &fault)]);
-    let flags = format!("-O0 -Wl,--wrap=erf fault.c {flags}");
+    let flags = format!("-O0 -Wl,--wrap=tgamma fault.c {flags}");
     reports_failure(folder.tool(&format!("test roots.fut --backend multicore {options}")).env("CFLAGS", flags))
 }
 
@@ -172,6 +172,6 @@ fn a_crash_or_a_hang_fails_only_its_case() {
 #[test]
 fn a_sanitizer_finds_leaks_and_bad_accesses() {
     let leak = with_fault("for (int i = 0; i < 9; i++) *(char *)malloc(1) = 0;", "-fsanitize=address", "");
-    assert_says(&leak, &["detected memory leaks", "__wrap_erf"]);
+    assert_says(&leak, &["detected memory leaks", "__wrap_tgamma"]);
     assert_says(&with_fault("return ((char *)malloc(1))[1];", "-fsanitize=address", ""), &["heap-buffer-overflow"]);
 }
