@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::change::Change;
 use super::estimate::Estimate;
 use super::stages::{Late, Stage, ordered_values, stages};
 use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
@@ -61,6 +62,8 @@ pub struct Lanes {
     pub has_scans: bool,
     /// With a guard, this is all of the body, and the rest of these are about the guard.
     pub late: Option<Late>,
+    /// The test that lets it leave out strips.
+    pub change: Option<Change>,
     /// Whether its costs are compared again when its counts are known. If it loses, the loops inside get the vectors.
     pub may_yield: bool,
     /// How many values its lanes total at the end.
@@ -235,7 +238,10 @@ impl Attempt<'_> {
         let unroll = if late.is_some() { 1 } else { self.unroll(&analysis, size, is_light).clamp(1, 2 * size) };
         let most =
             sweep.count.as_integer().filter(|_| style == Style::Overlapping).map(|count| 1 << count.ilog2().min(16));
-        Ok(Lanes { analysis, style, size, unroll, most, stages, has_scans, late, may_yield, reduced })
+        // Choosing one value for each lane costs no more than the test would.
+        let may_skip = style == Style::Ordered || style == Style::Whole && late.is_none() && !has_scans && reduced > 1;
+        let change = if may_skip { Change::of(sweep, setting.types) } else { None };
+        Ok(Lanes { analysis, style, size, unroll, most, stages, has_scans, late, change, may_yield, reduced })
     }
 
     /// Gives how many values the lanes total.
@@ -327,6 +333,7 @@ impl fmt::Display for Lanes {
         let remarks = [
             (!self.analysis.breaking.is_empty(), "borders apart from the interior"),
             (self.style == Style::Ordered, "reduced in order"),
+            (self.change.is_some(), "skips what can't change its result"),
             (self.has_scans, "scanned across the lanes"),
             (census.has_loops, "inner loops in each lane"),
             (!self.analysis.private.is_empty(), "arrays in each lane"),

@@ -2,6 +2,7 @@
 
 mod accumulators;
 mod budget;
+mod change;
 mod estimate;
 mod grid;
 mod lanes;
@@ -12,6 +13,7 @@ mod threads;
 mod tile;
 mod variation;
 
+pub use change::Condition;
 pub use estimate::{Estimate, Extent};
 pub use grid::{Bins, Grid, Tiling};
 pub use lanes::{Lanes, MOST_PRIVATE_BYTES, Style};

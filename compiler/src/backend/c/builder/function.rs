@@ -104,7 +104,9 @@ impl Signature {
 
     pub fn prototype(&self) -> String {
         let [before, after] = self.condition();
-        format!("{before}{};\n{after}", self.head())
+        // The only callers of a scalar function may be in a target that this build leaves out.
+        let attribute = if self.is_on_device { "" } else { " FUT_MAYBE_UNUSED" };
+        format!("{before}{}{attribute};\n{after}", self.head())
     }
 }
 

@@ -66,14 +66,15 @@ impl CBuilder {
         let letter = |ty: Scalar| size_letter(ty.size());
         let (bytes, are_integers) = (from.size().max(to.size()) * lanes, from.is_integer() && to.is_integer());
         Some(match (from, to) {
-            _ if bytes < 32 || !self.has_avx() => return None,
+            _ if bytes < 16 || !self.has_avx() => return None,
+            _ if are_integers && from.size() < to.size() => {
+                format!("vpmov{}x{}{}", if from.is_signed() { "s" } else { "z" }, letter(from), letter(to))
+            }
+            _ if bytes < 32 => return None,
             (F32, F64) => "vcvtps2pd".to_owned(),
             (F64, F32) => "vcvtpd2ps".to_owned(),
             (I32, F64) => "vcvtdq2pd".to_owned(),
             (F64, I32) => "vcvttpd2dq".to_owned(),
-            _ if are_integers && from.size() < to.size() => {
-                format!("vpmov{}x{}{}", if from.is_signed() { "s" } else { "z" }, letter(from), letter(to))
-            }
             _ if are_integers && from.size() > to.size() && self.routines[self.function.routine].target > 1 => {
                 format!("vpmov{}{}", letter(from), letter(to))
             }

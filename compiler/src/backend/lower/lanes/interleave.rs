@@ -48,6 +48,31 @@ impl Vectors<'_> {
         })
     }
 
+    /// The lower half of each unsigned integer if `side` is 0, and the upper if it is 1.
+    fn half_of_each(&mut self, wide: &Wide, side: usize) -> Wide {
+        let half = Scalar::signed_of(wide.ty.size() / 2).unsigned();
+        if wide.registers.len() > 1 {
+            return self.alternate_halves(wide, half, side);
+        }
+        let low = self.with_integer(ShiftRightLogical, wide, (side * 8 * half.size()) as i128);
+        self.convert_once(&low, half)
+    }
+
+    /// Unsigned integers of twice the size, made of these halves.
+    fn paired(&mut self, low: &Wide, high: &Wide) -> Wide {
+        let (whole, lanes) = (Scalar::signed_of(2 * low.ty.size()).unsigned(), self.per_register(low.ty));
+        if self.per_register(whole) == lanes {
+            let [low, high] = [low, high].map(|it| self.convert_once(it, whole));
+            let high = self.with_integer(ShiftLeft, &high, 4 * whole.size() as i128);
+            return self.binary(Or, &low, &high);
+        }
+        self.each_register(whole, |this, at| {
+            let picks = Vec::from_iter((0..lanes).map(|lane| lane % 2 * lanes + (at % 2 * lanes + lane) / 2));
+            let mixed = this.code.shuffle([low, high].map(|it| it.registers[at / 2]), &picks);
+            this.code.lanewise(Reinterpret, &[mixed], whole)
+        })
+    }
+
     /// One column of rows that lie end to end from `offset` on. It reads all of each row.
     fn load_column(&mut self, address: Value, offset: Value, ty: Scalar, length: usize, column: usize) -> Wide {
         let (together, packed) = packing(ty, length);
@@ -63,9 +88,8 @@ impl Vectors<'_> {
             let picks: Vec<usize> = (0..lanes).map(|lane| lane * units + column / together).collect();
             if units == 1 { sources[0] } else { this.pick(&sources, &picks) }
         });
-        let bits = self.integer(packed, (column % together * ty.size() * 8) as i128);
-        let low = self.binary(ShiftRightLogical, &wide, &bits);
-        let own = self.resize(&low, Scalar::signed_of(ty.size()).unsigned());
+        // Halving step by step lets the columns share all but the last shuffle.
+        let own = (0..together.ilog2()).rev().fold(wide, |unit, level| self.half_of_each(&unit, column >> level & 1));
         self.reinterpret(&own, ty)
     }
 
@@ -87,13 +111,12 @@ impl Vectors<'_> {
     pub fn store_rows(&mut self, address: Value, offset: Value, columns: &[Wide]) {
         let (ty, (together, packed)) = (columns[0].ty, packing(columns[0].ty, columns.len()));
         let pack = |neighbours: &[Wide]| {
-            let zero = self.integer(packed, 0);
-            neighbours.iter().zip(0..).fold(zero, |unit, (column, at)| {
-                let own = self.reinterpret(column, Scalar::signed_of(ty.size()).unsigned());
-                let (own, bits) = (self.resize(&own, packed), self.integer(packed, at * 8 * ty.size() as i128));
-                let own = self.binary(ShiftLeft, &own, &bits);
-                self.binary(Or, &unit, &own)
-            })
+            let unsigned = Scalar::signed_of(ty.size()).unsigned();
+            let mut parts = Vec::from_iter(neighbours.iter().map(|column| self.reinterpret(column, unsigned)));
+            while parts.len() > 1 {
+                parts = parts.chunks(2).map(|pair| self.paired(&pair[0], &pair[1])).collect();
+            }
+            parts.remove(0)
         };
         let (units, lanes): (Vec<Wide>, _) = (columns.chunks(together).map(pack).collect(), self.per_register(packed));
         for at in 0..self.format.lanes / lanes * units.len() {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bits;
+mod change;
 mod control;
 mod division;
 mod elementary;
@@ -131,9 +132,11 @@ impl Lowering<'_, '_> {
         if run.lanes.style == Style::Ordered {
             let limit = self.arithmetic(ScalarOp::Subtract, end, Value::size(wide.lanes - 1));
             self.begin_while_below(next, limit);
-            let mut totals = self.totals(run, wide);
-            self.strip(run, wide, &totals, next, Edge::None);
-            self.finish(run, wide, &mut totals);
+            self.if_changing(run, wide, &[], next, |this| {
+                let mut totals = this.totals(run, wide);
+                this.strip(run, wide, &totals, next, Edge::None);
+                this.finish(run, wide, &mut totals);
+            });
             self.increase(next, Value::size(wide.lanes));
             self.code.end_loop();
             return self.one_by_one(run.it, run.state, next, end, LoopHint::AsWritten);
@@ -191,12 +194,18 @@ impl Lowering<'_, '_> {
 
     /// Goes on from the variable `next` while there are iterations for all lanes. If nothing is carried, the last strip
     /// overlaps the one before, and none is left over.
-    fn whole_strips<'t>(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'t>], next: Value, end: Value) {
+    fn whole_strips(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'_>], next: Value, end: Value) {
         let last = self.arithmetic(ScalarOp::Subtract, end, Value::size(format.lanes));
         let overlaps = run.it.sweep.folds.is_empty() && run.queue.is_none();
         let limit = if overlaps { end } else { self.add(last, Value::ONE) };
         self.begin_while_below(next, limit);
         let first = if overlaps { self.arithmetic(ScalarOp::Min, next, last) } else { next };
+        self.if_changing(run, format, totals, first, |this| this.strip_in_parts(run, format, totals, first));
+        self.increase(next, Value::size(format.lanes));
+        self.code.end_loop();
+    }
+
+    fn strip_in_parts<'t>(&mut self, run: Run<'_>, format: Format, totals: &[Totals<'t>], first: Value) {
         // One register's lanes after another's, a reduction needs fewer of the seven mask registers at a time.
         let is_apart = format.target.has_predicates && !totals.is_empty() && run.lanes.fills_registers();
         let lanes = if is_apart { run.lanes.counts(format.target).0 } else { format.lanes };
@@ -213,8 +222,6 @@ impl Lowering<'_, '_> {
             let first = self.add(first, Value::size(part * lanes));
             self.strip(run, Format { lanes, ..format }, &Vec::from_iter(totals.iter().map(own)), first, Edge::None);
         }
-        self.increase(next, Value::size(format.lanes));
-        self.code.end_loop();
     }
 
     fn totals<'r>(&mut self, run: Run<'r>, format: Format) -> Vec<Totals<'r>> {

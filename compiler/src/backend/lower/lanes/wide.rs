@@ -145,7 +145,7 @@ impl Vectors<'_> {
     }
 
     fn mask_of(&mut self, own: Wide) -> Wide {
-        let registers = self.resize_by(&own, self.format.mask, Self::convert_once).registers;
+        let registers = self.resize_mask(&own, self.format.mask).registers;
         Wide { ty: Scalar::Bool, registers, as_compared: Some(own.into()) }
     }
 
@@ -178,17 +178,26 @@ impl Vectors<'_> {
         self.resize_by(wide, ty, Self::resize_once)
     }
 
-    /// One shuffle takes the lower halves of the integers in two registers.
     fn resize_once(&mut self, wide: &Wide, ty: Scalar) -> Wide {
         if self.per_register(ty) <= self.per_register(wide.ty) {
             return self.convert_once(wide, ty);
         }
+        self.alternate_halves(wide, ty, 0)
+    }
+
+    /// One shuffle takes the lower halves of the integers in two registers, or the upper ones if `side` is 1.
+    pub fn alternate_halves(&mut self, wide: &Wide, ty: Scalar, side: usize) -> Wide {
         let (lanes, halves) = (
             self.per_register(ty),
             Vec::from_iter(wide.registers.iter().map(|&it| self.code.lanewise(ScalarOp::Reinterpret, &[it], ty))),
         );
-        let picks: Vec<usize> = (0..2 * lanes).step_by(2).collect();
+        let picks: Vec<usize> = (side..2 * lanes).step_by(2).collect();
         Wide::new(ty, halves.chunks(2).map(|pair| self.code.shuffle([pair[0], pair[1]], &picks)).collect())
+    }
+
+    /// A shuffle would take a mask out of its mask register.
+    fn resize_mask(&mut self, mask: &Wide, ty: Scalar) -> Wide {
+        self.resize_by(mask, ty, if self.format.target.has_predicates { Self::convert_once } else { Self::resize_once })
     }
 
     fn resize_by(&mut self, wide: &Wide, ty: Scalar, step: fn(&mut Self, &Wide, Scalar) -> Wide) -> Wide {
@@ -206,7 +215,7 @@ impl Vectors<'_> {
         let (wanted, usual) = (self.stored(ty).signed(), mask.retyped(self.format.mask));
         let distance = |it: &&Wide| it.ty.size().ilog2().abs_diff(wanted.size().ilog2());
         let nearest = mask.as_compared.as_deref().into_iter().chain([&usual]).min_by_key(distance).unwrap_or(&usual);
-        self.resize_by(nearest, wanted, Self::convert_once)
+        self.resize_mask(nearest, wanted)
     }
 
     /// The operands are numbers.
