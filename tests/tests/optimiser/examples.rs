@@ -147,3 +147,53 @@ fn a_global_has_the_value_and_the_failure_that_it_would_at_run_time() {
         compile(faulty, "jit").run(&calls(faulty, &["i32"], [vec![1]]), Setting::PLAIN).map(|it| it[0].clone());
     assert!(format!("{message:?}").contains("out of bounds"), "{message:?}");
 }
+
+#[test]
+fn a_search_skips_only_what_would_not_change_it() {
+    let program = "
+        def least (a: i32, i: i64) (b, j) = if a < b then (a, i) else if b < a then (b, j) else (a, i64.min i j)
+        def first (a: f32, i: i64) (b, j) = if a > b || a == b && i < j then (a, i) else (b, j)
+        def last (a: i32, i: i64) (b, j) = if a > b then (a, i) else (b, j)
+        def place_of_last (xs: []i32) = (reduce last (i32.lowest, -1) (zip xs (indices xs))).1
+        entry tied (xs: []i32) = (reduce_comm first (-f32.inf, 0) (zip (map f32.i32 xs) (map (* -1) (indices xs)))).1
+        entry mended (xs: []i32) = (reduce_comm least (i32.highest, -1) (zip xs (indices xs))).1
+        entry in_order (xs: []i32) = place_of_last xs
+        entry rising (xs: []i32) = place_of_last (map (\\i -> xs[i] + i32.i64 i) (indices xs))
+        entry checked (xs: []i32) = place_of_last (map (\\i -> assert (i != 900) (i32.i64 (-i))) (indices xs))";
+    let (outcomes, explanation) = assert_unchanged(program, &calls(program, &["i32"], vectors()), &[1, 3]);
+    assert_eq!(explanation.matches("skips what can't change").count(), 4, "{explanation}");
+    assert_eq!(failures(&outcomes), 1);
+}
+
+#[test]
+fn a_scan_of_flags_counts_them() {
+    let program = "
+        def pairs (a, b) (c, d) = (a + c : i64, b + d : i16)
+        entry long (xs: []i32) (_: []u8) = scan (+) 0 (map (\\x -> i64.bool (x > 9)) xs)
+        entry all (_: []i32) (cs: []u8) = scan (+) 0 (map (\\c -> i32.bool (c != 200)) cs)
+        entry wrapping (_: []i32) (cs: []u8) = scan (+) 0 (map (\\c -> u8.bool (c > 3)) cs)
+        entry both (xs: []i32) (cs: []u8) =
+          scan pairs (0, 0) (map2 (\\x c -> (i64.bool (x < 50), i16.bool (c > 7))) xs cs)
+          |> map (\\(a, b) -> a * 2000 + i64.i16 b)";
+    let (outcomes, explanation) = assert_unchanged(program, &calls(program, &["i32", "u8"], vectors()), &[1, 3]);
+    assert_eq!(explanation.matches("scanned across the lanes").count(), 4, "{explanation}");
+    assert_eq!(failures(&outcomes), 0);
+}
+
+#[test]
+fn short_rows_of_narrow_integers_keep_their_columns() {
+    let entry = |(ty, width): (&str, usize)| {
+        let columns =
+            (0..width).map(|at| format!("mix r[{at}] + r[{}]", (at + 1) % width)).collect::<Vec<_>>().join(", ");
+        format!(
+            "entry of_{ty}_{width} (xs: []i32) = let n = length xs / {width}
+             let mix (x: {ty}) = loop x for _ < 9 do x * 5 ^ (x >> 2)
+             let flat = opaque (map (\\x -> {ty}.i32 (x * 331)) xs)
+             in map (\\r -> [{columns}]) (unflatten (take (n * {width}) flat))\n"
+        )
+    };
+    let program = [("u8", 2), ("i8", 4), ("u8", 6), ("u8", 8), ("i16", 2), ("u16", 4), ("i16", 8)].map(entry).concat();
+    let (outcomes, explanation) = assert_unchanged(&program, &calls(&program, &["i32"], vectors()), &[1]);
+    assert_eq!(explanation.matches("arrays in each lane").count(), 7, "{explanation}");
+    assert_eq!(failures(&outcomes), 0);
+}
