@@ -30,8 +30,8 @@ static void each_allocation_fails_in_turn(void) {
     if (status != 0) FAILS(status, FUTHARK_OUT_OF_MEMORY, "out of memory");
     failed += status != 0;
   }
-  // If the filter's result can't move to a smaller block, it stays where it is.
-  assert(needed > 10 && failed == needed - 1);
+  // The filter makes two arrays, and one that can't move to a smaller block stays where it is.
+  assert(needed > 10 && failed == needed - 2);
 }
 
 static void a_constant_fails_to_allocate(void) {
