@@ -90,6 +90,8 @@ pub enum Builtin {
     IsSole,
     /// Takes a destination, a source and a number of bytes. The two may overlap.
     Copy,
+    /// Takes an address, which may be anywhere, and hints that it will soon be used.
+    Prefetch,
     /// Takes scratch memory, the address of a row, an index, the row's length, a number of elements and their size.
     /// It gives an address from which that many can be loaded: those from the index on, with zeros outside the row.
     Window(Scalar),
@@ -129,7 +131,7 @@ impl Builtin {
             Self::Elements(element) | Self::Window(element) | Self::Either(element) => Some(Kind::Address(element)),
             Self::IsSole => Some(Kind::Scalar(Scalar::Bool)),
             Self::Globals | Self::CellsFrom | Self::CellsIn => Some(Kind::Cells),
-            Self::Retain | Self::Copy | Self::CheckStack | Self::EndLoop | Self::Product => None,
+            Self::Retain | Self::Copy | Self::Prefetch | Self::CheckStack | Self::EndLoop | Self::Product => None,
         }
     }
 }

@@ -197,3 +197,15 @@ fn short_rows_of_narrow_integers_keep_their_columns() {
     assert_eq!(explanation.matches("arrays in each lane").count(), 7, "{explanation}");
     assert_eq!(failures(&outcomes), 0);
 }
+
+#[test]
+fn looking_ahead_in_a_large_histogram_reads_no_further_than_its_indices() {
+    let program = "
+        def digest (bins: []i64) = i64.sum (map2 (*) bins (indices bins))
+        def places (xs: []i32) = map (\\x -> i64.i32 x * 3001) xs
+        entry summed (xs: []i32) = digest (hist (+) 0 200000 (places xs) (indices xs))
+        entry backwards (xs: []i32) = digest (hist i64.max 0 200000 (places (reverse xs)) (indices xs))
+        entry checked (xs: []i32) = digest (hist (+) 0 200000 (places (map (\\x -> xs[x]) xs)) (indices xs))";
+    let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], vectors()), &[1, 3]);
+    assert!((1..LENGTHS.len()).contains(&failures(&outcomes)), "{}", failures(&outcomes));
+}

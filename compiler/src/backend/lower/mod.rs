@@ -10,6 +10,7 @@ mod foreign;
 mod kernel;
 mod lanes;
 mod owners;
+mod prefetch;
 mod program;
 mod scatter;
 mod side;

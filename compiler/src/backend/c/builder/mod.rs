@@ -241,6 +241,7 @@ impl CodeBuilder for CBuilder {
             Builtin::Retain => ("fut_retain", false),
             Builtin::IsSole => ("fut_is_sole", false),
             Builtin::Copy => ("fut_copy", false),
+            Builtin::Prefetch => ("__builtin_prefetch", false),
             Builtin::Window(_) => ("fut_window", false),
             Builtin::Either(_) => ("fut_either", false),
             Builtin::FirstSet => ("fut_first_set", false),

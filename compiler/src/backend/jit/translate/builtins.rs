@@ -84,6 +84,8 @@ impl Translator<'_> {
         match builtin {
             Builtin::Retain => self.when(arguments[0], |this| _ = this.count(arguments[0], 1)),
             Builtin::Copy => _ = self.call_builtin("fut_copy", &arguments, None),
+            // Cranelift has no instruction for it.
+            Builtin::Prefetch => {}
             Builtin::CheckStack => {
                 let has_room = self.ask("fut_check_stack", &in_context, I8);
                 self.go_on_or_fail(has_room);
