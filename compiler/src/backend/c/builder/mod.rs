@@ -207,6 +207,7 @@ impl CodeBuilder for CBuilder {
 
     fn call(&mut self, routine: Routine, arguments: &[Value]) -> Vec<Value> {
         self.function.callees.push(routine.0);
+        self.prepare_call(routine);
         let results: Vec<Value> =
             self.routines[routine.0].results.clone().into_iter().map(|kind| self.define(kind, "0")).collect();
         let outputs = self.read_all(&results).into_iter().map(|result| format!(", &{result}"));

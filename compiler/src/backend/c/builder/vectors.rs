@@ -4,7 +4,7 @@
 use super::CBuilder;
 use super::predicates::{float_suffix, size_letter};
 use crate::backend::c::text::vector_type;
-use crate::backend::code::{Kind, PredicateBuilder, Target, Value, VectorBuilder};
+use crate::backend::code::{Kind, PredicateBuilder, Routine, Target, Value, VectorBuilder};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
@@ -57,7 +57,14 @@ impl CBuilder {
     }
 
     fn has_avx(&self) -> bool {
-        self.routines[self.function.routine].target > 0
+        matches!(self.routines[self.function.routine].target, 1 | 2)
+    }
+
+    /// SSE code stalls while the upper halves of registers are in use. GCC leaves them so if it can see the callee.
+    pub(super) fn prepare_call(&mut self, Routine(callee): Routine) {
+        if self.has_avx() && self.routines[callee].target == 0 {
+            self.line("__builtin_ia32_vzeroupper();".to_owned());
+        }
     }
 
     /// The instruction for a conversion to another size that GCC would do in halves.
