@@ -17,7 +17,8 @@
 #define FUT_SHUFFLE(indices, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define FUT_SHUFFLE(indices, a, b, ...) __builtin_shuffle(a, b, (indices){__VA_ARGS__})
-#define FUT_PART(part, whole, first, lanes) memcpy(&part, (char *)&whole + first * sizeof whole[0], sizeof part)
+#define FUT_PART(part, whole, first, lanes) \
+  memcpy(&part, (char *)(__typeof__(whole)[]){whole} + first * sizeof part[0], sizeof part)
 #define FUT_JOIN(whole, low, high, lanes) memcpy(&whole, (__typeof__(low)[]){low, high}, sizeof whole)
 #endif
 
@@ -72,6 +73,12 @@
     FUT_BINARY(instruction, class, right, b, b); \
     FUT_BINARY(instruction, class, to, left, right); \
   } while (0)
+// Before GCC 12, the builtin destroys vectors that are still in use (GCC bug 82735). Clang clears registers by itself.
+#if !defined(__clang__) && __GNUC__ >= 12
+#define FUT_CLEAR_UPPER_HALVES() __builtin_ia32_vzeroupper()
+#else
+#define FUT_CLEAR_UPPER_HALVES() (void)0
+#endif
 #define FUT_AVX_ANY(any, mask) __asm__("vptest %1, %1" : "=@ccnz"(any) : "x"(mask))
 #define FUT_SIGNS(prefix, instruction, to, mask) __asm__(prefix #instruction " %1, %k0" : "=r"(to) : "x"(mask))
 #ifdef __AVX__

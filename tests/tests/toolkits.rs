@@ -86,12 +86,22 @@ fn the_c_of_every_back_end_compiles_with_clang_and_zig() {
     }
 }
 
-#[test]
-fn test_programs_pass_when_clang_optimises_them() {
+fn assert_programs_pass_with(compiler: &str, flags: &str) {
     let mut test = tool();
     test.arg("test").args(["prelude", "optimiser"].map(|name| repository("tests/programs").join(name)));
-    test.args(["--backend", "multicore"]).env("CC", toolkit("CLANG")).env("CFLAGS", "-O2");
+    test.args(["--backend", "multicore"]).env("CC", toolkit(compiler)).env("CFLAGS", flags);
     assert_says(&succeeds(&mut test), &[" 0 failed, 0 unsupported, 0 skipped"]);
+}
+
+#[test]
+fn test_programs_pass_when_clang_optimises_them() {
+    assert_programs_pass_with("CLANG", "-O2");
+}
+
+/// GCC 11 lacks some builtins for vectors, so it gets other macros.
+#[test]
+fn test_programs_pass_when_gcc_11_optimises_them() {
+    assert_programs_pass_with("GCC_11", "-O3");
 }
 
 #[test]

@@ -63,7 +63,7 @@ impl CBuilder {
     /// SSE code stalls while the upper halves of registers are in use. GCC leaves them so if it can see the callee.
     pub(super) fn prepare_call(&mut self, Routine(callee): Routine) {
         if self.has_avx() && self.routines[callee].target == 0 {
-            self.line("__builtin_ia32_vzeroupper();".to_owned());
+            self.line("FUT_CLEAR_UPPER_HALVES();".to_owned());
         }
     }
 
