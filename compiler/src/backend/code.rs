@@ -230,6 +230,10 @@ pub trait VectorBuilder {
     fn instruction(&mut self, _op: ScalarOp, _operands: &[Value]) -> Option<Value> {
         None
     }
+    /// The whole products of the low 32 bits of two vectors of `u64`, if the target has an instruction for that.
+    fn multiply_halves(&mut self, _operands: [Value; 2]) -> Option<Value> {
+        None
+    }
     /// One of these, with a result of type `ty`:
     /// - `Add`, `Subtract`, `Multiply`, `Negate`, and for floats `Divide` and `Sqrt`.
     /// - For integers `And`, `Or`, `Xor`, `Not`, `Quotient` by a positive constant, and shifts by less than the width.

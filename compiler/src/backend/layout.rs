@@ -35,8 +35,8 @@ const MOST_LOCAL: usize = 64;
 pub struct Layout {
     storage: Vec<Storage>,
     is_strided: Vec<bool>,
-    /// The shape of the rows of each array that is given one where it is made.
-    row_shapes: FxHashMap<Atom, Vec<Atom>>,
+    /// The size of each axis that is given where its array is made, or is measured.
+    sizes: FxHashMap<(Atom, usize), Atom>,
 }
 
 impl Layout {
@@ -46,9 +46,13 @@ impl Layout {
 
     /// The stride of an axis of an array of this rank, if it is a constant.
     pub fn stride(&self, array: Atom, axis: usize, rank: usize) -> Option<usize> {
-        let sizes = if axis + 1 == rank { &[] } else { &self.row_shapes.get(&array)?[axis..] };
-        let times = |product: usize, size: &Atom| product.checked_mul(size.as_integer()?.try_into().ok()?);
-        sizes.iter().try_fold(1, times).filter(|_| !self.is_strided(array))
+        let times = |product: usize, axis| product.checked_mul(self.size(array, axis)?.as_integer()?.try_into().ok()?);
+        (axis + 1..rank).try_fold(1, times).filter(|_| !self.is_strided(array))
+    }
+
+    /// A value that equals the size of an axis wherever both it and the array are in scope.
+    pub fn size(&self, array: Atom, axis: usize) -> Option<Atom> {
+        self.sizes.get(&(array, axis)).copied()
     }
 
     pub fn is_strided(&self, atom: Atom) -> bool {
@@ -63,7 +67,7 @@ pub fn layouts(program: &Program, is_gpu: bool) -> Vec<Layout> {
         .functions
         .iter()
         .zip(strided)
-        .map(|(it, is_strided)| Layout { storage: storage(it, is_gpu), is_strided, row_shapes: row_shapes(it) })
+        .map(|(it, is_strided)| Layout { storage: storage(it, is_gpu), is_strided, sizes: sizes(it) })
         .collect()
 }
 
@@ -132,17 +136,24 @@ fn storage(function: &Function, is_gpu: bool) -> Vec<Storage> {
     storage
 }
 
-fn row_shapes(function: &Function) -> FxHashMap<Atom, Vec<Atom>> {
-    let mut shapes = FxHashMap::default();
+fn sizes(function: &Function) -> FxHashMap<(Atom, usize), Atom> {
+    let mut sizes = FxHashMap::default();
+    let mut add = |array: Atom, first: usize, shape: &[Atom]| {
+        (first..).zip(shape).for_each(|(axis, &size)| _ = sizes.entry((array, axis)).or_insert(size));
+    };
     function.lambda.body.walk(&mut |Statement { results, op, .. }| match op {
-        Op::Reshape { shape, .. } => _ = shapes.insert(results[0].into(), shape[1..].to_vec()),
+        Op::Size { array, axis } => add(*array, *axis, &[results[0].into()]),
+        Op::Reshape { shape, .. } => add(results[0].into(), 0, shape),
+        Op::Iota(count) | Op::Replicate { count, .. } => add(results[0].into(), 0, &[*count]),
         Op::Sweep(sweep) => {
-            let outputs = sweep.outputs_in(results).iter().zip(&sweep.outputs).filter(|it| it.1.is_exact);
-            shapes.extend(outputs.map(|(&array, output)| (array.into(), output.row_shape.clone())));
+            for (&array, output) in sweep.outputs_in(results).iter().zip(&sweep.outputs) {
+                add(array.into(), 0, sweep.guard.is_none().then_some(sweep.count).as_slice());
+                add(array.into(), 1, if output.is_exact { &output.row_shape } else { &[] });
+            }
         }
         _ => {}
     });
-    shapes
+    sizes
 }
 
 /// The arrays that replicate a zero.

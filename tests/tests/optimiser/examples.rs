@@ -15,18 +15,18 @@ fn integers(random: &mut Rng, ty: &str, shape: &[usize]) -> Value {
 }
 
 /// Calls of every entry, with arguments of these types and of each shape.
-fn calls(program: &str, types: &[&str], shapes: impl IntoIterator<Item = Vec<usize>>) -> Vec<Calls> {
+pub fn calls(program: &str, types: &[&str], shapes: impl IntoIterator<Item = Vec<usize>>) -> Vec<Calls> {
     let mut random = Rng::with_seed(1);
     let entries = || program.split("entry ").skip(1).map(|it| it.split(' ').next().unwrap().to_owned());
     let arguments = |shape: Vec<usize>| types.iter().map(|ty| integers(&mut random, ty, &shape)).collect();
     shapes.into_iter().map(arguments).map(|arguments| Calls::of_each(entries(), arguments)).collect()
 }
 
-fn vectors() -> [Vec<usize>; 10] {
+pub fn vectors() -> [Vec<usize>; 10] {
     LENGTHS.map(|length| vec![length])
 }
 
-fn failures(outcomes: &[Outcome]) -> usize {
+pub fn failures(outcomes: &[Outcome]) -> usize {
     outcomes.iter().filter(|it| it.is_err()).count()
 }
 

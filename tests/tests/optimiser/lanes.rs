@@ -68,6 +68,8 @@ const STEPS: &[Step] = &[
     step("[N][M]S", "[@M][@N]@S", "map (map (\\$x -> {@S; $x @S})) (transpose @A)"),
     step("[N][M]S", "[@N]@S", "map (\\$r -> loop $s = {@S} for $x in $r do {@S; $s @S; $x @S}) @A"),
     step("[N][M]T", "[@M]@T", "map (\\$c -> @T.maximum (map (\\$x -> {@T; $x @T}) $c)) (transpose @A)"),
+    step("[N]S", "[@N][2]@S", "map (\\$x -> let $v = loop $v = tabulate 40 (\\$j -> {@S; $x @S; $j i64}) for $t < {u8; $x @S} % 4u8 do map (\\$y -> {@S; $y @S; $t u8}) (reverse $v) in [$v[0], $v[39]]) @A"),
+    step("[N][M]S", "[@N][@M]@S", "map2 (\\$r $x -> if {bool; $x @U} then map (\\$y -> {@S; $y @S; $x @U}) $r else $r) @A {[@N]@U}"),
     step("[N]S", "[@N]@S, [@N]u16", "unzip (map2 (\\$i $x -> ({@S; $x @S}, loop $s = u16.i64 $i for _ < 40 do ($s + 3u16) ^ ($s >> 1u16))) (iota @N) @A)"),
 ];
 

@@ -105,6 +105,12 @@ impl Lowering<'_, '_> {
         changes.for_each(|(&variable, value)| self.code.assign(variable, value));
     }
 
+    /// Gives an empty junction a new array with no values yet.
+    pub(super) fn allocate_in(&mut self, junction: &Junction, dims: Vec<Value>) {
+        let array = self.allocate(junction.holder.expect("it is for an array"), junction.form.ty.element, dims);
+        self.assign_fields(junction, &array);
+    }
+
     /// The junctions for a loop's parameters, with first values whose memory something else keeps alive.
     pub(super) fn carry_borrowed(&mut self, params: &[Var], initial: &[View]) -> Vec<Junction> {
         let junctions = self.junctions(params);

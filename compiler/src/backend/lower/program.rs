@@ -2,18 +2,18 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
 use super::boundary::Form;
 use super::convention::Convention;
 use super::side::{Cpu, Host, Processor, Side, Thread};
+use super::{Lowering, lanes};
 use crate::backend::calls::Calls;
 use crate::backend::code::{Builtin, CodeBuilder, Kind, Routine};
 use crate::backend::layout::Layout;
-use crate::backend::ownership;
+use crate::backend::ownership::{self, Plan};
 use crate::backend::portable::Portable;
 use crate::backend::schedule::Schedules;
 use crate::backend::sole::Sharers;
-use crate::ir::{Entry, FunctionId, Program, ScalarOp};
+use crate::ir::{Entry, Function, FunctionId, Program, ScalarOp};
 use crate::scalar::Scalar;
 use crate::source::Sources;
 
@@ -53,6 +53,8 @@ pub(super) struct Shared<'p> {
     routines: FxHashMap<(FunctionId, Processor), Routine>,
     /// The routine for each elementary function that scalar code calls.
     pub elementary: FxHashMap<(ScalarOp, Scalar), Routine>,
+    /// The routines that run a function for all lanes at once.
+    pub in_lanes: FxHashMap<lanes::Signature, Routine>,
     /// Functions that are called, and not yet lowered.
     pending: Vec<(FunctionId, Processor)>,
 }
@@ -110,9 +112,20 @@ pub fn lower(
     sources: &Sources,
     code: &mut dyn CodeBuilder,
 ) -> Lowered {
-    let (globals, routines, elementary, pending) = Default::default();
-    let shared =
-        &mut Shared { program, layouts, schedules, calls, portable, sources, globals, routines, elementary, pending };
+    let (globals, routines, elementary, in_lanes, pending) = Default::default();
+    let shared = &mut Shared {
+        program,
+        layouts,
+        schedules,
+        calls,
+        portable,
+        sources,
+        globals,
+        routines,
+        elementary,
+        in_lanes,
+        pending,
+    };
     let side = shared.side(Processor::Cpu);
     let mut outside = Lowering::new(code, shared, side);
     let (start, global_cells) = outside.start();
@@ -124,12 +137,19 @@ pub fn lower(
     Lowered { start, stop, global_cells, entries }
 }
 
-impl Lowering<'_, '_> {
-    fn function(&mut self, id: FunctionId) {
+impl<'p> Lowering<'_, 'p> {
+    /// Takes up what has been decided about a function.
+    pub(super) fn enter_function(&mut self, id: FunctionId) -> (&'p Function, Plan) {
         let (function, layout) = (&self.shared.program.functions[id.0], &self.shared.layouts[id.0]);
-        let (body, plan) = (&function.lambda.body, ownership::plan(function, layout));
+        let plan = ownership::plan(function, layout);
         (self.types, self.decisions) = (&function.types, Some((layout, &self.shared.schedules[id.0])));
         self.owners.sharers = Sharers::of(function, &plan).into();
+        (function, plan)
+    }
+
+    fn function(&mut self, id: FunctionId) {
+        let (function, plan) = self.enter_function(id);
+        let body = &function.lambda.body;
         if let Side::Host(host) = &mut self.side {
             host.used = body.used_variables().into_iter().collect();
         }

@@ -21,7 +21,7 @@ pub struct Estimate {
 }
 
 impl Extent {
-    fn var(self) -> Var {
+    pub fn var(self) -> Var {
         let (Self::Count(var) | Self::Axis(var, _)) = self;
         var
     }
@@ -54,18 +54,15 @@ impl Estimate {
 
     /// Its value if every extent is `guess`.
     pub fn at(&self, guess: f64) -> f64 {
-        self.guessing(guess, |_| false).fixed
+        self.each_term().map(|(extents, factor)| factor * guess.powi(extents.len() as i32)).sum()
     }
 
-    /// The same with `guess` for each extent for which `is_known` doesn't hold.
-    pub fn guessing(&self, guess: f64, is_known: impl Fn(Var) -> bool) -> Self {
-        let mut result = Self::from(self.fixed);
-        for (extents, factor) in &self.terms {
-            let known: Vec<Extent> = extents.iter().copied().filter(|it| is_known(it.var())).collect();
-            let guessed = guess.powi((extents.len() - known.len()) as i32);
-            result.add_term(known, factor * guessed);
-        }
-        result
+    /// The same with another estimate in the place of each extent.
+    pub fn substitute(&self, value: impl Fn(Extent) -> Self) -> Self {
+        let term = |(extents, factor): (&[Extent], f64)| {
+            extents.iter().fold(Self::from(factor), |product, &extent| &product * &value(extent))
+        };
+        self.each_term().map(term).fold(Self::default(), Add::add)
     }
 
     fn add_term(&mut self, mut extents: Vec<Extent>, factor: f64) {

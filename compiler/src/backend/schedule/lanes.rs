@@ -8,7 +8,7 @@ use super::stages::{Late, Stage, ordered_values, stages};
 use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
 use super::{Accumulators, Setting};
 use crate::backend::code::Target;
-use crate::ir::{Atom, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
+use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
 
 /// A body that costs more, for all lanes, has vectors of only one width.
 const LIGHT: f64 = 80.0;
@@ -72,7 +72,6 @@ pub struct Lanes {
 
 impl Lanes {
     pub(super) fn of(sweep: &Sweep, accumulators: Option<&Accumulators>, setting: Setting<'_>) -> Verdict<Self> {
-        let statements = &sweep.body.body.statements;
         if sweep.outputs.iter().any(|output| !output.is_exact) {
             return Err("the shape of its rows is not known before they are made");
         }
@@ -80,7 +79,7 @@ impl Lanes {
         if sweep.count.as_integer().is_some_and(|count| count < LEAST_COUNT) {
             return Err("it has too few iterations");
         }
-        if sweep.body.body.size() > MOST_STATEMENTS || statements.iter().any(|it| is_deeper(&it.op, MOST_DEPTH)) {
+        if is_too_large(&sweep.body.body) {
             return Err("it is too large");
         }
         if let Some(guard) = &sweep.guard {
@@ -314,6 +313,10 @@ impl Attempt<'_> {
 
 fn is_choice(op: &Op) -> bool {
     matches!(op, Op::Scalar(ScalarOp::Select, _) | Op::If { .. })
+}
+
+pub(super) fn is_too_large(body: &Body) -> bool {
+    body.size() > MOST_STATEMENTS || body.statements.iter().any(|it| is_deeper(&it.op, MOST_DEPTH))
 }
 
 fn is_deeper(op: &Op, most: usize) -> bool {

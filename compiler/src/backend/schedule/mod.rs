@@ -2,12 +2,14 @@
 
 mod accumulators;
 mod budget;
+mod callees;
 mod change;
 mod estimate;
 mod grid;
 mod lanes;
 mod operations;
 mod private;
+mod shapes;
 mod stages;
 mod threads;
 mod tile;
@@ -25,6 +27,7 @@ pub use variation::{Analysis, Variation, is_short_row};
 
 use self::accumulators::Accumulators;
 use self::budget::Kernel;
+use self::callees::Callees;
 use super::layout::Layout;
 use super::portable::Portable;
 use crate::explain::Notes;
@@ -55,6 +58,8 @@ pub struct Schedules {
     chosen: FxHashMap<Var, Schedule>,
     /// That of a sweep in an operator, a guard or a tile.
     plain: Schedule,
+    /// How the function's values vary if lanes call it, where they can.
+    pub in_lanes: Option<Analysis>,
 }
 
 impl Schedules {
@@ -78,6 +83,7 @@ struct Setting<'p> {
     has_wide_registers: bool,
     /// What each sweep that can have vectors costs with them, by its index.
     rivals: &'p FxHashMap<Var, Estimate>,
+    callees: &'p Callees,
 }
 
 impl Setting<'_> {
@@ -112,33 +118,41 @@ pub fn schedules(
     (portable, has_several_targets): (Option<&Portable>, bool),
 ) -> Vec<Schedules> {
     let has_traces = program.has_traces();
-    let thresholds = &mut FxHashMap::default();
-    let schedule = |(function, layout): (&Function, &Layout)| {
-        let (none, mut rivals, (schedules, kernels, depth)) = Default::default();
-        let setting = Setting {
-            types: &function.types,
-            layout,
-            has_traces,
-            has_wide_registers: has_several_targets,
-            rivals: &none,
-        };
-        if portable.is_none() && !options.unoptimised {
+    let (thresholds, mut callees) = (&mut FxHashMap::default(), Callees::default());
+    let (mut schedules, mut kernels): (Vec<Schedules>, Vec<Vec<Kernel>>) =
+        program.functions.iter().map(|_| Default::default()).unzip();
+    for id in callees::callees_first(program) {
+        let (function, layout, (none, mut rivals)) = (&program.functions[id.0], &layouts[id.0], Default::default());
+        let (types, has_wide_registers) = (&function.types[..], has_several_targets);
+        let setting = Setting { types, layout, has_traces, has_wide_registers, rivals: &none, callees: &callees };
+        let has_lanes = portable.is_none() && !options.unoptimised;
+        if has_lanes {
             find_rivals(&function.lambda.body, setting, false, &mut rivals);
         }
         let setting = Setting { rivals: &rivals, ..setting };
-        let mut scheduler =
-            Scheduler { setting, function, options, notes, thresholds, schedules, kernels, depth, nested_left: None };
+        let (own, own_kernels, depth, nested_left) = Default::default();
+        let mut scheduler = Scheduler {
+            setting,
+            function,
+            options,
+            notes,
+            thresholds,
+            schedules: own,
+            kernels: own_kernels,
+            depth,
+            nested_left,
+        };
         match portable {
             Some(portable) => {
-                let small =
-                    (!options.unoptimised).then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
+                let small = (!options.unoptimised).then(|| sweeps_in_small_steps(&function.lambda.body, types));
                 scheduler.grids(&function.lambda.body, portable, &small.unwrap_or_default());
             }
             None => _ = scheduler.body(&function.lambda.body),
         }
-        (scheduler.schedules, scheduler.kernels)
-    };
-    let (mut schedules, kernels): (Vec<_>, Vec<_>) = program.functions.iter().zip(layouts).map(schedule).unzip();
+        (schedules[id.0], kernels[id.0]) = (scheduler.schedules, scheduler.kernels);
+        callees.extend(has_lanes.then(|| Some((id, callees::analyse(function, setting)?))).flatten());
+    }
+    callees.into_iter().for_each(|(id, analysis)| schedules[id.0].in_lanes = Some(analysis));
     if has_several_targets {
         budget::limit_versions(&mut schedules, &kernels, notes);
     }

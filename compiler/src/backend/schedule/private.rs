@@ -5,12 +5,10 @@
 //! in all lanes.
 
 use super::estimate::{Estimate, Extent};
+use super::shapes::Shape;
 use super::variation::{Analyser, GATHER, Variation, Verdict, is_short_row};
 use crate::backend::layout::Storage;
 use crate::ir::{Atom, Index, Op, Sweep, Var, cost};
-
-/// Each size, if it is known when the sweep starts.
-type Shape = Vec<Option<Estimate>>;
 
 /// What is known of an array that is bound inside the sweep.
 #[derive(Clone, Debug)]
@@ -37,18 +35,12 @@ impl Analyser<'_> {
         })
     }
 
-    pub(super) fn extent(&self, count: Atom) -> Option<Estimate> {
-        Estimate::of_count(count, |var| !self.inside.contains(&var))
+    pub(super) fn shape(&self, array: Atom) -> Shape {
+        self.inner(array).shape
     }
 
-    fn size(&self, count: Atom) -> Verdict<Option<Estimate>> {
-        (self.of(count) == Variation::Uniform)
-            .then(|| self.extent(count))
-            .ok_or("its iterations have arrays of different sizes")
-    }
-
-    fn sizes(&self, counts: &[Atom]) -> Verdict<Shape> {
-        counts.iter().map(|&count| self.size(count)).collect()
+    pub(super) fn needs_junction(&self, var: Var) -> bool {
+        self.is_array(var) && !self.setting.types[var.0 as usize].is_accumulator
     }
 
     /// Whether its elements differ between lanes.
@@ -170,7 +162,8 @@ impl Analyser<'_> {
             }
             Op::Reshape { array, ref shape } => {
                 self.take(array)?;
-                self.define(result, self.private(result, self.sizes(shape)?));
+                let shape = self.sizes(shape)?;
+                self.define(result, self.private(result, shape));
             }
             Op::ToAccumulator(array) => {
                 let shape = self.take(array)?;
@@ -217,12 +210,26 @@ impl Analyser<'_> {
     }
 
     /// Another array that may arrive at a variable.
-    pub(super) fn arrive(&mut self, var: Var, other: Atom, is_divergent: bool) -> Verdict {
+    pub(super) fn arrive(&mut self, var: Var, other: Atom) -> Verdict {
         match self.setting.types[var.0 as usize].is_accumulator {
             true if self.inner(var.into()).root == self.inner(other).root => Ok(()),
-            false if !is_divergent => self.take(other).map(drop),
-            _ => Err("a branch or loop in it gives an array"),
+            true => Err("a branch or loop in it chooses between the arrays that it updates"),
+            false => {
+                self.expect_one_shape([var.into(), other]);
+                self.take(other).map(drop)
+            }
         }
+    }
+
+    /// Defines a new array, which gets some lanes from each of the others.
+    pub(super) fn blend<const N: usize>(&mut self, var: Var, sources: [Atom; N]) -> Verdict {
+        self.shapes.count_on();
+        self.make(var, self.shape(sources[0]))?;
+        for source in sources {
+            self.expect_one_shape([var.into(), source]);
+            self.copy(source, 0.0);
+        }
+        Ok(())
     }
 
     /// The outputs of a sweep inside the lanes.

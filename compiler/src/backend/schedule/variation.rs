@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::estimate::Estimate;
 use super::private::Inner;
+use super::shapes::Shapes;
 use super::{Setting, operations};
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::code::atoms;
@@ -20,6 +21,8 @@ pub const TYPICAL_LANES: u64 = 8;
 pub const GATHER: u64 = 2 * TYPICAL_LANES + 2;
 /// How often a loop is taken to run if that isn't known when the sweep starts.
 pub const TYPICAL_TRIPS: f64 = 16.0;
+/// How often some lanes are taken to leave a loop before the others.
+const SAVES: usize = 4;
 /// What a step of a loop waits for a float from the step before.
 const LATENCY: u64 = 4;
 
@@ -80,13 +83,14 @@ pub(super) struct Analyser<'a> {
     pub analysis: Analysis,
     pub(super) inside: FxHashSet<Var>,
     pub(super) arrays: FxHashMap<Var, Inner>,
+    pub(super) shapes: Shapes,
     /// The variables that some index is computed from. None if there are to be no segments.
     indexing: Option<FxHashSet<Var>>,
     /// Loads that count as contiguous, because they come from a packed copy.
     pub packed: FxHashSet<Var>,
     pub(super) has_changed: bool,
     /// How often the present statement runs, and whether only some lanes may be active.
-    weight: u64,
+    pub(super) weight: u64,
     pub(super) is_divergent: bool,
     /// The sweep's index, if rows may be staged, and how many loops inside it are around the present statement.
     pub(super) index: Option<Var>,
@@ -129,12 +133,13 @@ impl<'a> Analyser<'a> {
         analysis.early.extend(has_segments.then_some(lambda.params[0]));
         let (indexing, packed) = (has_segments.then(|| indexing_variables(&lambda.body)), FxHashSet::default());
         let index = has_segments.then_some(lambda.params[0]);
-        let (arrays, has_changed, is_divergent, divergent_branches) = Default::default();
+        let (arrays, shapes, has_changed, is_divergent, divergent_branches) = Default::default();
         Self {
             setting,
             analysis,
             inside,
             arrays,
+            shapes,
             indexing,
             packed,
             has_changed,
@@ -144,6 +149,13 @@ impl<'a> Analyser<'a> {
             is_divergent,
             divergent_branches,
         }
+    }
+
+    /// Every argument varies, and only some lanes may be active.
+    pub fn of_function(lambda: &Lambda, setting: Setting<'a>) -> Self {
+        let mut analyser = Self { is_divergent: true, ..Self::new(lambda, setting, false) };
+        analyser.make_varying(&lambda.params);
+        analyser
     }
 
     pub fn make_varying(&mut self, vars: &[Var]) {
@@ -157,7 +169,7 @@ impl<'a> Analyser<'a> {
             (self.has_changed, self.analysis.census) = (false, before.clone());
             statements.clone().try_for_each(|statement| self.statement(statement))?;
             if !self.has_changed {
-                return Ok(());
+                return self.shapes.verdict();
             }
         }
     }
@@ -226,8 +238,9 @@ impl<'a> Analyser<'a> {
             Op::While { condition, .. } => self.repeat(results, op, None, Some(condition))?,
             Op::Sweep(sweep) if sweep.guard.is_some() => return Err("a loop in it keeps only some of its iterations"),
             Op::Sweep(sweep) => self.repeat(results, op, Some(sweep.count), None)?,
-            Op::Size { .. } | Op::Global { .. } => {}
-            Op::Call(..) => return Err("it calls a function that is recursive or too large to inline"),
+            Op::Size { array, axis } => self.measure(results[0], *array, *axis),
+            Op::Global { .. } => {}
+            Op::Call(callee, arguments) => self.call(results, *callee, arguments)?,
             Op::Foreign(_) => return Err("it calls a registered function"),
             Op::Trace(_) => return Err("it prints a trace"),
             _ => self.array(results[0], op)?,
@@ -251,8 +264,16 @@ impl<'a> Analyser<'a> {
             // A lane alone often guesses its side wrong.
             self.charge(3, 4);
         }
-        self.enter_all(results, &sides[0].results)?;
-        self.meet(results, &sides[1].results, is_divergent)
+        for (at, &result) in results.iter().enumerate() {
+            let [first, second] = sides.map(|side| side.results[at]);
+            if is_divergent && self.needs_junction(result) {
+                self.blend(result, [first, second])?;
+            } else {
+                self.enter_all(&[result], &[first])?;
+                self.meet(&[result], &[second], is_divergent)?;
+            }
+        }
+        Ok(())
     }
 
     fn enter_all(&mut self, vars: &[Var], values: &[Atom]) -> Verdict {
@@ -270,7 +291,7 @@ impl<'a> Analyser<'a> {
     fn meet(&mut self, vars: &[Var], values: &[Atom], is_divergent: bool) -> Verdict {
         for (&var, &value) in vars.iter().zip(values) {
             if self.is_array(var) {
-                self.arrive(var, value, is_divergent)?;
+                self.arrive(var, value)?;
             } else if is_divergent || self.of(value) != Uniform {
                 self.set(var, Varying);
             }
@@ -300,19 +321,24 @@ impl<'a> Analyser<'a> {
         })?;
         self.loops -= 1;
         self.enter_all(results, &atoms(params))?;
+        for (&result, &param) in results.iter().zip(params) {
+            if is_divergent && self.needs_junction(result) {
+                self.blend(result, [param.into(); SAVES])?;
+            }
+        }
         self.has_changed |= snapshot(self) != before;
         let mut rival = None;
         if let Op::Sweep(sweep) = op {
             self.outputs(results, sweep)?;
-            rival = self.setting.rivals.get(&sweep.index());
+            rival = self.setting.rivals.get(&sweep.index()).map(|it| self.from_outside(it));
         }
         let census = &mut self.analysis.census;
+        census.has_rivals |= rival.is_some();
         census.scalar_cost += match rival {
-            Some(rival) => &rival.guessing(TYPICAL_TRIPS, |var| !self.inside.contains(&var)) * TYPICAL_LANES as f64,
+            Some(rival) => &rival * TYPICAL_LANES as f64,
             None => &trips * &scalar,
         };
         census.vector_cost += &trips * &vector;
-        census.has_rivals |= rival.is_some();
         census.has_gathers_in_loops |= census.has_gathers;
         census.has_gathers |= gathers;
         census.has_loops = true;
@@ -401,7 +427,9 @@ impl<'a> Analyser<'a> {
         }
         let cost = cost::of_scalar(op, operands, ty);
         let vector_cost = match variation {
-            Varying => operations::vector_cost(op, operands, ty, self.element(result)),
+            Varying => {
+                operations::vector_cost(op, operands, [ty, self.element(result)], self.setting.has_wide_registers)
+            }
             _ => u64::from(!is_early) * cost,
         };
         self.analysis.census.has_routines |= variation == Varying && operations::is_routine(op, operands, ty);

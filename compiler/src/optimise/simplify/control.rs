@@ -6,6 +6,7 @@ use super::small::MOST_SCALARS;
 use super::{Definition, Goal, Simplifier};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Constant, Fold, Index, Lambda, Op, Output, Renaming, ScalarOp, Sweep, Type, Var, cost};
+use crate::scalar::Scalar;
 
 /// Both sides of a branch are computed if together they cost no more than this.
 const MOST_SPECULATED: u64 = 12;
@@ -103,7 +104,11 @@ impl Simplifier<'_> {
                 this.assume_positive(bound);
             }
             for ((&first, &key), param) in initial.iter().zip(keys).zip(&mut params) {
-                this.define_carried(param, key, first);
+                if this.lasting.kept.contains(&key) {
+                    this.replace(&[param], &[first]);
+                } else {
+                    this.define_carried(param, key, first);
+                }
             }
             params.for_each(|param| this.define_unknown(param));
         });
@@ -124,16 +129,19 @@ impl Simplifier<'_> {
         self.define_partly(var, Definition::Unknown, |axis| sizes[axis]);
     }
 
-    /// Notes what a loop's body leaves as it was. Only values for which `may_go` holds are later dropped for that.
-    fn find_steady(&mut self, params: &[Var], initial: &[Atom], next: &Body, shapes: &[Vec<Atom>], may_go: bool) {
+    /// Notes what a loop's body leaves as it was.
+    fn find_steady(&mut self, op: &Op, shapes: &[Vec<Atom>]) {
+        let ((initial, params, _), mut can_fail) = (op.carried().expect("it is a loop"), false);
+        op.scopes(|_, body| can_fail |= may_fail(body));
         // Each axis that may be steady: its size at first, in the body, and in the next iteration.
         let mut axes = Vec::new();
         for (at, (&param, &first)) in params.iter().zip(initial).enumerate() {
-            let is_kept = !self.code.ty(param).is_accumulator && [param.into(), first].contains(&next.results[at]);
-            if self.lasting.steady.contains(&(param, None)) || is_kept && may_go && !may_fail(next) {
+            let is_kept = self.is_kept(op, at);
+            if self.lasting.steady.contains(&(param, None)) || is_kept && !can_fail {
                 self.lasting.steady.insert((param, None));
                 continue;
             }
+            self.lasting.kept.extend(is_kept.then_some(param));
             let sizes = self.shape(first).into_iter().zip(self.shape(param.into())).zip(&shapes[at]);
             axes.extend(sizes.enumerate().map(|(axis, ((first, own), &next))| ((param, Some(axis)), first, own, next)));
         }
@@ -148,13 +156,45 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Whether a loop hands on a value as it got it. A sweep's folds need all of theirs.
+    fn is_kept(&self, op: &Op, at: usize) -> bool {
+        let (initial, params, next) = op.carried().expect("it is a loop");
+        let is_plain = !matches!(op, Op::Sweep(_)) && !self.code.ty(params[at]).is_accumulator;
+        is_plain && [params[at].into(), initial[at]].contains(&next.results[at])
+    }
+
+    /// Adds a loop that runs even if nothing reads its results, since a check needs one more value that it carries.
+    fn push_alive(&mut self, results: &[Var], mut op: Op) {
+        let [result, param, tested] = [(); 3].map(|()| self.code.var(Type::scalar(Scalar::Bool)));
+        if let Op::While { condition, .. } = &mut op {
+            condition.params.push(tested);
+        }
+        let (Op::For { initial, body, .. } | Op::While { initial, body, .. }) = &mut op else {
+            unreachable!("a sweep keeps nothing")
+        };
+        initial.push(Atom::TRUE);
+        body.params.push(param);
+        body.body.results.push(param.into());
+        self.push(&[results, &[result]].concat(), op);
+        self.push(&[], Op::Check { condition: result.into(), message: Vec::new() });
+    }
+
     /// Adds a rebuilt loop and defines what it carries. If it is rebuilt once more instead, this says no.
     fn emit_loop(&mut self, results: &[Var], op: Op, next_shapes: &[Vec<Atom>]) -> bool {
+        self.find_steady(&op, next_shapes);
         let small = self.small_carried(&op, next_shapes);
         let Some(op) = self.with_scalars(results, op, &small) else { return false };
         let (initial, params) = op.carried().map(|it| (it.0.to_vec(), it.1.to_vec())).expect("it is a loop");
-        self.push(results, op);
+        // Only the last pass knows that the arrays which come through unchanged are needed.
+        let is_passed = |&at: &usize| self.lasting.kept.contains(&params[at]) && self.code.ty(params[at]).rank > 0;
+        let passed: Vec<usize> = (0..initial.len()).filter(|at| self.goal == Goal::Lowering && is_passed(at)).collect();
+        if passed.is_empty() {
+            self.push(results, op);
+        } else {
+            self.push_alive(results, op);
+        }
         (0..initial.len()).for_each(|at| self.define_carried(results[at], params[at], initial[at]));
+        passed.into_iter().for_each(|at| self.replace(&[results[at]], &[initial[at]]));
         true
     }
 
@@ -185,7 +225,6 @@ impl Simplifier<'_> {
         if let Some(iterations) = self.unroll(bound, &initial, &mut body) {
             return self.replace(results, &iterations[iterations.len() - 1]);
         }
-        self.find_steady(&params, &initial, &body.body, &shapes, true);
         self.emit_loop(results, Op::For { bound, initial, body }, &shapes);
     }
 
@@ -193,7 +232,6 @@ impl Simplifier<'_> {
         let params = body.params.clone();
         self.repeated(&mut condition, None, &initial, &params);
         let shapes = self.repeated(&mut body, None, &initial, &params);
-        self.find_steady(&params, &initial, &body.body, &shapes, !may_fail(&condition.body));
         self.emit_loop(results, Op::While { initial, condition, body }, &shapes);
     }
 
@@ -232,7 +270,6 @@ impl Simplifier<'_> {
             .iter_mut()
             .filter_map(Fold::operator_mut)
             .for_each(|it| _ = self.repeated(&mut it.combine, None, &[], &[]));
-        self.find_steady(&params, &initial, &sweep.body.body, &next_shapes, false);
         let copied: Vec<Option<Atom>> = sweep.rows().iter().map(|&row| self.copied_array(&sweep, row)).collect();
         let (passed, shapes) = (sweep.guard.as_ref().map(|_| results[results.len() - 1]), sweep.outputs.clone());
         if !self.emit_loop(results, Op::Sweep(Box::new(sweep)), &next_shapes) {

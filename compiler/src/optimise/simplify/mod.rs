@@ -36,6 +36,8 @@ pub struct Lasting {
     given: Vec<Statement>,
     /// The parameters of loops that keep their first size on an axis or, with no axis, their first value.
     steady: FxHashSet<(Var, Option<usize>)>,
+    /// Those that keep their first value in a loop that may fail. It still gives them, so that it stays alive.
+    kept: FxHashSet<Var>,
     /// Only the last pass fills this.
     pub widths: Widths,
 }
@@ -44,7 +46,11 @@ impl Lasting {
     pub fn new(given: Option<Body>) -> Self {
         let is_simple = |it: &Statement| matches!(it.op, Op::Scalar(..) | Op::Size { .. } | Op::Check { .. });
         let given = given.into_iter().flat_map(|body| body.statements).take_while(is_simple).collect();
-        Self { given, steady: FxHashSet::default(), widths: Widths::default() }
+        Self { given, steady: FxHashSet::default(), kept: FxHashSet::default(), widths: Widths::default() }
+    }
+
+    fn facts(&self) -> usize {
+        self.steady.len() + self.kept.len()
     }
 }
 
@@ -111,7 +117,7 @@ struct Simplifier<'a> {
 
 /// Says whether it learned something that only another pass can use.
 pub fn simplify(code: &mut Code, lambda: &mut Lambda, lasting: &mut Lasting, globals: &Globals, goal: Goal) -> bool {
-    let (given, steady) = (lasting.given.clone(), lasting.steady.len());
+    let (given, facts) = (lasting.given.clone(), lasting.facts());
     let is_entry = !given.is_empty();
     let (known, computed, scopes, loops) = Default::default();
     let mut simplifier = Simplifier { code, lasting, globals, goal, known, computed, scopes, loops };
@@ -129,7 +135,7 @@ pub fn simplify(code: &mut Code, lambda: &mut Lambda, lasting: &mut Lasting, glo
         this.inline(std::mem::take(&mut lambda.body))
     });
     lambda.body.remove_dead_code();
-    lasting.steady.len() > steady
+    lasting.facts() > facts
 }
 
 static NOTHING: Known = Known {

@@ -234,6 +234,13 @@ impl VectorBuilder for CBuilder {
         Some(self.define_by(kind, |it| format!("FUT_{form}(\"{instruction}\", \"{registers}\", {it}, {operands})")))
     }
 
+    fn multiply_halves(&mut self, operands: [Value; 2]) -> Option<Value> {
+        self.has_avx().then(|| {
+            let (kind, operands) = (self.kind(operands[0]), self.read_all(&operands).join(", "));
+            self.define_by(kind, |it| format!("FUT_BINARY(\"vpmuludq\", \"v\", {it}, {operands})"))
+        })
+    }
+
     fn lanewise(&mut self, op: ScalarOp, operands: &[Value], ty: Scalar) -> Value {
         use ScalarOp::*;
         if op == Sqrt {

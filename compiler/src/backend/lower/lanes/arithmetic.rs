@@ -232,6 +232,7 @@ impl Vectors<'_> {
             TrailingZeros => self.trailing_zeros(a),
             Divide | Modulo | Quotient | Remainder => self.divide(op, [a, b], last, active),
             MultiplyHigh if a.ty.size() < 8 => self.multiply_high(a, b),
+            MultiplyHigh => self.multiply_high_long(a, b)?,
             Power => self.integer_power(a, last?.as_constant()?.bits),
             _ => return None,
         })
@@ -249,6 +250,35 @@ impl Vectors<'_> {
         let product = self.binary(Multiply, &x, &y);
         let high = self.with_integer(ShiftRightLogical, &product, 8 * a.ty.size() as i128);
         self.resize(&high, a.ty)
+    }
+
+    fn multiply_halves(&mut self, a: &Wide, b: &Wide) -> Option<Wide> {
+        let products = a.registers.iter().zip(&b.registers).map(|(&a, &b)| self.code.multiply_halves([a, b]));
+        Some(Wide::new(Scalar::U64, products.collect::<Option<_>>()?))
+    }
+
+    /// Long multiplication, with two digits of 32 bits.
+    fn multiply_high_long(&mut self, a: &Wide, b: &Wide) -> Option<Wide> {
+        let upper = |this: &mut Self, it: &Wide| this.with_integer(ShiftRightLogical, it, 32);
+        let [x, y] = [a, b].map(|it| self.reinterpret(it, Scalar::U64));
+        let (lowest, [upper_x, upper_y]) = (self.multiply_halves(&x, &y)?, [&x, &y].map(|it| upper(self, it)));
+        let (left, right) = (self.multiply_halves(&upper_x, &y)?, self.multiply_halves(&x, &upper_y)?);
+        let (mut high, carry) = (self.multiply_halves(&upper_x, &upper_y)?, upper(self, &lowest));
+        let left = self.binary(Add, &left, &carry);
+        let digit = self.with_integer(And, &left, u32::MAX.into());
+        let right = self.binary(Add, &right, &digit);
+        for middle in [left, right] {
+            let carry = upper(self, &middle);
+            high = self.binary(Add, &high, &carry);
+        }
+        high = self.reinterpret(&high, a.ty);
+        // A negative factor was taken for 2^64 more than it is.
+        for (factor, other) in [(a, b), (b, a)].into_iter().filter(|_| a.ty.is_signed()) {
+            let sign = self.with_integer(ShiftRight, factor, 63);
+            let excess = self.binary(And, &sign, other);
+            high = self.binary(Subtract, &high, &excess);
+        }
+        Some(high)
     }
 
     fn integer_power(&mut self, base: &Wide, exponent: u64) -> Wide {

@@ -77,12 +77,12 @@ impl Strip<'_, '_, '_> {
         }
     }
 
-    /// The variables that need junctions.
+    fn needs_junction(&self, var: Var) -> bool {
+        self.scalars.ty(var).rank > 0 && !self.scalars.ty(var).is_accumulator
+    }
+
     fn arrays(&self, vars: &[Var]) -> Vec<Var> {
-        vars.iter()
-            .copied()
-            .filter(|&var| self.scalars.ty(var).rank > 0 && !self.scalars.ty(var).is_accumulator)
-            .collect()
+        vars.iter().copied().filter(|&var| self.needs_junction(var)).collect()
     }
 
     fn bind_meeting(&mut self, vars: &[Var], Meeting { slots, junctions }: &Meeting) {
@@ -143,19 +143,27 @@ impl Strip<'_, '_, '_> {
         let inside = sides.iter().filter(|_| has_owners).flat_map(|side| side.bound_variables()).collect();
         let outer = self.both_sides.replace(BothSides { inside, waiting: Vec::new() });
         let around = (self.active.take(), std::mem::replace(&mut self.is_divergent, true));
-        for (at, ((side, plan), mask)) in sides.into_iter().zip(&step.scopes).zip(masks).enumerate() {
+        let mut has_earlier = None;
+        for ((side, plan), mask) in sides.into_iter().zip(&step.scopes).zip(masks) {
             let is_pure = !side.contains(&|op| !matches!(op, Op::Scalar(..)));
             let is_skipped = !is_pure || cost::of_body(side, self.scalars.types) >= WORTH_SKIPPING;
+            let is_skipped = is_skipped || !meeting.junctions.is_empty();
+            let is_taken = if is_skipped { self.vectors().any(&mask) } else { Value::TRUE };
             if is_skipped {
-                let is_taken = self.vectors().any(&mask);
                 self.scalars.code.begin_if(is_taken);
             }
             self.active = Some(mask.clone());
             self.body(side, plan);
-            self.leave(results, meeting, side, &plan.exit, (at > 0).then_some(&mask));
+            let scalars = self.slots(results, &side.results);
+            let arrays = results.iter().zip(&side.results).filter(|it| self.needs_junction(*it.0));
+            let arrays: Vec<_> = arrays.zip(&meeting.junctions).map(|((&to, &from), at)| (to, from, at)).collect();
+            self.blend(&arrays, &plan.exit, has_earlier);
+            self.drop_all(&plan.exit.drops);
+            self.assign_slots(&meeting.slots, scalars, has_earlier.and(Some(&mask)));
             if is_skipped {
                 self.scalars.code.end_if();
             }
+            has_earlier = Some(is_taken);
         }
         (self.active, self.is_divergent) = around;
         let waiting = std::mem::replace(&mut self.both_sides, outer).expect("it was set").waiting;
@@ -191,6 +199,7 @@ impl Strip<'_, '_, '_> {
                 .zip(&is_placed)
                 .for_each(|((sweep, views), is_placed)| self.write_rows(sweep, views, is_placed, index));
             self.leave(params, &meeting, body, &plan.exit, None);
+            self.end_loop(results, &meeting, &[]);
         } else {
             let (index, bound) = (self.scalars.code.variable(Kind::Scalar(ty), zero), self.wide(bound));
             self.scalars.bind_scalar(counter, index);
@@ -199,15 +208,24 @@ impl Strip<'_, '_, '_> {
                 let index = this.wide(counter.into());
                 this.vectors().compare(ScalarOp::Less, &index, &bound)
             };
-            self.divergent_loop(test, |this, active| {
+            let saved = self.divergent_loop([results, params], test, |this, active| {
                 this.body(body, plan);
                 this.leave(params, &meeting, body, &plan.exit, Some(active));
             });
             let next = self.scalars.code.scalar(ScalarOp::Add, &[index, Value::Constant(Constant::integer(ty, 1))], ty);
             self.scalars.code.assign(index, next);
+            self.end_loop(results, &meeting, &saved);
         }
+    }
+
+    /// The results that have been saved take the place of their parameters.
+    fn end_loop(&mut self, results: &[Var], meeting: &Meeting, saved: &[(Var, Var)]) {
         self.scalars.code.end_loop();
-        self.bind_meeting(&results[..params.len()], &meeting);
+        if saved.is_empty() {
+            return self.bind_meeting(&results[..meeting.slots.len()], meeting);
+        }
+        self.bind_slots(results, &meeting.slots);
+        saved.iter().for_each(|&(_, param)| self.scalars.drop_all(&[param]));
     }
 
     pub fn while_loop(&mut self, results: &[Var], op: &Op, test: &Lambda, step: &Step) {
@@ -228,29 +246,49 @@ impl Strip<'_, '_, '_> {
             run_test(self);
             self.scalars.code.break_unless(self.scalars.value(goes_on));
             run_body(self, None);
+            self.end_loop(results, &meeting, &[]);
         } else {
             let test = |this: &mut Self| {
                 run_test(this);
                 this.wide(goes_on)
             };
-            self.divergent_loop(test, |this, active| run_body(this, Some(active)));
+            self.bind_meeting(params, &meeting);
+            let saved = self.divergent_loop([results, params], test, |this, active| run_body(this, Some(active)));
+            self.end_loop(results, &meeting, &saved);
         }
-        self.scalars.code.end_loop();
-        self.bind_meeting(&results[..params.len()], &meeting);
     }
 
-    /// Begins a loop that goes on until `test` has failed in every lane, and lowers `body` for the others.
-    fn divergent_loop(&mut self, test: impl FnOnce(&mut Self) -> Wide, body: impl FnOnce(&mut Self, &Wide)) {
+    /// Begins a loop that goes on until `test` has failed in every lane, and lowers `body` for the others. It gives
+    /// each result that is an array, with its parameter.
+    fn divergent_loop(
+        &mut self,
+        [results, params]: [&[Var]; 2],
+        test: impl FnOnce(&mut Self) -> Wide,
+        body: impl FnOnce(&mut Self, &Wide),
+    ) -> Vec<(Var, Var)> {
+        let arrays: Vec<(Var, Var)> = self.arrays(results).into_iter().zip(self.arrays(params)).collect();
+        self.begin_saving(&arrays);
         let all = self.active.clone().unwrap_or_else(|| self.vectors().splat(Value::TRUE, Scalar::Bool));
         let running = self.vectors().variable(&all);
         let around = (self.active.replace(running.clone()), std::mem::replace(&mut self.is_divergent, true));
         self.scalars.code.begin_while();
         let holds = test(self);
+        if !arrays.is_empty() {
+            let fails = self.vectors().not(&holds);
+            let leaving = self.active_among(fails);
+            let any_leaves = self.vectors().any(&leaving);
+            self.scalars.code.begin_if(any_leaves);
+            let idle = self.vectors().not(&all);
+            let unsaved = self.vectors().binary(ScalarOp::Or, &running, &idle);
+            self.save(&arrays, &unsaved);
+            self.scalars.code.end_if();
+        }
         let still = self.active_among(holds);
         self.vectors().assign(&running, &still);
         let goes_on = self.vectors().any(&still);
         self.scalars.code.break_unless(goes_on);
         body(self, &still);
         (self.active, self.is_divergent) = around;
+        arrays
     }
 }

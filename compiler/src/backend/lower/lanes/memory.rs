@@ -126,16 +126,17 @@ impl Strip<'_, '_, '_> {
         (is_open && is_short_row(view.element, stride)).then_some(stride)
     }
 
-    /// Writes the element of each lane in a private array. An idle lane's array changes too, unless `is_masked`.
-    pub fn store_private(&mut self, element: &Part, value: &Wide, is_masked: bool) {
+    /// Writes the element of each lane in a private array. An idle lane's array may change too, unless `only`
+    /// has the active ones.
+    pub fn store_private(&mut self, element: &Part, value: &Wide, only: Option<&Wide>) {
         if !element.is_plainly_private() && self.vectors().can_permute(value.ty) {
             let (address, offsets, mask) = self.scattered(element);
             return self.vectors().scatter_masked(address, &offsets, &mask, value);
         }
         let mut value = value.clone();
-        if let Some(active) = self.active.clone().filter(|_| is_masked) {
+        if let Some(only) = only {
             let old = self.read(element);
-            value = self.vectors().select(&active, &value, &old);
+            value = self.vectors().select(only, &value, &old);
         }
         if element.is_plainly_private() {
             return self.vectors().store(element.view.base(), element.view.offset, &value);

@@ -2,6 +2,8 @@
 
 mod arithmetic;
 mod bits;
+mod blend;
+mod calls;
 mod change;
 mod control;
 mod division;
@@ -18,6 +20,7 @@ mod strip;
 mod tiles;
 mod wide;
 
+pub(super) use self::calls::Signature;
 use self::control::Slot;
 use self::queue::Queue;
 use self::strip::{Segment, Strip};

@@ -5,6 +5,7 @@
 
 use super::memory::Part;
 use super::strip::Strip;
+use super::wide::Wide;
 use crate::backend::code::{Kind, Value};
 use crate::backend::layout::Storage;
 use crate::backend::lower::view::View;
@@ -20,7 +21,7 @@ pub struct Taken {
 }
 
 impl Strip<'_, '_, '_> {
-    fn with_lanes(&self, dims: &[Value]) -> Vec<Value> {
+    pub fn with_lanes(&self, dims: &[Value]) -> Vec<Value> {
         [dims, &[Value::size(self.format.lanes)]].concat()
     }
 
@@ -33,18 +34,18 @@ impl Strip<'_, '_, '_> {
         Part::whole(self.scalars.bind_new(owner, self.with_lanes(dims)), true)
     }
 
-    /// Copies a scalar or an array to private memory of its shape.
-    fn write(&mut self, to: &Part, from: Atom, is_masked: bool) {
+    /// Copies a scalar or an array to private memory of its shape, in the lanes of `only` if there is one.
+    fn write(&mut self, to: &Part, from: Atom, only: Option<&Wide>) {
         if to.dims().is_empty() {
             let value = self.wide(from);
-            return self.store_private(to, &value, is_masked);
+            return self.store_private(to, &value, only);
         }
         let from = self.part_of(from);
-        self.copy(to.clone(), from, is_masked);
+        self.copy(to.clone(), from, only);
     }
 
-    fn copy(&mut self, mut to: Part, mut from: Part, is_masked: bool) {
-        if !is_masked && [&to, &from].iter().all(|it| it.is_plainly_private() && it.view.is_dense) {
+    pub fn copy(&mut self, mut to: Part, mut from: Part, only: Option<&Wide>) {
+        if only.is_none() && [&to, &from].iter().all(|it| it.is_plainly_private() && it.view.is_dense) {
             return self.scalars.write(&to.view, &from.view);
         }
         // Empty rows take no memory, so there may be too many to count through.
@@ -55,7 +56,7 @@ impl Strip<'_, '_, '_> {
             [to.view, from.view] = [&to, &from].map(|it| self.scalars.row(&it.view, index));
         }
         let value = self.read(&from);
-        self.store_private(&to, &value, is_masked);
+        self.store_private(&to, &value, only);
         (0..rank).for_each(|_| self.scalars.code.end_loop());
         self.scalars.code.end_if();
     }
@@ -88,7 +89,7 @@ impl Strip<'_, '_, '_> {
         let holder = self.scalars.holder_of(owner);
         let copy = self.scalars.allocate(holder, from.view.element, self.with_lanes(from.dims()));
         self.scalars.bind(owner, copy.clone());
-        self.copy(Part::whole(copy, true), from, false);
+        self.copy(Part::whole(copy, true), from, None);
         owner
     }
 
@@ -152,12 +153,12 @@ impl Strip<'_, '_, '_> {
                 let array = self.bind_new(result, &dims);
                 for (start, part, rows) in [(Value::ZERO, first, these[0]), (these[0], second, those[0])] {
                     let rows = Part::whole(self.scalars.rows(&array.view, start, rows), true);
-                    self.write(&rows, part, false);
+                    self.write(&rows, part, None);
                 }
             }
             Op::Copy(array) => {
                 let copy = self.bind_new(result, &self.dims(array));
-                self.write(&copy, array, false);
+                self.write(&copy, array, None);
             }
             Op::Update { array, ref indices, value } if self.scalars.ty(result).is_accumulator => {
                 self.bind_accumulator(result, array);
@@ -185,7 +186,8 @@ impl Strip<'_, '_, '_> {
         let part = self.select(self.part_of(array.into()), indices);
         if part.is_private {
             // Any other array was made under the present mask, so its other lanes are of no use.
-            self.write(&part, value, self.is_divergent && self.scalars.ty(array).is_accumulator);
+            let only = self.active.clone().filter(|_| self.is_divergent && self.scalars.ty(array).is_accumulator);
+            self.write(&part, value, only.as_ref());
         } else {
             let (first, value) = (self.scalars.part(self.scalars.view(array.into()), indices), self.wide(value));
             self.store(&first, &value);
@@ -211,14 +213,14 @@ impl Strip<'_, '_, '_> {
             Storage::Zeros => self.scalars.bind_virtual(var, part.view),
             _ => {
                 let array = self.bind_new(var, part.dims());
-                self.copy(array, part, false);
+                self.copy(array, part, None);
             }
         }
     }
 
     fn write_row(&mut self, array: &View, index: Value, row: Atom) {
         let place = Part::whole(self.scalars.row(array, index), true);
-        self.write(&place, row, false);
+        self.write(&place, row, None);
     }
 
     /// Makes the outputs of a sweep inside the strip.

@@ -165,11 +165,14 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
                 self.wides.insert(results[0], loaded);
             }
             Op::Check { condition, message } => self.check(*condition, message),
+            Op::Call(function, arguments) if arguments.iter().any(|&it| self.analysis.of(it) != Variation::Uniform) => {
+                self.call(results, *function, arguments);
+            }
             Op::If { condition, then, otherwise } => self.branch(results, *condition, [then, otherwise], step),
             Op::While { condition, .. } => self.while_loop(results, op, condition, step),
             Op::For { bound, body, .. } => self.for_loop(results, op, *bound, body.params[0], step),
             Op::Sweep(sweep) => self.for_loop(results, op, sweep.count, sweep.index(), step),
-            _ if matches!(op, Op::Global { .. }) || self.scalars.ty(results[0]).rank == 0 => {
+            _ if matches!(op, Op::Global { .. } | Op::Call(..)) || self.scalars.ty(results[0]).rank == 0 => {
                 self.scalars.statement(statement, step);
             }
             _ => self.array(results[0], op, step),

@@ -40,7 +40,7 @@ impl Wide {
 
 impl Vectors<'_> {
     /// The type of a register's elements.
-    fn stored(&self, ty: Scalar) -> Scalar {
+    pub fn stored(&self, ty: Scalar) -> Scalar {
         if ty == Scalar::Bool { self.format.mask } else { ty }
     }
 
