@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, FunctionId, Program};
 
 /// The passes that the IR can be printed after, in the order of their first runs. `all` stands for each that changes it.
-pub const PASSES: [&str; 18] = [
+pub const PASSES: [&str; 19] = [
     "elaborate",
     "differentiate",
     "dispatch",
@@ -22,6 +22,7 @@ pub const PASSES: [&str; 18] = [
     "loops",
     "rewrite",
     "join",
+    "blocks",
     "pieces",
     "optimise",
     "flatten",

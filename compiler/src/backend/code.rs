@@ -266,7 +266,7 @@ pub trait CodeBuilder: VectorBuilder {
     fn declare(&mut self, name: &str, params: &[Kind], results: &[Kind]) -> Routine;
     /// Gives the parameters. Only a dispatcher or a routine for a target may call one for that target.
     fn begin_routine(&mut self, routine: Routine, target: usize) -> Vec<Value>;
-    /// Asks that a routine is not inlined.
+    /// Asks that a routine is not inlined. Nothing may call it before it ends.
     fn keep_apart(&mut self, _routine: Routine) {}
     /// Makes a routine that calls the best that the machine can run of `versions`, which has one for each target.
     fn dispatch(&mut self, routine: Routine, versions: &[Routine]);

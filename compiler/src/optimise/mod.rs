@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ common ▶ hoist ▶ products, once ▶ fuse)*
-//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ pieces
+//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ blocks ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
@@ -161,6 +161,7 @@ impl Pass<'_> {
         simplify(it, &self.globals, Goal::Lowering);
         if !self.backend.is_gpu() {
             it.run("join", |code, lambda| join::convert(code, lambda, &lasting.widths, validator.is_some()));
+            it.run("blocks", |code, lambda| fuse::blocks::convert(code, lambda, self));
             it.run("pieces", |code, lambda| pieces::convert(code, &mut lambda.body));
         }
     }

@@ -19,6 +19,7 @@ struct Captures {
     free: Vec<Var>,
     /// Those of the free variables, the carried values and the outputs.
     views: Vec<View>,
+    least_work: Vec<(Var, Value)>,
 }
 
 /// A kernel's own cells have each carried scalar, or the address of an accumulator. With a guard, two more have the
@@ -56,8 +57,16 @@ impl Lowering<'_, '_> {
         free.sort_unstable();
         free.dedup();
         let named = free.iter().chain(it.sweep.carried()).map(|&var| self.view(var.into()));
-        let mut captures = Captures { views: named.chain(outputs.iter().map(|it| it.ready().clone())).collect(), free };
-        let (mut locals, mut seen) = (Vec::new(), FxHashSet::default());
+        let (views, mut least_work) = (named.chain(outputs.iter().map(|it| it.ready().clone())).collect(), Vec::new());
+        it.sweep.body.body.walk(&mut |statement| {
+            if let Op::Sweep(inner) = &statement.op
+                && let Some(threads) = &self.schedules().of(inner).threads
+            {
+                least_work.push((inner.index(), self.least_work(inner, threads)));
+            }
+        });
+        let mut locals: Vec<_> = least_work.iter().map(|&(_, value)| (value, Kind::I64)).collect();
+        let (mut captures, mut seen) = (Captures { views, free, least_work }, FxHashSet::default());
         for view in &mut captures.views {
             each_local(view, |&mut value, kind| locals.extend(seen.insert(value).then_some((value, kind))));
         }
@@ -80,12 +89,13 @@ impl Lowering<'_, '_> {
         let &[shared, own, start, end] = &self.code.begin_routine(routine, target)[..] else {
             unreachable!("it has four")
         };
-        let mut inner = self.inside_kernel(Side::Cpu(Cpu { target, owned_rows: None }), &captures.free);
+        let mut inner = self.inside_kernel(Side::Cpu(Cpu { target, ..Cpu::default() }), &captures.free);
         let loaded: FxHashMap<Value, Value> = locals
             .iter()
             .enumerate()
             .map(|(at, &(value, kind))| (value, inner.code.load_cell(shared, at, kind)))
             .collect();
+        inner.side.cpu_mut().least_work = captures.least_work.iter().map(|(at, value)| (*at, loaded[value])).collect();
         let mut views = captures.views.clone();
         for view in &mut views {
             each_local(view, |value, _| *value = loaded[value]);

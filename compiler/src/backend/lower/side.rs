@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::device::SharedBins;
 use super::scatter::OwnedRows;
 use super::view::View;
+use crate::backend::code::Value;
 use crate::ir::{FunctionId, Var};
 
 pub(super) enum Side<'p> {
@@ -20,6 +21,9 @@ pub(super) struct Cpu<'p> {
     pub target: usize,
     /// In a kernel that writes only some rows of a scatter's targets, those rows.
     pub owned_rows: Option<OwnedRows<'p>>,
+    /// The least work for a chunk of each shared sweep inside a kernel, by its index. The kernel gets these from its
+    /// caller, so that copies of a loop have the same code though each has its own tuning parameters.
+    pub least_work: FxHashMap<Var, Value>,
 }
 
 /// The processor that launches a GPU's kernels.

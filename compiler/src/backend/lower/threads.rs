@@ -9,7 +9,7 @@ use super::sweep::{Loop, State};
 use crate::backend::code::{Builtin, Holder, Job, Kind, LoopHint, Value};
 use crate::backend::ownership::{Plan, Step};
 use crate::backend::schedule::{Estimate, Extent, Schedule, Threads};
-use crate::ir::{Constant, Fold, Op, Operator, ScalarOp};
+use crate::ir::{Constant, Fold, Op, Operator, ScalarOp, Sweep};
 use crate::scalar::Scalar;
 
 /// The least work for a chunk, unless it is tuned. Handing one to another thread takes about a microsecond.
@@ -77,11 +77,16 @@ impl Lowering<'_, '_> {
             let elements = self.elements(&self.view(it.sweep.carried()[at].into()).dims);
             self.add(sum, elements)
         });
-        let number = Value::size(self.shared.calls.number_of_tunable(&threads.threshold));
-        let least = self.code.builtin(Builtin::Tunable, &[number, Value::size(CHUNK_WORK)]);
-        let extent = self.extent(it);
+        let (least, extent) = (self.least_work(it.sweep, threads), self.extent(it));
         let most = self.arithmetic(ScalarOp::Quotient, extent, grain);
         self.code.builtin(Builtin::Chunks, &[most, work, added, least])
+    }
+
+    pub(super) fn least_work(&mut self, sweep: &Sweep, threads: &Threads) -> Value {
+        self.side.cpu().least_work.get(&sweep.index()).copied().unwrap_or_else(|| {
+            let number = Value::size(self.shared.calls.number_of_tunable(&threads.threshold));
+            self.code.builtin(Builtin::Tunable, &[number, Value::size(CHUNK_WORK)])
+        })
     }
 
     pub(super) fn elements(&mut self, dims: &[Value]) -> Value {

@@ -1,5 +1,6 @@
 //! Fusion: a cheap map is computed where its elements are read, and sweeps of one count become one.
 
+pub(super) mod blocks;
 mod merge;
 mod recompute;
 mod sharing;

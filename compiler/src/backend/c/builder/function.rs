@@ -21,6 +21,8 @@ pub struct Signature {
     pub target: usize,
     pub is_on_device: bool,
     pub is_apart: bool,
+    /// Whether it has the name of an earlier routine with the same code, and no code of its own.
+    pub is_alias: bool,
 }
 
 #[derive(Default)]
@@ -147,6 +149,11 @@ impl Function {
             _ = writeln!(block, "  FUT_GLOBAL int *held[{}] = {{NULL}};", self.holders);
         }
         block + &whole(&self.needed_lines(needed)) + "  }\n"
+    }
+
+    /// A text that only functions with the same code have.
+    pub fn fingerprint(&self, Signature { params, results, target, .. }: &Signature) -> String {
+        format!("{params:?} {results:?} {target}\n{}", whole(&self.needed_lines(&self.needed())))
     }
 
     pub fn write(&self, signature: &Signature, out: &mut String) {

@@ -9,6 +9,8 @@ mod vectors;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use rustc_hash::FxHashMap;
+
 use self::device::Device;
 use self::function::{Function, Line, MAX_DEPTH, Role, Signature};
 use super::{scalar, text};
@@ -25,6 +27,8 @@ const MAX_NAME_LENGTH: usize = 40;
 pub struct CBuilder {
     routines: Vec<Signature>,
     definitions: String,
+    /// The name of the first kernel with each fingerprint.
+    kernels: FxHashMap<String, String>,
     function: Function,
     /// Those that it was begun in the middle of.
     interrupted: Vec<Function>,
@@ -43,8 +47,18 @@ impl CBuilder {
 
     pub fn finish(self) -> String {
         let types = self.vector_types.iter().map(|&(ty, lanes)| vectors::definition(ty, lanes));
-        let prototypes = self.routines.iter().filter(|it| !it.is_on_device).map(Signature::prototype);
+        let prototypes = self.routines.iter().filter(|it| !it.is_on_device && !it.is_alias).map(Signature::prototype);
         types.chain(prototypes).collect::<String>() + &self.definitions
+    }
+
+    /// Gives a routine that nothing calls yet the name of an earlier one with the same code, and says whether there is
+    /// one. Inlining makes many copies of a library's loops, and each would cost the C compiler as much as the first.
+    fn finds_twin(&mut self, routine: usize, fingerprint: String) -> bool {
+        let signature = &mut self.routines[routine];
+        let first = self.kernels.entry(fingerprint).or_insert_with(|| signature.name.clone());
+        signature.is_alias = *first != signature.name;
+        signature.name.clone_from(first);
+        signature.is_alias
     }
 
     /// Whether the present routine's addresses are in the memory of a device that it doesn't run on.
@@ -161,6 +175,7 @@ impl CodeBuilder for CBuilder {
             target: 0,
             is_on_device: false,
             is_apart: false,
+            is_alias: false,
         });
         Routine(self.routines.len() - 1)
     }
@@ -185,6 +200,10 @@ impl CodeBuilder for CBuilder {
         }
         let function = std::mem::replace(&mut self.function, self.interrupted.pop().expect("a routine was begun"));
         let signature = &self.routines[function.routine];
+        if signature.is_apart && self.finds_twin(function.routine, function.fingerprint(signature)) {
+            return;
+        }
+        let signature = &self.routines[function.routine];
         let Some(device) = self.device.as_mut().filter(|_| function.is_on_device) else {
             return function.write(signature, &mut self.definitions);
         };
@@ -197,7 +216,10 @@ impl CodeBuilder for CBuilder {
         let arguments: String = (0..signature.params.len()).map(|at| format!(", v{at}")).collect();
         let calls: Vec<String> =
             versions.iter().map(|it| format!("{}(ctx{arguments})", self.routines[it.0].name)).collect();
-        _ = writeln!(self.definitions, "\n{} {{\n{}}}", signature.head(), vectors::dispatcher(&calls));
+        let (head, body) = (signature.head(), vectors::dispatcher(&calls));
+        if !self.finds_twin(routine.0, body.clone()) {
+            _ = writeln!(self.definitions, "\n{head} {{\n{body}}}");
+        }
     }
 
     fn run(&mut self, &Job { routine, shared, own, own_cells, count, chunks, grain }: &Job) {

@@ -50,7 +50,7 @@ impl Lowering<'_, '_> {
         if let Some(&routine) = self.shared.in_lanes.get(&signature) {
             return routine;
         }
-        let mut inner = Lowering::new(self.code, self.shared, Side::Cpu(Cpu { target, owned_rows: None }));
+        let mut inner = Lowering::new(self.code, self.shared, Side::Cpu(Cpu { target, ..Cpu::default() }));
         inner.is_timed = false;
         let (function, plan) = inner.enter_function(id);
         let routine = inner.code.declare(&format!("{} in lanes", function.name), params, &[]);
