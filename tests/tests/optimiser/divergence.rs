@@ -62,6 +62,23 @@ fn arrays_whose_shapes_differ_between_paths_stay_out_of_lanes() {
 }
 
 #[test]
+fn each_lane_copies_a_slice_of_its_own_length() {
+    let program = MIX.to_owned()
+        + "def padded (xs: []i32) (start: i64) (length: i64) (at: i64) =
+          replicate 40 7 with [at:at + length] = xs[start:start + length]
+        def within (xs: []i32) (i: i64) = i64.min (length xs - i) (i64.i32 (xs[i] & 15))
+        entry shifted (xs: []i32) = map (\\i -> digest (padded xs i (within xs i) (i & 7))) (indices xs)
+        entry from_start (xs: []i32) = map (\\i -> digest (padded xs 0 (within xs i) 0)) (indices xs)
+        entry own (xs: []i32) = map (\\x -> digest (padded (scan (+) 0 (row x)) 2 (i64.i32 x & 31) 3)) xs
+        entry failing (xs: []i32) = map (\\i -> digest (padded xs i (i64.i32 (xs[i] & 3)) 0)) (indices xs)
+        entry carried (xs: []i32) =
+          map (\\x -> digest (loop r = take (i64.i32 x & 31) (scan (+) 0 (row x)) for _ < 2 do reverse r)) xs";
+    let (outcomes, explanation) = assert_unchanged(&program, &calls(&program, &["i32"], vectors()), &[1, 3]);
+    assert!(with_arrays(&explanation) >= 4, "{explanation}");
+    assert!((1..vectors().len()).contains(&failures(&outcomes)), "{}", failures(&outcomes));
+}
+
+#[test]
 fn lanes_call_a_function_that_is_too_large_to_inline() {
     let steps = |step: &str| format!("let x = {step}\n").repeat(300);
     let program = format!(

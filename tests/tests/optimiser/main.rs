@@ -15,6 +15,7 @@ mod loops;
 mod model;
 mod operations;
 mod routines;
+mod rows;
 mod seeds;
 mod server;
 mod unchanged;

@@ -16,6 +16,7 @@ mod scatter;
 mod side;
 mod sweep;
 mod threads;
+mod transpose;
 mod view;
 
 pub use program::{EntryRoutines, Lowered, lower};

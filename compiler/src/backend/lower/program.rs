@@ -55,6 +55,8 @@ pub(super) struct Shared<'p> {
     pub elementary: FxHashMap<(ScalarOp, Scalar), Routine>,
     /// The routines that run a function for all lanes at once.
     pub in_lanes: FxHashMap<lanes::Signature, Routine>,
+    /// The routine that transposes each type of element, for each target.
+    pub transposers: FxHashMap<(Scalar, usize), Routine>,
     /// Functions that are called, and not yet lowered.
     pending: Vec<(FunctionId, Processor)>,
 }
@@ -112,7 +114,7 @@ pub fn lower(
     sources: &Sources,
     code: &mut dyn CodeBuilder,
 ) -> Lowered {
-    let (globals, routines, elementary, in_lanes, pending) = Default::default();
+    let (globals, routines, elementary, in_lanes, transposers, pending) = Default::default();
     let shared = &mut Shared {
         program,
         layouts,
@@ -124,6 +126,7 @@ pub fn lower(
         routines,
         elementary,
         in_lanes,
+        transposers,
         pending,
     };
     let side = shared.side(Processor::Cpu);

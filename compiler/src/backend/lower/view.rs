@@ -232,19 +232,27 @@ impl Lowering<'_, '_> {
             let has_elements = self.has_elements(to);
             self.code.begin_if(has_elements);
         }
-        let (mut loops, mut to, mut from) = (to.rank(), to.clone(), from.clone());
-        while to.rank() > 0 {
-            if to.rank() == 2 && !matches!(from.strides[1], Value::Constant(_)) {
-                self.begin_band(&mut to, &mut from);
-                loops += 1;
-            }
-            let index = self.repeat(to.dims[0]);
-            (to, from) = (self.row(&to, index), self.row(&from, index));
-        }
-        let value = self.read(from).value();
-        self.code.store(to.base(), to.offset, value);
-        (0..loops).for_each(|_| self.code.end_loop());
+        self.write_in_loops(to.clone(), from.clone());
         if is_guarded {
+            self.code.end_if();
+        }
+    }
+
+    fn write_in_loops(&mut self, mut to: View, mut from: View) {
+        if to.rank() == 0 {
+            let value = self.read(from).value();
+            return self.code.store(to.base(), to.offset, value);
+        }
+        let may_transpose = to.rank() == 2 && self.begin_unless_transposed(&to, &from);
+        let has_bands = to.rank() == 2 && !matches!(from.strides[1], Value::Constant(_));
+        if has_bands {
+            self.begin_band(&mut to, &mut from);
+        }
+        let index = self.repeat(to.dims[0]);
+        let [to, from] = [to, from].map(|it| self.row(&it, index));
+        self.write_in_loops(to, from);
+        (0..=usize::from(has_bands)).for_each(|_| self.code.end_loop());
+        if may_transpose {
             self.code.end_if();
         }
     }

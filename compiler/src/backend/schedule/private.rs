@@ -2,13 +2,16 @@
 //!
 //! One that an iteration makes is *private*: it gets a last axis for the lanes, so that an element of all of them is
 //! one load. A part that starts at another place in each lane is *shifted*, and is gathered from. Either has one shape
-//! in all lanes.
+//! in all lanes, but for a *ragged* slice, which can only be copied into another.
 
 use super::estimate::{Estimate, Extent};
-use super::shapes::Shape;
-use super::variation::{Analyser, GATHER, Variation, Verdict, is_short_row};
+use super::shapes::{Shape, UNEVEN};
+use super::variation::{Analyser, GATHER, TYPICAL_TRIPS, Variation, Verdict, is_short_row};
 use crate::backend::layout::Storage;
 use crate::ir::{Atom, Index, Op, Sweep, Var, cost};
+
+/// What it costs to move one element of all lanes between their rows and a private array.
+const TRANSPOSITION: f64 = 12.0;
 
 /// What is known of an array that is bound inside the sweep.
 #[derive(Clone, Debug)]
@@ -16,6 +19,7 @@ pub struct Inner {
     shape: Shape,
     is_private: bool,
     is_shifted: bool,
+    is_ragged: bool,
     /// The variable that its memory was made for, and how many divergent branches are around that.
     root: Var,
     depth: usize,
@@ -31,7 +35,14 @@ impl Analyser<'_> {
         let (root, rank) = (array.as_var().unwrap_or(Var(0)), array.ty(self.setting.types).rank);
         self.arrays.get(&root).filter(|_| rank > 0).cloned().unwrap_or_else(|| {
             let size = |axis| (!self.inside.contains(&root)).then(|| Extent::Axis(root, axis).into());
-            Inner { shape: (0..rank).map(size).collect(), is_private: false, is_shifted: false, root, depth: 0 }
+            Inner {
+                shape: (0..rank).map(size).collect(),
+                is_private: false,
+                is_shifted: false,
+                is_ragged: false,
+                root,
+                depth: 0,
+            }
         })
     }
 
@@ -41,6 +52,11 @@ impl Analyser<'_> {
 
     pub(super) fn needs_junction(&self, var: Var) -> bool {
         self.is_array(var) && !self.setting.types[var.0 as usize].is_accumulator
+    }
+
+    /// Fails if an array is ragged.
+    pub(super) fn expect_even(&self, array: Atom) -> Verdict {
+        if self.inner(array).is_ragged { Err(UNEVEN) } else { Ok(()) }
     }
 
     /// Whether its elements differ between lanes.
@@ -63,7 +79,7 @@ impl Analyser<'_> {
     }
 
     fn private(&self, root: Var, shape: Shape) -> Inner {
-        Inner { shape, is_private: true, is_shifted: false, root, depth: self.divergent_branches }
+        Inner { shape, is_private: true, is_shifted: false, is_ragged: false, root, depth: self.divergent_branches }
     }
 
     /// Notes the memory of a new private array, and gives how many elements it has.
@@ -94,6 +110,7 @@ impl Analyser<'_> {
 
     /// An operand that must have private memory of its own, for which it is copied if it has none.
     pub(super) fn take(&mut self, array: Atom) -> Verdict<Shape> {
+        self.expect_even(array)?;
         let Inner { shape, is_private, depth, .. } = self.inner(array);
         if is_private && depth < self.divergent_branches {
             return Err("only some of its iterations change an array");
@@ -117,7 +134,10 @@ impl Analyser<'_> {
                     inner.is_shifted |= self.of(start) != Variation::Uniform;
                     if let Index::Range { count, stride, .. } = index {
                         self.size(stride)?;
-                        shape.push(self.size(count)?);
+                        let is_ragged =
+                            self.of(count) != Variation::Uniform && self.setting.types[result.0 as usize].rank == 1;
+                        inner.is_ragged |= is_ragged;
+                        shape.push(if is_ragged { None } else { self.size(count)? });
                     }
                 }
                 inner.shape.splice(..indices.len(), shape);
@@ -190,7 +210,9 @@ impl Analyser<'_> {
         self.array(result, &Op::Index { array, indices: indices.to_vec() })?;
         let is_scattered =
             indices.iter().any(|&(Index::At(start) | Index::Range { start, .. })| self.of(start) != Variation::Uniform);
-        let elements = elements_in(&self.inner(value).shape);
+        let is_ragged = self.inner(result.into()).is_ragged;
+        let elements = if is_ragged { TYPICAL_TRIPS.into() } else { elements_in(&self.inner(value).shape) };
+        self.charge_each(&elements, 0.0, if is_ragged { GATHER as f64 } else { 0.0 });
         self.charge_each(&elements, 0.0, if is_scattered { 2.0 * GATHER as f64 } else { 0.0 });
         self.copy(value, 1.0);
         let inner =
@@ -254,14 +276,17 @@ impl Analyser<'_> {
         Ok(())
     }
 
-    /// Has a load read a private copy of the iteration's row, if loops go over that row again and again.
+    /// Has a load read a private copy of the iteration's row, if loops go over that row again and again, or
+    /// make an array of it, which shows that it is short enough to keep.
     pub(super) fn stage(&mut self, result: Var, array: Atom, indices: &[Index]) -> bool {
         let (ty, is_outside) =
             (array.ty(self.setting.types), array.as_var().is_some_and(|it| !self.inside.contains(&it)));
         let is_uniform = |index: &Index| index.as_at().is_some_and(|at| self.of(at) == Variation::Uniform);
         let is_own_row = self.index.is_some_and(|index| indices[0] == Index::At(index.into()))
             && indices[1..].iter().all(is_uniform);
-        let is_staged = is_own_row && is_outside && !ty.is_accumulator && ty.rank > 1 && self.loops >= ty.rank;
+        let is_mapped = self.maps + 1 >= ty.rank && !self.setting.layout.is_strided(array);
+        let is_staged =
+            is_own_row && is_outside && !ty.is_accumulator && ty.rank > 1 && (self.loops >= ty.rank || is_mapped);
         if is_staged {
             self.analysis.staged_loads.insert(result);
             self.analysis.staged.extend((!self.analysis.staged.contains(&array)).then_some(array));
@@ -276,7 +301,8 @@ impl Analyser<'_> {
         for array in self.analysis.staged.clone() {
             let elements = self.reserve(array, &self.inner(array).shape.split_off(1))?;
             self.charge(0, cost::NEW_ARRAY);
-            self.charge_each(&elements, 0.0, GATHER as f64);
+            let each = if self.setting.layout.is_strided(array) { GATHER as f64 } else { TRANSPOSITION };
+            self.charge_each(&elements, 0.0, each);
         }
         Ok(())
     }
@@ -286,7 +312,7 @@ impl Analyser<'_> {
         let shape = self.take(row)?;
         let elements = elements_in(&shape);
         let length = elements.as_constant().filter(|&length| is_short_row(self.element(row), length as usize));
-        self.charge_each(&elements, 0.0, length.map_or(GATHER as f64 / 2.0, |length| length / 2.0));
+        self.charge_each(&elements, 0.0, length.map_or(TRANSPOSITION, |length| length / 2.0));
         Ok(())
     }
 }

@@ -9,6 +9,8 @@ use super::estimate::{Estimate, Extent};
 use super::variation::{Analyser, TYPICAL_TRIPS, Variation, Verdict};
 use crate::ir::{Atom, Var};
 
+pub const UNEVEN: &str = "its iterations have arrays of different sizes";
+
 /// Each size, if it is known when the sweep starts.
 pub type Shape = Vec<Option<Estimate>>;
 
@@ -54,9 +56,7 @@ impl Analyser<'_> {
 
     pub(super) fn size(&mut self, count: Atom) -> Verdict<Option<Estimate>> {
         self.shapes.is_counted_on |= count.as_var().is_some_and(|var| self.shapes.measured.contains_key(&var));
-        (self.of(count) == Variation::Uniform)
-            .then(|| self.extent(count))
-            .ok_or("its iterations have arrays of different sizes")
+        (self.of(count) == Variation::Uniform).then(|| self.extent(count)).ok_or(UNEVEN)
     }
 
     pub(super) fn sizes(&mut self, counts: &[Atom]) -> Verdict<Shape> {

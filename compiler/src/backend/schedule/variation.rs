@@ -95,6 +95,8 @@ pub(super) struct Analyser<'a> {
     /// The sweep's index, if rows may be staged, and how many loops inside it are around the present statement.
     pub(super) index: Option<Var>,
     pub(super) loops: usize,
+    /// How many of those loops make arrays.
+    pub(super) maps: usize,
     /// How many branches that lanes may disagree on are around the present statement.
     pub(super) divergent_branches: usize,
 }
@@ -145,6 +147,7 @@ impl<'a> Analyser<'a> {
             has_changed,
             index,
             loops: 0,
+            maps: 0,
             weight: 1,
             is_divergent,
             divergent_branches,
@@ -229,6 +232,9 @@ impl<'a> Analyser<'a> {
     }
 
     fn statement(&mut self, Statement { results, op, .. }: &Statement) -> Verdict {
+        if let Op::Index { array, .. } | Op::Size { array, .. } = *op {
+            self.expect_even(array)?;
+        }
         match op {
             Op::Scalar(op, operands) => self.scalar(results[0], *op, operands),
             Op::Index { array, indices } if !self.is_array(results[0]) => self.load(results[0], *array, indices),
@@ -308,7 +314,8 @@ impl<'a> Analyser<'a> {
         self.enter_all(params, initial)?;
         let (before, is_divergent) = (snapshot(self), self.of(goes_on) != Uniform);
         let gathers = std::mem::take(&mut self.analysis.census.has_gathers);
-        self.loops += 1;
+        let maps = usize::from(matches!(op, Op::Sweep(sweep) if !sweep.outputs.is_empty()));
+        (self.loops, self.maps) = (self.loops + 1, self.maps + maps);
         let [scalar, vector] = self.part(trips.at(TYPICAL_TRIPS).clamp(1.0, 1e6) as u64, is_divergent, |this| {
             if let Some(test) = test {
                 this.enter_all(&test.params, &atoms(params))?;
@@ -319,7 +326,7 @@ impl<'a> Analyser<'a> {
             this.charge(step, step + u64::from(is_divergent) * (3 + params.len() as u64));
             this.meet(params, &body.results, is_divergent)
         })?;
-        self.loops -= 1;
+        (self.loops, self.maps) = (self.loops - 1, self.maps - maps);
         self.enter_all(results, &atoms(params))?;
         for (&result, &param) in results.iter().zip(params) {
             if is_divergent && self.needs_junction(result) {
@@ -389,11 +396,14 @@ impl<'a> Analyser<'a> {
             return self.charge(1, 1);
         }
         self.set(result, Varying);
+        let is_written = array.ty(self.setting.types).is_accumulator;
         if self.is_contiguous(array, indices)
             || self.packed.contains(&result)
             || is_one_place && self.is_plainly_private(array)
         {
             self.charge(1, 1);
+        } else if self.along_row(array, indices).is_some_and(|at| self.of(at) == Linear(-1)) && !is_written {
+            self.charge(1, 2);
         } else if self.along_row(array, indices).is_some_and(|at| self.analysis.is_clamped(at)) {
             self.charge(1, 4);
         } else if let Some(stride) = self.stride(array, indices).filter(|&it| is_short_row(self.element(array), it)) {

@@ -104,6 +104,8 @@ struct Uses {
     is_used_whole: bool,
     is_repeated: bool,
     places: FxHashSet<Vec<Index>>,
+    /// The sweep's count, if it is a constant.
+    count: Option<i128>,
     /// How many loops are around the sweep.
     loops: usize,
     /// The writes between it and its last use.
@@ -121,8 +123,14 @@ struct Census {
     strided: Strided,
     /// The count of each sweep, by its index.
     counts: FxHashMap<Atom, Atom>,
-    /// For each loop around the present statement, its first result if it is a map.
-    around: Vec<Option<Var>>,
+    around: Vec<Around>,
+}
+
+/// A loop around the present statement.
+struct Around {
+    /// Its first result, if it is a map.
+    map: Option<Var>,
+    count: Option<Atom>,
 }
 
 impl Census {
@@ -152,8 +160,11 @@ impl Census {
             match op {
                 Op::Index { array, indices } => {
                     if let Some(uses) = self.makers.get(array).and_then(|maker| self.uses.get_mut(maker)) {
-                        uses.readers.extend(self.around.get(uses.loops).copied().flatten());
-                        uses.is_repeated |= loops - uses.loops > indices.len();
+                        uses.readers.extend(self.around.get(uses.loops).and_then(|it| it.map));
+                        let readers = self.around[uses.loops..].iter().map(|it| it.count?.as_integer());
+                        let reads = readers.fold(Some(1), |product: Option<i128>, it| product?.checked_mul(it?));
+                        let outnumber = indices.len() == 1 && reads.zip(uses.count).is_some_and(|(it, own)| it > own);
+                        uses.is_repeated |= loops - uses.loops > indices.len() || outnumber;
                         uses.places.insert(indices.clone());
                         uses.writes.end = writes;
                     }
@@ -161,13 +172,21 @@ impl Census {
                 _ => op.operands(|&operand| self.use_whole(operand)),
             }
             let map = results.first().copied().filter(|_| matches!(op, Op::Sweep(sweep) if sweep.is_plain_map()));
-            self.around.extend(op.is_loop().then_some(map));
+            let count = match op {
+                Op::Sweep(sweep) => Some(sweep.count),
+                Op::For { bound, .. } => Some(*bound),
+                _ => None,
+            };
+            self.around.extend(op.is_loop().then_some(Around { map, count }));
             op.scopes(|_, body| self.count(body));
             self.around.truncate(loops);
             if map.is_some() || self.strided.is_copied_by(op) {
                 self.makers.extend(results.iter().map(|&result| (result.into(), results[0])));
                 let writes = self.writes.len()..self.writes.len();
-                self.uses.insert(results[0], Uses { loops, writes, ..Uses::default() });
+                self.uses.insert(
+                    results[0],
+                    Uses { loops, writes, count: count.and_then(Atom::as_integer), ..Uses::default() },
+                );
             }
         }
         body.results.iter().for_each(|&result| self.use_whole(result));

@@ -260,7 +260,7 @@ impl Strip<'_, '_, '_> {
 
     /// Begins a loop that goes on until `test` has failed in every lane, and lowers `body` for the others. It gives
     /// each result that is an array, with its parameter.
-    fn divergent_loop(
+    pub fn divergent_loop(
         &mut self,
         [results, params]: [&[Var]; 2],
         test: impl FnOnce(&mut Self) -> Wide,

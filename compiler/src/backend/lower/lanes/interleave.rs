@@ -48,6 +48,12 @@ impl Vectors<'_> {
         })
     }
 
+    /// The same lanes from the last to the first.
+    pub fn reversed(&mut self, wide: &Wide) -> Wide {
+        let picks = Vec::from_iter((0..self.per_register(wide.ty)).rev());
+        Wide::new(wide.ty, wide.registers.iter().rev().map(|&it| self.code.shuffle([it, it], &picks)).collect())
+    }
+
     /// The lower half of each unsigned integer if `side` is 0, and the upper if it is 1.
     fn half_of_each(&mut self, wide: &Wide, side: usize) -> Wide {
         let half = Scalar::signed_of(wide.ty.size() / 2).unsigned();

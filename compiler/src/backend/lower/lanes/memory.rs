@@ -61,6 +61,14 @@ impl Strip<'_, '_, '_> {
                 part.shift.terms.push((std::mem::replace(start, Atom::size(0)), stride));
             }
         }
+        // A ragged slice has no one length, and what copies it counts for itself.
+        for index in &mut indices {
+            if let Index::Range { count, .. } = index
+                && self.analysis.of(*count) != Variation::Uniform
+            {
+                *count = Atom::size(0);
+            }
+        }
         Part { view: self.scalars.part(part.view, &indices), ..part }
     }
 
@@ -83,6 +91,10 @@ impl Strip<'_, '_, '_> {
                 self.in_memory.insert(result.into(), self.scalars.rows(&row, first, Value::size(self.format.lanes)));
             }
             return self.load_along(&row, first, is_written);
+        }
+        if is_one_row && self.analysis.of(last) == Variation::Linear(-1) && !is_written {
+            let row = self.scalars.part(whole.view, &indices[..others.len()]);
+            return self.load_backwards(&row, self.scalars.value(last));
         }
         let element = self.select(whole.clone(), indices);
         if is_one_row && self.analysis.is_clamped(last) {
@@ -126,6 +138,22 @@ impl Strip<'_, '_, '_> {
         (is_open && is_short_row(view.element, stride)).then_some(stride)
     }
 
+    /// The lanes' arrays as the columns of a matrix, if all lanes have one, and they are long, dense and evenly spaced.
+    pub fn neighbouring_rows(&mut self, part: &Part) -> Option<View> {
+        let (view, &[(at, stride)]) = (&part.view, &part.shift.terms[..]) else { return None };
+        let is_open = !part.is_private && self.active.is_none() && matches!(view.source, Source::Memory(_));
+        if !is_open || !view.is_dense || view.rank() == 0 || self.analysis.of(at) != Variation::Linear(1) {
+            return None;
+        }
+        let length = self.scalars.elements(&view.dims);
+        if length.as_size().is_some_and(|it| is_short_row(view.element, it)) {
+            return None;
+        }
+        let first = View { offset: self.offset_in_lane(part, Value::ZERO), ..view.clone() };
+        let (address, dims) = (self.scalars.address(&first), self.with_lanes(&[length]));
+        Some(View::strided(view.element, address, dims, vec![Value::ONE, stride]))
+    }
+
     /// Writes the element of each lane in a private array. An idle lane's array may change too, unless `only`
     /// has the active ones.
     pub fn store_private(&mut self, element: &Part, value: &Wide, only: Option<&Wide>) {
@@ -164,6 +192,15 @@ impl Strip<'_, '_, '_> {
         self.vectors().assign(&result, &gathered);
         self.scalars.code.end_if();
         result
+    }
+
+    fn load_backwards(&mut self, row: &View, first: Value) -> Wide {
+        let lowest = self.scalars.arithmetic(ScalarOp::Subtract, first, Value::size(self.format.lanes - 1));
+        let mirrored = self.active.clone().map(|active| self.vectors().reversed(&active));
+        let active = std::mem::replace(&mut self.active, mirrored);
+        let loaded = self.load_along(row, lowest, false);
+        self.active = active;
+        self.vectors().reversed(&loaded)
     }
 
     /// Other threads may write to the elements of an accumulator that follow the strip's.

@@ -11,7 +11,8 @@ use crate::backend::layout::Storage;
 use crate::backend::lower::view::View;
 use crate::backend::ownership::{Step, Transfer};
 use crate::backend::schedule::{Variation, is_short_row};
-use crate::ir::{Atom, Index, Op, Sweep, Var};
+use crate::ir::{Atom, Index, Op, ScalarOp, Sweep, Var};
+use crate::scalar::Scalar;
 
 /// Arrays that are about to be taken, each now private and not shifted.
 #[derive(Default)]
@@ -48,6 +49,12 @@ impl Strip<'_, '_, '_> {
         if only.is_none() && [&to, &from].iter().all(|it| it.is_plainly_private() && it.view.is_dense) {
             return self.scalars.write(&to.view, &from.view);
         }
+        if let Some(rows) =
+            self.neighbouring_rows(&from).filter(|_| only.is_none() && to.is_plainly_private() && to.view.is_dense)
+        {
+            let [to, from] = [self.as_matrix(&to.view), rows];
+            return self.scalars.write(&to, &from);
+        }
         // Empty rows take no memory, so there may be too many to count through.
         let (rank, has_elements) = (to.dims().len(), self.scalars.has_elements(&to.view));
         self.scalars.code.begin_if(has_elements);
@@ -59,6 +66,12 @@ impl Strip<'_, '_, '_> {
         self.store_private(&to, &value, only);
         (0..rank).for_each(|_| self.scalars.code.end_loop());
         self.scalars.code.end_if();
+    }
+
+    /// A dense private array as a matrix with a column for each lane.
+    fn as_matrix(&mut self, array: &View) -> View {
+        let (elements, address) = (self.scalars.elements(&array.dims[..array.rank() - 1]), self.scalars.address(array));
+        self.scalars.dense(array.element, address, self.with_lanes(&[elements]))
     }
 
     /// A private copy, with an owner that is no variable of the function.
@@ -184,7 +197,10 @@ impl Strip<'_, '_, '_> {
 
     fn update(&mut self, array: Var, indices: &[Index], value: Atom) {
         let part = self.select(self.part_of(array.into()), indices);
-        if part.is_private {
+        let count = indices.iter().find_map(|it| if let Index::Range { count, .. } = *it { Some(count) } else { None });
+        if let Some(count) = count.filter(|&count| self.analysis.of(count) != Variation::Uniform) {
+            self.copy_ragged(part, self.part_of(value), count);
+        } else if part.is_private {
             // Any other array was made under the present mask, so its other lanes are of no use.
             let only = self.active.clone().filter(|_| self.is_divergent && self.scalars.ty(array).is_accumulator);
             self.write(&part, value, only.as_ref());
@@ -192,6 +208,22 @@ impl Strip<'_, '_, '_> {
             let (first, value) = (self.scalars.part(self.scalars.view(array.into()), indices), self.wide(value));
             self.store(&first, &value);
         }
+    }
+
+    /// Copies as many elements as each lane has.
+    fn copy_ragged(&mut self, mut to: Part, mut from: Part, count: Atom) {
+        let (count, index) = (self.wide(count), self.scalars.code.variable(Kind::I64, Value::ZERO));
+        let test = |this: &mut Self| {
+            let index = this.vectors().splat(index, Scalar::I64);
+            this.vectors().compare(ScalarOp::Less, &index, &count)
+        };
+        self.divergent_loop([&[], &[]], test, |this, active| {
+            [to.view, from.view] = [&to, &from].map(|it| this.scalars.row(&it.view, index));
+            let value = this.read(&from);
+            this.store_private(&to, &value, Some(active));
+        });
+        self.scalars.increase(index, Value::ONE);
+        self.scalars.code.end_loop();
     }
 
     fn dims(&self, value: Atom) -> Vec<Value> {
@@ -280,10 +312,15 @@ impl Strip<'_, '_, '_> {
             let (columns, to): (Vec<_>, _) = ((0..length).map(column).collect(), self.scalars.row(output, first));
             self.vectors().store_rows(to.base(), to.offset, &columns);
         } else {
+            let mut to = self.scalars.rows(output, first, count);
+            if from.is_dense && to.is_dense {
+                from = self.as_matrix(&from);
+                let address = self.scalars.address(&to);
+                to = self.scalars.dense(to.element, address, vec![count, from.dims[0]]);
+            }
             from.dims.rotate_right(1);
             from.strides.rotate_right(1);
             (from.dims[0], from.is_dense) = (count, false);
-            let to = self.scalars.rows(output, first, count);
             self.scalars.write(&to, &from);
         }
         self.scalars.drop_all(copy.as_slice());
