@@ -48,6 +48,7 @@
 #define FUT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 // Keeps the C compiler from vectorising a loop.
 #define FUT_AS_WRITTEN __asm__ volatile("")
+#define FUT_UNROLL _Pragma("GCC unroll 4")
 
 #if defined(__x86_64__)
 #define FUT_PAUSE __builtin_ia32_pause()

@@ -210,3 +210,16 @@ fn a_program_that_needs_little_of_the_runtime_keeps_all_that_it_needs() {
         output(cc(&write(name, &library("main.fut", program, CApi::Outputs))).args(["-c", "library.c"]));
     }
 }
+
+#[test]
+fn copies_of_an_inlined_loop_are_compiled_once() {
+    let kernels = |entries: usize| {
+        let entry = |at: usize| format!("entry e{at} (a: [][]f32) = softmax a\n");
+        let program = "def softmax (a: [][]f32) = map (\\r -> let s = f32.sum (map f32.exp r) in map (/ s) r) a\n"
+            .to_owned()
+            + &(0..entries).map(entry).collect::<String>();
+        library("main.fut", &program, CApi::Outputs).source.matches("_loop_avx2(struct").count()
+    };
+    assert!(kernels(1) > 0);
+    assert_eq!(kernels(4), kernels(1));
+}

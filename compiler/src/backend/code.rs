@@ -60,7 +60,7 @@ pub enum LoopHint {
     None,
     /// It is as wide as it should be, or runs too few times to be worth widening.
     AsWritten,
-    /// On a device, a thread should have the loads of several iterations under way at once.
+    /// A thread should have the loads of several iterations under way at once.
     Unrolled,
 }
 

@@ -9,10 +9,12 @@ use crate::backend::ownership::Step;
 use crate::ir::{Atom, Fold, Index, Op, ScalarOp, Statement, Sweep, Var, cost};
 use crate::scalar::Scalar;
 
-/// This many iterations take about as long as a miss.
+/// This many iterations take about as long as a miss, and as one that goes to main memory.
 const AHEAD: usize = 24;
+const FAR_AHEAD: usize = 96;
 /// Smaller targets are taken to stay in a near cache.
 const LEAST_BYTES: usize = 1 << 20;
+const LEAST_FAR_BYTES: usize = 16 << 20;
 /// A longer body hides its misses, and isn't worth a second copy.
 const MOST_STATEMENTS: usize = 60;
 /// The indices are computed twice, which may cost this much.
@@ -69,11 +71,14 @@ impl Lowering<'_, '_> {
             self.add(sum, own)
         });
         let may_miss = self.test(ScalarOp::LessEqual, Value::size(LEAST_BYTES), bytes);
-        let last = self.arithmetic(ScalarOp::Subtract, end, Value::size(AHEAD));
+        let is_far = self.test(ScalarOp::LessEqual, Value::size(LEAST_FAR_BYTES), bytes);
+        let ahead =
+            self.code.scalar(ScalarOp::Select, &[is_far, Value::size(FAR_AHEAD), Value::size(AHEAD)], Scalar::I64);
+        let last = self.arithmetic(ScalarOp::Subtract, end, ahead);
         let last = self.arithmetic(ScalarOp::Max, start, last);
         let last = self.code.scalar(ScalarOp::Select, &[may_miss, last, start], Scalar::I64);
-        let index = self.code.begin_for(start, last, 1, LoopHint::AsWritten);
-        let later = self.add(index, Value::size(AHEAD));
+        let index = self.code.begin_for(start, last, 1, LoopHint::Unrolled);
+        let later = self.add(index, ahead);
         self.bind_scalar(sweep.index(), later);
         statements.iter().for_each(|it| self.statement(it, &Step::without_owners(&it.op)));
         for (target, place) in writes {
