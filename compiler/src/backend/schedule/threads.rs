@@ -46,11 +46,14 @@ impl Threads {
         let (mut private, mut scattered) = (Vec::new(), FxHashSet::default());
         let only_scatters =
             sweep.outputs.is_empty() && sweep.guard.is_none() && sweep.folds.iter().all(|it| *it == Fold::Scatter);
-        let is_racy = (0..sweep.initial.len()).any(|at| accumulators.own_axes(at).is_empty());
+        let is_racy =
+            |at: usize| accumulators.own_axes(at).is_empty() && !writes_one_value(sweep, accumulators, at, setting);
+        let has_races = only_scatters && (0..sweep.initial.len()).any(is_racy);
         for (fold, own) in sweep.each_fold() {
             match fold {
                 Fold::Reduce(_) | Fold::Scan(_) => {}
-                Fold::Scatter if only_scatters && is_racy => scattered.extend(accumulators.variables()),
+                Fold::Scatter if has_races => scattered.extend(accumulators.variables()),
+                Fold::Scatter if !is_racy(own.start) => {}
                 _ if own.clone().all(|at| !accumulators.own_axes(at).is_empty()) => {}
                 Fold::Bins(_) => private.extend(own),
                 Fold::Scatter => {
@@ -76,6 +79,21 @@ impl Threads {
         }
         Ok(Self { threshold: String::new(), work, private, scattered, preview })
     }
+}
+
+/// Whether every write to a carried accumulator is of one scalar from outside the sweep, so that any order will do.
+fn writes_one_value(sweep: &Sweep, accumulators: &Accumulators, position: usize, setting: Setting<'_>) -> bool {
+    let targets: FxHashSet<Atom> =
+        accumulators.positions().filter(|it| it.1 == position).map(|it| it.0.into()).collect();
+    let (mut inside, mut values) = (sweep.body.body.bound_variables(), FxHashSet::default());
+    inside.extend(&sweep.body.params);
+    sweep.body.body.walk(&mut |statement| match statement.op {
+        Op::Update { array, value, .. } if targets.contains(&array) => _ = values.insert(value),
+        _ => {}
+    });
+    let is_outside =
+        |value: &Atom| value.ty(setting.types).rank == 0 && value.as_var().is_none_or(|it| !inside.contains(&it));
+    values.len() == 1 && values.iter().all(is_outside)
 }
 
 /// The sweep with its scans as reductions, and nothing else.
