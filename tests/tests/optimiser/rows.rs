@@ -20,6 +20,19 @@ fn blocks_of_rows_give_what_the_whole_array_would() {
 }
 
 #[test]
+fn a_scatter_gets_its_blocks_in_order() {
+    let program = "
+        def mix (x: i64) = loop x for _ < 9 do (x ^ (x >> 13)) * 0x5851f42d4c957f2d + 1
+        def places (xs: []i32) = tabulate (length xs * 290) (\\i -> mix (i + i64.i32 xs[0]) >> 9 & 1023)
+        entry later_wins (xs: []i32) = let is = places xs in scatter (replicate 999 0) is (indices is)
+        entry scanned (xs: []i32) = let is = places xs in scatter (replicate 999 0) is (scan (+) 0 is)
+        entry one_value (xs: []i32) = scatter (replicate 999 0) (map (\\x -> i64.i32 x * 7) xs) (map (const (length xs)) xs)";
+    let (outcomes, explanation) = assert_unchanged(program, &calls(program, &["i32"], vectors()), &[1, 3]);
+    assert!(explanation.contains("runs a block of rows at a time"), "{explanation}");
+    assert_eq!(failures(&outcomes), 0);
+}
+
+#[test]
 fn a_transposed_copy_has_every_element() {
     let entry = |ty: &str| {
         format!(

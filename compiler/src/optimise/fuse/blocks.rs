@@ -1,5 +1,5 @@
-//! Maps that were not merged with their only consumer, so that each keeps its tiles or lanes, run with it a block of
-//! rows at a time. Their rows then stay in the cache, and take no more memory than a block's.
+//! Maps that were not merged with their only consumer, so that each keeps its tiles, lanes or threads, run with it a
+//! block of rows at a time. Their rows then stay in the cache, and take no more memory than a block's.
 //!
 //! ```text
 //! a = sweep n |i| ..; s = sweep n from z |i| .. a[i] ..
@@ -18,6 +18,8 @@ use crate::optimise::Pass;
 const REACH: usize = 128;
 /// A block has about this much memory, but enough rows to pay for packing the panels of a tile.
 const BLOCK_BYTES: i64 = 1 << 18;
+/// Blocks that must run in order are larger, so that threads can share each.
+const ORDERED_BLOCK_BYTES: i64 = 1 << 20;
 const LEAST_ROWS: i64 = 256;
 /// A longer row has a block of the least rows anyway, and a product of sizes that are cut to this can't overflow.
 const LONG: i64 = 1 << 20;
@@ -37,6 +39,10 @@ struct Blocker<'a, 'n> {
 
 fn as_sweep(statement: &Statement) -> Option<&Sweep> {
     if let Op::Sweep(sweep) = &statement.op { Some(sweep) } else { None }
+}
+
+fn is_ordered(folds: &[Fold]) -> bool {
+    folds.iter().any(|fold| matches!(fold, Fold::Scan(_) | Fold::Scatter))
 }
 
 /// Counts each read of an array's row at the sweep's own index.
@@ -74,12 +80,12 @@ impl Blocker<'_, '_> {
         body.statements = done.into_iter().rev().collect();
     }
 
-    /// The positions, from the last back, of the maps with arrays for rows that only `last` and each other read.
+    /// The positions, from the last back, of the maps that only `last` and each other read. Those of scalars are worth
+    /// it only before a loop that runs in order.
     fn producers(&self, before: &[Statement], last: &Statement) -> Option<Vec<usize>> {
         let (consumer, types) = (as_sweep(last).filter(|_| !last.results.is_empty())?, self.code.types());
-        let only_folds = consumer.guard.is_none()
-            && consumer.outputs.is_empty()
-            && consumer.folds.iter().all(|fold| matches!(fold, Fold::Reduce(_) | Fold::Bins(_)));
+        let only_folds =
+            consumer.guard.is_none() && consumer.outputs.is_empty() && !consumer.folds.contains(&Fold::Serial);
         let is_short = consumer.count.as_integer().is_some_and(|count| count <= LEAST_ROWS.into());
         if !only_folds && !consumer.is_plain_map() || is_short || self.pass.may_trace(&last.op) {
             return None;
@@ -91,7 +97,8 @@ impl Blocker<'_, '_> {
                 continue;
             };
             let is_private = results.iter().all(|result| reads.get(result) == self.uses.get(result));
-            if !is_private || map.outputs.iter().all(|it| it.row_shape.is_empty()) || self.pass.may_trace(op) {
+            let is_gain = is_ordered(&consumer.folds) || map.outputs.iter().any(|it| !it.row_shape.is_empty());
+            if !is_private || !is_gain || self.pass.may_trace(op) {
                 continue;
             }
             let free = op.free_variables();
@@ -105,7 +112,7 @@ impl Blocker<'_, '_> {
 }
 
 /// How many blocks there are, and how many rows each has but the last, which has at least one.
-fn cut(code: &mut Code, producers: &[Statement], count: Atom) -> [Atom; 2] {
+fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) -> [Atom; 2] {
     let (mut bytes, [one, long]) = (Atom::size(1), [1, LONG].map(Atom::size));
     for map in producers.iter().filter_map(as_sweep) {
         for (output, &row) in map.outputs.iter().zip(map.rows()) {
@@ -122,7 +129,7 @@ fn cut(code: &mut Code, producers: &[Statement], count: Atom) -> [Atom; 2] {
         let whole = code.scalar(Divide, &[less, parts]);
         code.scalar(Add, &[whole, one])
     };
-    let fitting = share(Atom::size(BLOCK_BYTES / LEAST_ROWS), bytes);
+    let fitting = share(Atom::size(block_bytes / LEAST_ROWS), bytes);
     let least = share(count, Atom::size(LEAST_ROWS));
     let blocks = share(least, fitting);
     let rows = share(count, blocks);
@@ -134,7 +141,12 @@ fn in_blocks(code: &mut Code, producers: Vec<Statement>, last: Statement) {
     let mut spare = Body { statements: vec![last.clone()], results: Vec::new() };
     Renaming::default().refresh(code, &mut spare);
     let Sweep { count, initial, folds, outputs, .. } = as_sweep(&spare.statements[0]).expect("it is a sweep").clone();
-    let ([blocks, rows], results) = (cut(code, &producers, count), last.results.clone());
+    let (folds, bytes) = if is_ordered(&folds) {
+        (vec![Fold::Serial; initial.len()], ORDERED_BLOCK_BYTES)
+    } else {
+        (folds, BLOCK_BYTES)
+    };
+    let ([blocks, rows], results) = (cut(code, &producers, count, bytes), last.results.clone());
     let made: Vec<Atom> = producers.iter().flat_map(|it| atoms(&it.results)).collect();
     let final_row = code.scalar(Subtract, &[count, Atom::size(1)]);
     let body = code.closure(&[vec![Type::I64], code.types_of(&initial)].concat(), |code, params| {
