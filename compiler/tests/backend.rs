@@ -223,3 +223,17 @@ fn copies_of_an_inlined_loop_are_compiled_once() {
     assert!(kernels(1) > 0);
     assert_eq!(kernels(4), kernels(1));
 }
+
+#[test]
+fn lanes_that_take_different_paths_free_their_arrays() {
+    let program = "def mix (x: i32) = loop x for _ < 30 do (x ^ (x >> 3)) * 77 + 1
+        def digest (row: []i32) = loop s = 0 for x in row do s * 3 + mix x
+        def row (x: i32) = tabulate 40 (\\j -> x + i32.i64 j)
+        def sides (y: i32) = if y & 1 == 0 then row 3 else loop r = row y for t < y & 3 do r with [t] = 1
+        def steps (y: i32) = loop r = row y for t < y & 7 do assert (y + t < 100) (scan (+) t r)
+        entry main (n: i64) = i64.i32 (i32.sum (tabulate n (\\i -> digest (sides (i32.i64 i)) + digest (steps (i32.i64 i)))))";
+    let library = library("main.fut", program, CApi::Outputs);
+    assert!(library.explanation.contains("arrays in each lane"), "{}", library.explanation);
+    let calls = "OK(futhark_entry_main(ctx, &out, 90)); FAILS(futhark_entry_main(ctx, &out, 200), FUTHARK_PROGRAM_ERROR, \"assertion\");";
+    run_client("paths", &library, &client(calls));
+}

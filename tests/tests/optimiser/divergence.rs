@@ -79,6 +79,35 @@ fn each_lane_copies_a_slice_of_its_own_length() {
 }
 
 #[test]
+fn a_slice_of_each_lanes_length_is_not_left_for_the_part_that_runs_in_order() {
+    let program = "entry main (ys: []i32) =
+        let xs = opaque (iota 40)
+        in loop s = 0f32 for i < length ys do
+          let (slice, costly) = (xs[0:i % 30 + 2], f32.exp (f32.sin (f32.i64 i)))
+          let c = (slice ++ [i64.f32 s]) with [i64.f32 s & 1] = 5
+          in s * 0.5 + costly + f32.i64 c[i % 30]";
+    let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], vectors()), &[1]);
+    assert_eq!(failures(&outcomes), 0);
+}
+
+#[test]
+fn a_scattered_write_leaves_the_arrays_of_idle_lanes_alone() {
+    let entries = |ty: &str| {
+        format!(
+            "entry scattered_{ty} (xs: []i32) = map (\\x -> let is = tabulate 40 (\\j -> i64.i32 x * j % 50 + 1)
+               in digest (map i32.{ty} (scatter (replicate 40 ({ty}.i32 7)) is (tabulate 40 {ty}.i64)))) xs
+             entry sliced_{ty} (xs: []i32) = let ys = opaque (tabulate 9 {ty}.i64) in map (\\x ->
+               let (at, count) = (i64.i32 x & 1, i64.i32 x & 3)
+               in digest (map i32.{ty} (replicate 40 ({ty}.i32 7) with [at:at + count] = ys[:count]))) xs\n"
+        )
+    };
+    let program = MIX.to_owned() + &["bool", "u8", "i16", "f16", "f32", "i64"].map(entries).concat();
+    let (outcomes, explanation) = assert_unchanged(&program, &calls(&program, &["i32"], vectors()), &[1]);
+    assert!(with_arrays(&explanation) >= 12, "{explanation}");
+    assert_eq!(failures(&outcomes), 0);
+}
+
+#[test]
 fn lanes_call_a_function_that_is_too_large_to_inline() {
     let steps = |step: &str| format!("let x = {step}\n").repeat(300);
     let program = format!(

@@ -59,9 +59,12 @@ impl Analyser<'_> {
         if self.inner(array).is_ragged { Err(UNEVEN) } else { Ok(()) }
     }
 
-    /// Whether its elements differ between lanes.
+    /// Whether its elements or its length differ between lanes.
     pub fn varies(&self, array: Atom) -> bool {
-        array.as_var().and_then(|var| self.arrays.get(&var)).is_some_and(|it| it.is_private || it.is_shifted)
+        array
+            .as_var()
+            .and_then(|var| self.arrays.get(&var))
+            .is_some_and(|it| it.is_private || it.is_shifted || it.is_ragged)
     }
 
     /// Whether it is an array that the lanes bind.

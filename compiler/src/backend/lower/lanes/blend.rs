@@ -7,12 +7,12 @@ use super::wide::Wide;
 use crate::backend::code::Value;
 use crate::backend::lower::control::Junction;
 use crate::backend::ownership::{Step, Transfer};
-use crate::ir::{Atom, ScalarOp, Var};
+use crate::ir::{Atom, Body, ScalarOp, Var};
 use crate::scalar::Scalar;
 
 impl Strip<'_, '_, '_> {
     /// Ends one side of a branch. `has_earlier` says whether the other side has run, unless this one is the first.
-    pub fn blend(&mut self, results: &[(Var, Atom, &Junction)], exit: &Step, has_earlier: Option<Value>) {
+    pub fn blend(&mut self, results: &[(Var, Atom, &Junction)], has_earlier: Option<Value>) {
         let is_first = has_earlier.map(|it| self.scalars.code.scalar(ScalarOp::Not, &[it], Scalar::Bool));
         let mask = is_first.zip(self.active.clone()).map(|(is_first, active)| {
             let all = self.vectors().splat(is_first, Scalar::Bool);
@@ -26,10 +26,16 @@ impl Strip<'_, '_, '_> {
             self.scalars.bind_junctions(&[result], std::slice::from_ref(junction));
             self.copy(self.part_of(result.into()), self.part_of(array), mask.as_ref());
         }
+    }
+
+    /// Drops the references that a side would have moved to its results, now that they have been copied.
+    pub fn drop_moved(&mut self, side: &Body, exit: &Step) {
         let types = self.scalars.types;
-        let moved =
-            exit.transfers.iter().filter_map(|it| if let Transfer::Move(owner) = *it { Some(owner) } else { None });
-        self.drop_all(&Vec::from_iter(moved.filter(|owner| !types[owner.0 as usize].is_accumulator)));
+        for (array, &transfer) in side.results.iter().filter(|it| it.ty(types).rank > 0).zip(&exit.transfers) {
+            if let (Transfer::Move(owner), false) = (transfer, array.ty(types).is_accumulator) {
+                self.drop_all(&[owner]);
+            }
+        }
     }
 
     /// Makes the results of a loop, in the shapes of the parameters that they pair with.

@@ -157,7 +157,8 @@ impl Strip<'_, '_, '_> {
             let scalars = self.slots(results, &side.results);
             let arrays = results.iter().zip(&side.results).filter(|it| self.needs_junction(*it.0));
             let arrays: Vec<_> = arrays.zip(&meeting.junctions).map(|((&to, &from), at)| (to, from, at)).collect();
-            self.blend(&arrays, &plan.exit, has_earlier);
+            self.blend(&arrays, has_earlier);
+            self.drop_moved(side, &plan.exit);
             self.drop_all(&plan.exit.drops);
             self.assign_slots(&meeting.slots, scalars, has_earlier.and(Some(&mask)));
             if is_skipped {

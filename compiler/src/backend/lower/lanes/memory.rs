@@ -161,19 +161,22 @@ impl Strip<'_, '_, '_> {
             let (address, offsets, mask) = self.scattered(element);
             return self.vectors().scatter_masked(address, &offsets, &mask, value);
         }
-        let mut value = value.clone();
-        if let Some(only) = only {
-            let old = self.read(element);
-            value = self.vectors().select(only, &value, &old);
-        }
         if element.is_plainly_private() {
+            let old = only.map(|only| (only, self.read(element)));
+            let value = old.map_or(value.clone(), |(only, old)| self.vectors().select(only, value, &old));
             return self.vectors().store(element.view.base(), element.view.offset, &value);
         }
-        let [offsets, values] = [self.offsets(element), value].map(|it| self.vectors().spill(&it));
-        let code = &mut *self.scalars.code;
+        let [offsets, values] = [&self.offsets(element), value].map(|it| self.vectors().spill(it));
+        let flags = only.map(|only| self.vectors().spill(only));
+        let (code, base) = (&mut *self.scalars.code, element.view.base());
         let lane = code.begin_for(Value::ZERO, Value::size(self.format.lanes), 1, LoopHint::AsWritten);
-        let [offset, value] = [offsets, values].map(|address| code.load(address, lane));
-        code.store(element.view.base(), offset, value);
+        let [offset, new] = [offsets, values].map(|address| code.load(address, lane));
+        // An idle lane writes back what it finds, which needs no branch.
+        let stored = flags.map_or(new, |flags| {
+            let operands = [code.load(flags, lane), new, code.load(base, offset)];
+            code.scalar(ScalarOp::Select, &operands, value.ty)
+        });
+        code.store(base, offset, stored);
         code.end_loop();
     }
 
