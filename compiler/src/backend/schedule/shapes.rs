@@ -44,7 +44,7 @@ impl Analyser<'_> {
     }
 
     /// An estimate with guesses for what isn't known when the sweep starts.
-    pub(super) fn from_outside(&self, estimate: &Estimate) -> Estimate {
+    pub(super) fn known_outside(&self, estimate: &Estimate) -> Estimate {
         estimate.substitute(|extent| {
             let known = match extent {
                 Extent::Count(var) => self.extent(var.into()),

@@ -337,7 +337,7 @@ impl<'a> Analyser<'a> {
         let mut rival = None;
         if let Op::Sweep(sweep) = op {
             self.outputs(results, sweep)?;
-            rival = self.setting.rivals.get(&sweep.index()).map(|it| self.from_outside(it));
+            rival = self.setting.rivals.get(&sweep.index()).map(|it| self.known_outside(it));
         }
         let census = &mut self.analysis.census;
         census.has_rivals |= rival.is_some();

@@ -161,8 +161,8 @@ impl Census {
                 Op::Index { array, indices } => {
                     if let Some(uses) = self.makers.get(array).and_then(|maker| self.uses.get_mut(maker)) {
                         uses.readers.extend(self.around.get(uses.loops).and_then(|it| it.map));
-                        let readers = self.around[uses.loops..].iter().map(|it| it.count?.as_integer());
-                        let reads = readers.fold(Some(1), |product: Option<i128>, it| product?.checked_mul(it?));
+                        let mut readers = self.around[uses.loops..].iter().map(|it| it.count?.as_integer());
+                        let reads = readers.try_fold(1i128, |product, it| product.checked_mul(it?));
                         let outnumber = indices.len() == 1 && reads.zip(uses.count).is_some_and(|(it, own)| it > own);
                         uses.is_repeated |= loops - uses.loops > indices.len() || outnumber;
                         uses.places.insert(indices.clone());
