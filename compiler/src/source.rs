@@ -55,6 +55,11 @@ impl Span {
     pub fn to(self, last: Self) -> Self {
         Self { end: last.end, ..self }
     }
+
+    /// Whether all of another span is in this one.
+    pub fn contains(self, other: Self) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
 }
 
 /// One file of a program.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, FunctionId, Program};
 
 /// The passes that the IR can be printed after, in the order of their first runs. `all` stands for each that changes it.
-pub const PASSES: [&str; 19] = [
+pub const PASSES: [&str; 21] = [
     "elaborate",
     "differentiate",
     "dispatch",
@@ -15,10 +15,12 @@ pub const PASSES: [&str; 19] = [
     "inline",
     "sweeps",
     "simplify",
+    "sums",
     "common",
     "hoist",
     "products",
     "fuse",
+    "distribute",
     "loops",
     "rewrite",
     "join",

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{forward, reverse};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::code::Code;
-use crate::ir::{Function, FunctionId, Op, Renaming};
+use crate::ir::{Function, FunctionId, Op, Renaming, StripMined};
 use crate::source::Span;
 
 /// The most statements that a call may turn into when it is inlined.
@@ -33,12 +33,20 @@ pub struct Functions {
     /// How many statements each has with its calls inlined. None if that is over the budget, as for a recursive one.
     inlined_sizes: FxHashMap<FunctionId, Option<usize>>,
     error: Option<Diagnostic>,
+    pub strip_mined: Vec<StripMined>,
 }
 
 impl Functions {
-    pub fn new(functions: Vec<Function>) -> Self {
+    pub fn new(functions: Vec<Function>, strip_mined: Vec<StripMined>) -> Self {
         let states = vec![State::Untouched; functions.len()];
-        Self { functions, states, derivatives: FxHashMap::default(), inlined_sizes: FxHashMap::default(), error: None }
+        Self {
+            functions,
+            states,
+            derivatives: FxHashMap::default(),
+            inlined_sizes: FxHashMap::default(),
+            error: None,
+            strip_mined,
+        }
     }
 
     pub fn expand_all(mut self) -> Result<Vec<Function>> {

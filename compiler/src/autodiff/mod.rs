@@ -11,15 +11,18 @@ mod prepare;
 mod reverse;
 mod scalar_rules;
 
+use std::mem::take;
+
 use self::functions::Functions;
 use self::reverse::plain_components;
+pub(crate) use self::scalar_rules::keep_gap;
 use crate::diagnostic::Result;
 use crate::ir::code::Code;
 use crate::ir::{Op, Program};
 
 /// Replaces each `Jvp`, `Vjp` and `CustomAdjoint` with plain code.
 pub fn differentiate(program: &mut Program) -> Result<()> {
-    program.functions = Functions::new(std::mem::take(&mut program.functions)).expand_all()?;
+    program.functions = Functions::new(take(&mut program.functions), take(&mut program.strip_mined)).expand_all()?;
     for function in &mut program.functions {
         if function.lambda.body.contains(&|op| matches!(op, Op::CustomAdjoint { .. })) {
             Code::edit(function, |code, lambda| prepare::drop_custom_adjoints(code, &mut lambda.body));

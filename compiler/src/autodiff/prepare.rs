@@ -4,14 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::functions::Functions;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Function, Index, Lambda, Op, Renaming, Var};
+use crate::ir::{Atom, Body, Function, Lambda, Op, Renaming, Var};
 
 /// A copy of a lambda with small functions inlined. That shows which results depend on which arguments, and lets the
 /// reverse of a call keep the elements that it read and not whole arrays.
 pub fn prepare(functions: &mut Functions, code: &mut Code, lambda: &Lambda) -> Lambda {
     let mut copy = code.copy(lambda);
     inline_calls(functions, code, &mut copy.body, &mut Renaming::default());
-    join_indices(code, &mut copy.body);
     copy.body.remove_dead_code();
     copy
 }
@@ -59,18 +58,4 @@ fn each_variable(params: &mut [Var], body: &mut Body, visit: &mut impl FnMut(&mu
         statement.results.iter_mut().for_each(&mut *visit);
     }
     body.results.iter_mut().for_each(|atom| operand(atom, visit));
-}
-
-/// Turns `a[i][j]` into `a[i, j]`, whose reverse touches one element and not a whole row.
-fn join_indices(code: &Code, body: &mut Body) {
-    let mut rows: FxHashMap<Atom, (Atom, Vec<Index>)> = FxHashMap::default();
-    body.walk_mut(&mut |statement| {
-        let Op::Index { array, indices } = &mut statement.op else { return };
-        if let Some((whole, outer)) = rows.get(array) {
-            (*array, *indices) = (*whole, [&outer[..], indices].concat());
-        }
-        if code.ty(statement.results[0]).rank > 0 && indices.iter().all(|index| matches!(index, Index::At(_))) {
-            rows.insert(statement.results[0].into(), (*array, indices.clone()));
-        }
-    });
 }

@@ -10,7 +10,10 @@ pub fn taken_operands(op: &Op) -> &[Atom] {
     match op {
         Op::Call(_, atoms) | Op::For { initial: atoms, .. } | Op::While { initial: atoms, .. } => atoms,
         Op::Sweep(sweep) => &sweep.initial,
-        Op::Update { array, .. } | Op::ToAccumulator(array) | Op::Reshape { array, .. } => from_ref(array),
+        Op::Update { array, .. }
+        | Op::Accumulate { accumulator: array, .. }
+        | Op::ToAccumulator(array)
+        | Op::Reshape { array, .. } => from_ref(array),
         _ => &[],
     }
 }

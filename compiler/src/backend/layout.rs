@@ -237,7 +237,7 @@ impl Strides<'_> {
                 self.link(*function, &lambda_of(function).body.results[*result..], here, results);
             }
             Op::If { .. } => op.scopes(|_, body| self.link(here, &body.results, here, results)),
-            Op::Update { .. } => {
+            Op::Update { .. } | Op::Accumulate { .. } => {
                 self.link(here, flow::taken_operands(op), here, results);
             }
             Op::While { condition, body, .. } => self.link(here, &body.params, here, &condition.params),

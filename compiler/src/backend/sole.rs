@@ -74,7 +74,7 @@ impl Flows<'_> {
     fn statement(&mut self, Statement { results, op, .. }: &Statement, step: &Step) {
         let (sources, mut receivers) = (self.sources(step), self.arrays(results));
         match op {
-            Op::Update { .. } | Op::ToAccumulator(_) => self.updated.extend(&sources),
+            Op::Update { .. } | Op::Accumulate { .. } | Op::ToAccumulator(_) => self.updated.extend(&sources),
             Op::Call(..) | Op::Reshape { .. } => self.shared.extend(results),
             _ => {}
         }

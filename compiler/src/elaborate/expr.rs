@@ -261,6 +261,10 @@ impl Elaborator<'_> {
                 self.code.emit(Op::Trace(pieces), &[]);
                 value
             }
+            ("stripmine", Some(levels), _) if let Ok(levels) = levels.parse() => {
+                self.program.strip_mined.push(ir::StripMined { span: inner.span, levels });
+                value
+            }
             ("param", Some(name), &Value::Scalar(default)) if self.code.ty(default) == ir::Type::I64 => {
                 Value::Scalar(self.code.emit_one(Op::Tunable { name, default }, ir::Type::I64))
             }

@@ -76,6 +76,11 @@ impl Builder {
         self.scopes.last_mut().expect("a body is open")
     }
 
+    /// The statements of the open body so far.
+    pub fn emitted(&self) -> &[Statement] {
+        &self.scopes.last().expect("a body is open").statements
+    }
+
     /// Adds a statement as it is.
     pub fn push(&mut self, statement: Statement) {
         self.scope().statements.push(statement);

@@ -167,6 +167,15 @@ impl Code {
         self.emit(Op::Sweep(Box::new(sweep)), &types)
     }
 
+    /// Has a sweep with no guard give one more value of its body.
+    pub fn add_output(&mut self, statement: &mut Statement, row: Atom, output: Output) -> Var {
+        let (sweep, ty) = (statement.sweep_mut().expect("it is a sweep"), self.ty(row).stacked());
+        sweep.body.body.results.push(row);
+        sweep.outputs.push(output);
+        statement.results.push(self.var(ty));
+        statement.results[statement.results.len() - 1]
+    }
+
     /// A map whose outputs have rows of these shapes. `build` takes the index and a row of each input.
     pub fn map_many(
         &mut self,
@@ -233,6 +242,33 @@ impl Code {
     /// The sum of two derivatives.
     pub fn add(&mut self, left: Atom, right: Atom) -> Atom {
         self.elementwise(addition(self.ty(left).element), left, right)
+    }
+
+    /// Adds to a part of an array or an accumulator.
+    pub fn add_at(&mut self, array: Atom, indices: &[Index], value: Atom) -> Atom {
+        let accumulator = self.accumulator(array);
+        let ty = self.ty(accumulator);
+        let sum = self.emit_one(Op::Accumulate { accumulator, indices: indices.to_vec(), value }, ty);
+        self.restore(sum, array)
+    }
+
+    pub fn product(&mut self, sizes: &[Atom]) -> Atom {
+        sizes.iter().fold(Atom::size(1), |product, &size| self.scalar(ScalarOp::Multiply, &[product, size]))
+    }
+
+    /// How many parts of a positive length a count needs.
+    pub fn divide_up(&mut self, count: Atom, length: Atom) -> Atom {
+        let last = self.scalar(ScalarOp::Subtract, &[count, Atom::size(1)]);
+        let before = self.scalar(ScalarOp::Divide, &[last, length]);
+        self.scalar(ScalarOp::Add, &[before, Atom::size(1)])
+    }
+
+    /// An array with zeros after it, up to so many rows.
+    pub fn padded(&mut self, array: Atom, rows: Atom) -> Atom {
+        let (mut shape, element) = (self.shape(array), self.ty(array).element);
+        shape[0] = self.scalar(ScalarOp::Subtract, &[rows, shape[0]]);
+        let zeros = self.zeros(element, &shape);
+        self.concat(array, zeros)
     }
 
     /// Zeros in the shape of a value or an accumulator.

@@ -45,6 +45,7 @@ pub fn of_statement(Statement { results, op, .. }: &Statement, types: &[Type]) -
         Op::Index { .. } => u64::from(!is_array(results[0].into())),
         Op::Update { value, .. } if is_array(*value) => NEW_ARRAY,
         Op::Update { .. } | Op::Check { .. } => 1,
+        Op::Accumulate { .. } => 3,
         Op::If { then, otherwise, .. } => of_body(then, types).max(of_body(otherwise, types)).saturating_add(1),
         Op::For { bound: count, .. } => repeated(Some(*count)),
         Op::Sweep(sweep) => repeated(Some(sweep.count)),

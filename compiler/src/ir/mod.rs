@@ -54,9 +54,18 @@ pub struct Program {
     pub entries: Vec<Entry>,
     /// The functions whose symbols have yet to be resolved.
     pub marked: Vec<Marked>,
+    /// Only differentiation reads these.
+    pub strip_mined: Vec<StripMined>,
     /// These two are for the manifest.
     pub symbols: BTreeMap<String, Symbol>,
     pub link: Option<Link>,
+}
+
+/// An expression with `#[stripmine(levels)]`, which is for the outermost loops in it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StripMined {
+    pub span: Span,
+    pub levels: u32,
 }
 
 /// An index into [`Program::functions`].

@@ -126,7 +126,7 @@ pub enum Op {
         values: Vec<Atom>,
         operator: Operator,
     },
-    /// What the six above and `Accumulate` become once derivatives are taken.
+    /// What the six above become once derivatives are taken.
     Sweep(Box<Sweep>),
 
     /// An array of any type as an accumulator. Along any path, an accumulator is used once, apart from `Size` and, before
@@ -134,6 +134,7 @@ pub enum Op {
     ToAccumulator(Atom),
     FromAccumulator(Atom),
     /// As `Update`, but adds `value` to what is there. Truth values add by `Or`. With no indices, it adds to the whole.
+    /// Once there are sweeps it adds a scalar, and its order among others doesn't matter.
     Accumulate {
         accumulator: Atom,
         indices: Vec<Index>,
@@ -315,6 +316,25 @@ impl Index {
             Self::At(_) => true,
             Self::Range { stride, .. } => at + 1 == indices.len() && stride.as_integer() == Some(1),
         })
+    }
+
+    /// The indices into a whole, given those of a part and those into the part.
+    pub fn composed(outer: &[Self], inner: &[Self], mut emit: impl FnMut(ScalarOp, [Atom; 2]) -> Atom) -> Vec<Self> {
+        let mut inner = inner.iter().copied();
+        let compose = |&outer: &Self| {
+            let Self::Range { start, stride, .. } = outer else { return outer };
+            let Some(next @ (Self::At(at) | Self::Range { start: at, .. })) = inner.next() else { return outer };
+            let travel = emit(ScalarOp::Multiply, [at, stride]);
+            let start = emit(ScalarOp::Add, [start, travel]);
+            match next {
+                Self::At(_) => Self::At(start),
+                Self::Range { count, stride: step, .. } => {
+                    Self::Range { start, count, stride: emit(ScalarOp::Multiply, [stride, step]) }
+                }
+            }
+        };
+        let composed: Vec<Self> = outer.iter().map(compose).collect();
+        composed.into_iter().chain(inner).collect()
     }
 
     /// Where an element of an array of shape `from` is in the same elements with shape `to`.

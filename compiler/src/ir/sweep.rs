@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Atom, Lambda, Operator, Var};
+use super::{Atom, Lambda, Op, Operator, Statement, Var};
 
 /// A loop whose iterations are independent but for what they carry, and whose folds say how that may be shared out.
 ///
@@ -79,6 +79,16 @@ impl Fold {
             Self::Scatter => "scatter",
             Self::Serial => "carried value",
         }
+    }
+}
+
+impl Statement {
+    pub fn sweep(&self) -> Option<&Sweep> {
+        if let Op::Sweep(sweep) = &self.op { Some(sweep) } else { None }
+    }
+
+    pub fn sweep_mut(&mut self) -> Option<&mut Sweep> {
+        if let Op::Sweep(sweep) = &mut self.op { Some(sweep) } else { None }
     }
 }
 

@@ -150,6 +150,10 @@ impl Renaming {
         self.0.extend(vars.iter().copied().zip(values.iter().copied()));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, atom: Atom) -> Atom {
         atom.as_var().and_then(|var| self.0.get(&var)).copied().unwrap_or(atom)
     }
@@ -158,13 +162,18 @@ impl Renaming {
     pub fn refresh(&mut self, builder: &mut Builder, body: &mut Body) {
         for statement in &mut body.statements {
             statement.op.operands_mut(|operand| *operand = self.get(*operand));
-            statement.op.scopes_mut(|params, body| {
-                self.rebind(builder, params);
-                self.refresh(builder, body);
-            });
+            self.refresh_scopes(builder, &mut statement.op);
             self.rebind(builder, &mut statement.results);
         }
         body.results.iter_mut().for_each(|result| *result = self.get(*result));
+    }
+
+    /// The same for the lambdas and branches of an operation.
+    pub fn refresh_scopes(&mut self, builder: &mut Builder, op: &mut Op) {
+        op.scopes_mut(|params, body| {
+            self.rebind(builder, params);
+            self.refresh(builder, body);
+        });
     }
 
     /// Replaces each of these with a new variable of its type.

@@ -90,7 +90,12 @@ fn may_rehearse(op: &Op) -> bool {
     let mut size = 0;
     op.scopes(|_, body| size += body.size());
     size <= MOST_REHEARSED
-        && !op.contains(&|op| matches!(op, Op::Update { .. } | Op::FromAccumulator(_) | Op::Call(..) | Op::Foreign(_)))
+        && !op.contains(&|op| {
+            matches!(
+                op,
+                Op::Update { .. } | Op::Accumulate { .. } | Op::FromAccumulator(_) | Op::Call(..) | Op::Foreign(_)
+            )
+        })
 }
 
 fn move_out(code: &mut Code, bound: Atom, initial: &[Atom], Lambda { params, body }: &mut Lambda, roles: &[Role]) {

@@ -61,7 +61,7 @@ fn strided(body: &Body, params: &[Var]) -> FxHashSet<Var> {
             [then, otherwise].into_iter().for_each(|side| onwards.edges(&side.results, results))
         }
         Op::Index { array, indices } if Index::keep_dense(indices) => onwards.edge(*array, results[0]),
-        Op::Update { array, .. } => onwards.edge(*array, results[0]),
+        Op::Update { array, .. } | Op::Accumulate { accumulator: array, .. } => onwards.edge(*array, results[0]),
         Op::Reshape { .. } | Op::Copy(_) | Op::Concat(..) | Op::FromAccumulator(_) => {}
         _ => sources.extend(results),
     });

@@ -1,14 +1,15 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ common ▶ hoist ▶ products, once ▶ fuse)*
-//!     ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ blocks ▶ pieces
+//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ sums ▶ common ▶ hoist ▶ products, once ▶ fuse)*
+//!     ▶ distribute, and the rounds again ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ blocks ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
 //! here; only a schedule regroups those of a reduction.
 
 mod common;
+mod distribute;
 mod evaluate;
 mod flatten;
 mod fuse;
@@ -20,7 +21,9 @@ mod operators;
 mod pieces;
 mod products;
 mod rewrite;
+mod shapes;
 mod simplify;
+mod sums;
 mod sweeps;
 mod tail_calls;
 
@@ -123,26 +126,48 @@ impl Pass<'_> {
         let mut lasting = Lasting::new(Code::edit(it.function(), |code, lambda| {
             validator.map(|validator| inline::graft(code, validator, &ir::code::atoms(&lambda.params)))
         }));
-        let mut simplify = |it: &mut Subject<'_, '_>, globals: &_, goal| {
-            it.run("simplify", |code, lambda| simplify::simplify(code, lambda, &mut lasting, globals, goal))
-        };
-        let mut has_dispatched = false;
+        self.rounds(it, &mut lasting, Some(dispatcher));
+        if it.run("distribute", |code, lambda| distribute::distribute(code, &mut lambda.body, self, dispatcher)) {
+            self.rounds(it, &mut lasting, None);
+        }
+        if it.function().lambda.body.contains(&|op| matches!(op, Op::Concat(..))) {
+            // A copy moves out of a loop only once fusion has had its chance to read through it.
+            it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, true, self));
+        }
+        it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
+        it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));
+        self.simplify(it, &mut lasting, Goal::Lowering);
+        if !self.backend.is_gpu() {
+            it.run("join", |code, lambda| join::convert(code, lambda, &lasting.widths, validator.is_some()));
+            it.run("blocks", |code, lambda| fuse::blocks::convert(code, lambda, self));
+            it.run("pieces", |code, lambda| pieces::convert(code, &mut lambda.body));
+        }
+    }
+
+    fn simplify(&self, it: &mut Subject<'_, '_>, lasting: &mut Lasting, goal: Goal) -> bool {
+        it.run("simplify", |code, lambda| simplify::simplify(code, lambda, lasting, &self.globals, goal))
+    }
+
+    /// Products are handed to the dispatcher once, if there is one.
+    fn rounds(&mut self, it: &mut Subject<'_, '_>, lasting: &mut Lasting, mut dispatcher: Option<&mut Dispatcher<'_>>) {
         for round in 1..=MOST_ROUNDS {
             if !it.function().lambda.body.contains(&Op::is_loop) {
                 break;
             }
-            let has_learned = simplify(it, &self.globals, Goal::Fusion);
+            let has_learned = self.simplify(it, lasting, Goal::Fusion);
+            if round <= MOST_ROUNDS / 2 && it.run("sums", |code, lambda| sums::simplify(code, &mut lambda.body)) {
+                continue;
+            }
             // Fusion would make equal sweeps differ.
             if round <= MOST_ROUNDS / 4 && it.run("common", |code, lambda| common::share(code, &mut lambda.body)) {
                 continue;
             }
             // Fusion would put an invariant producer inside its consumer for good.
             let mut has_changed = it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, false, self));
-            if !has_dispatched {
+            if let Some(wanted) = dispatcher.as_ref().map(|it| it.has_products()) {
                 // Another round may rule out the checks that hide a product.
-                has_changed |= has_learned && dispatcher.has_products();
-                if !has_changed || round >= MOST_ROUNDS / 4 {
-                    has_dispatched = true;
+                has_changed |= has_learned && wanted;
+                if let Some(dispatcher) = dispatcher.take_if(|_| !has_changed || round >= MOST_ROUNDS / 4) {
                     has_changed |= it.run("products", |code, lambda| {
                         products::dispatch(code, &mut lambda.body, dispatcher, self.notes)
                     });
@@ -151,18 +176,6 @@ impl Pass<'_> {
             if !(has_changed || it.run("fuse", |code, lambda| fuse::fuse(code, lambda, self)) || has_learned) {
                 break;
             }
-        }
-        if it.function().lambda.body.contains(&|op| matches!(op, Op::Concat(..))) {
-            // A copy moves out of a loop only once fusion has had its chance to read through it.
-            it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, true, self));
-        }
-        it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
-        it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));
-        simplify(it, &self.globals, Goal::Lowering);
-        if !self.backend.is_gpu() {
-            it.run("join", |code, lambda| join::convert(code, lambda, &lasting.widths, validator.is_some()));
-            it.run("blocks", |code, lambda| fuse::blocks::convert(code, lambda, self));
-            it.run("pieces", |code, lambda| pieces::convert(code, &mut lambda.body));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::code::Code;
+use crate::ir::code::{Code, addition};
 use crate::ir::{Atom, Body, Constant, Index, Lambda, Op, Operator, ScalarOp, Statement, Var};
 use crate::scalar::Scalar;
 
@@ -19,6 +19,17 @@ pub fn identity(op: ScalarOp, ty: Scalar) -> Option<Atom> {
         _ => return None,
     };
     Some(constant.into())
+}
+
+/// The identity of the addition of derivatives.
+pub fn zero_of_sums(ty: Scalar) -> Atom {
+    identity(addition(ty), ty).expect("addition has an identity")
+}
+
+/// The addition of scalars of a value's type.
+pub fn sum_operator(code: &mut Code, like: Atom) -> Operator {
+    let element = code.ty(like).element;
+    code.operator(addition(element), zero_of_sums(element))
 }
 
 /// An operator on scalars, if it is one commutative operation on each component. It gets their true identities.

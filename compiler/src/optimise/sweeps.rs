@@ -5,8 +5,8 @@ use std::mem::take;
 use rustc_hash::FxHashSet;
 
 use super::fuse::element;
-use super::operators::{elementwise, identity, plain};
-use crate::ir::code::{Code, addition, places, range};
+use super::operators::{elementwise, plain, sum_operator};
+use crate::ir::code::{Code, places, range};
 use crate::ir::{
     Atom, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement, Sweep, Type, Var,
 };
@@ -35,8 +35,7 @@ pub fn convert(function: &mut Function) {
                     write(code, targets, indices, values, Some(operator))
                 }
                 Op::Accumulate { accumulator, indices, value } => {
-                    let add = sum_operator(code, *accumulator).combine;
-                    combine_into(code, &[*accumulator], &[], indices, &[*value], &add)
+                    combine_into(code, &[*accumulator], &[], indices, &[*value], None)
                 }
                 _ => return None,
             };
@@ -56,11 +55,6 @@ fn read_rows(code: &Code, lambda: &mut Lambda, inputs: &[Atom], index: Var) {
         Statement { results: vec![row], op, span: code.span }
     };
     lambda.body.statements.splice(..0, rows.into_iter().zip(inputs).map(read));
-}
-
-fn sum_operator(code: &mut Code, accumulator: Atom) -> Operator {
-    let element = code.ty(accumulator).element;
-    code.operator(addition(element), identity(addition(element), element).expect("addition has an identity"))
 }
 
 fn like_rows(code: &mut Code, inputs: &[Atom]) -> Vec<Output> {
@@ -159,7 +153,7 @@ fn fold(code: &mut Code, inputs: &[Atom], operator: &mut Operator, is_scan: bool
         let state = (initial.iter().map(|&it| code.accumulator(it)).collect(), combining.folds(Fold::Bins));
         let totals = code.sweep(count, state, Vec::new(), |code, index, totals| {
             let rows = code.rows_at(inputs, index);
-            combine_into(code, totals, &[], &[], &rows, &combining.combine)
+            combine_into(code, totals, &[], &[], &rows, Some(&combining.combine))
         });
         return totals.iter().zip(&initial).map(|(&total, &like)| code.restore(total, like)).collect();
     }
@@ -188,7 +182,7 @@ fn write(
         let is_inside = code.is_inside(accumulators[0], &position);
         let store = |code: &mut Code| match combining {
             None => update_all(code, accumulators, &position, &rows),
-            Some(it) if it.is_elementwise => combine_into(code, accumulators, &position, &[], &rows, &it.combine),
+            Some(it) if it.is_elementwise => combine_into(code, accumulators, &position, &[], &rows, Some(&it.combine)),
             Some(combining) => {
                 // The operator gets copies, because its results may be views of its operands.
                 let old: Vec<Atom> = accumulators.iter().map(|&it| code.extract(it, &places(&position))).collect();
@@ -209,16 +203,18 @@ fn update_all(code: &mut Code, accumulators: &[Atom], position: &[Atom], values:
     accumulators.iter().zip(values).map(update).collect()
 }
 
-/// Combines each element of `values` into the part of the accumulators at `position` and then `indices`.
+/// Combines each element of `values` into the part of the accumulators at `position` and then `indices`. With no
+/// operator, it adds to the one accumulator.
 fn combine_into(
     code: &mut Code,
     accumulators: &[Atom],
     position: &[Atom],
     indices: &[Index],
     values: &[Atom],
-    combine: &Lambda,
+    combine: Option<&Lambda>,
 ) -> Vec<Atom> {
     if position.len() == code.ty(accumulators[0]).rank {
+        let Some(combine) = combine else { return vec![code.add_at(accumulators[0], &places(position), values[0])] };
         let old: Vec<Atom> = accumulators.iter().map(|&it| code.index(it, &places(position))).collect();
         let new = code.apply(combine, &[&old, values].concat());
         return update_all(code, accumulators, position, &new);

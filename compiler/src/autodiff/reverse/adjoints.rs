@@ -1,7 +1,7 @@
 //! Collecting the adjoint of each variable. A zero stays unbuilt for as long as it can.
 
 use super::Reverse;
-use crate::ir::{Atom, Index, Op, Var};
+use crate::ir::{Atom, Index, Var};
 
 impl Reverse<'_> {
     /// Removes a variable's adjoint, and gives it.
@@ -31,7 +31,7 @@ impl Reverse<'_> {
         let Some(var) = target.as_var().filter(|&var| self.active.has(var)) else { return };
         let sum = match self.adjoints.get(&var) {
             None => value,
-            Some(&so_far) if self.code.ty(so_far).is_accumulator => self.accumulate(so_far, &[], value),
+            Some(&so_far) if self.code.ty(so_far).is_accumulator => self.code.add_at(so_far, &[], value),
             Some(&so_far) => self.code.add(so_far, value),
         };
         self.adjoints.insert(var, sum);
@@ -45,15 +45,8 @@ impl Reverse<'_> {
     pub(super) fn add_at(&mut self, target: Atom, indices: &[Index], value: Atom) {
         if let Some(var) = target.as_var().filter(|&var| self.active.has(var)) {
             let so_far = self.take(var);
-            let sum = self.accumulate(so_far, indices, value);
+            let sum = self.code.add_at(so_far, indices, value);
             self.adjoints.insert(var, sum);
         }
-    }
-
-    fn accumulate(&mut self, adjoint: Atom, indices: &[Index], value: Atom) -> Atom {
-        let accumulator = self.code.accumulator(adjoint);
-        let ty = self.code.ty(accumulator);
-        let sum = self.code.emit_one(Op::Accumulate { accumulator, indices: indices.to_vec(), value }, ty);
-        self.code.restore(sum, adjoint)
     }
 }

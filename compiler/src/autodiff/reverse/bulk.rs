@@ -1,57 +1,67 @@
-//! The reverse of maps, filters, and the reductions, scans and histograms whose operators are plain arithmetic. It is
-//! made of bulk operations itself.
+//! The reverse of maps, filters, scatters, and the reductions, scans and histograms whose operators are plain
+//! arithmetic. It is made of bulk operations itself.
 
+use super::residuals::{Scope, own_variables, row_shape};
 use super::sequential::plain_components;
 use super::{Reverse, Surroundings};
-use crate::autodiff::activity::Activity;
+use crate::autodiff::pick;
 use crate::autodiff::scalar_rules::keep_gap;
-use crate::autodiff::{pick, prepare};
-use crate::ir::code::{Code, addition, atoms, range};
+use crate::ir::code::{Code, addition, atoms, places, range};
 use crate::ir::{Atom, Index, Lambda, Op, Operator, ScalarOp, Type, Var};
+use crate::scalar::Scalar;
 
 impl Reverse<'_> {
-    /// A map that runs the body again and sweeps it. Arrays from outside collect their adjoints in accumulators, and
-    /// scalars from outside get an output each, which is summed.
-    pub(super) fn map(&mut self, results: &[Var], count: Atom, accumulators: &[Atom], inputs: &[Atom], body: &Lambda) {
-        let shared = accumulators.len();
+    /// A map that sweeps the body. Arrays from outside collect their adjoints in accumulators, and scalars from outside
+    /// get an output each, which is summed.
+    pub(super) fn map(&mut self, results: &mut Vec<Var>, op: &mut Op) {
+        let Op::Map { count, accumulators, inputs, body: Lambda { params, body }, empty_rows } = op else {
+            unreachable!("it is a map")
+        };
+        let (shared, scope) = (accumulators.len(), Scope::Row { is_needed: self.is_needed(results) });
         let (arrays, scalars): (Vec<Var>, Vec<Var>) =
-            self.active.sources(&body.params, &body.body).into_iter().partition(|&var| self.code.ty(var).rank > 0);
-        let flags = self.active.flags(&body.params);
-        let (active_inputs, outer_seeds) = (pick(inputs, &flags[1 + shared..]), self.take_present(results));
-        let (shared_seeds, output_seeds) = outer_seeds.split_at(shared);
+            self.active.sources(params, body).into_iter().partition(|&var| self.code.ty(var).rank > 0);
+        let (rows, outer_seeds) = (&params[1 + shared..], self.take_present(results));
+        let (flags, (shared_seeds, output_seeds)) = (self.active.flags(rows), outer_seeds.split_at(shared));
+        let (active_inputs, active_rows) = (pick(inputs, &flags), pick(rows, &flags));
 
         let (array_adjoints, scalar_adjoints) = (self.take_all(&arrays), self.take_present(&scalars));
         let lent: Vec<Atom> = array_adjoints.iter().map(|&adjoint| self.code.accumulator(adjoint)).collect();
-        let Lambda { mut params, body: mut again } = self.code.copy(body);
-        prepare::drop_traces(self.code, &mut again);
-        self.active.include(Activity::of(pick(&params, &flags)));
-        let active_rows = pick(&params[1 + shared..], &flags[1 + shared..]);
         let lent_params = self.code.vars_like(&lent);
         self.set_all(&arrays, &atoms(&lent_params));
+        let mut read: Vec<(Var, Atom)> = rows.iter().copied().zip(inputs.iter().copied()).collect();
         let mut row_of = |array| {
             let ty = self.code.ty(array).row();
-            self.code.var(ty)
+            read.push((self.code.var(ty), array));
+            read[read.len() - 1].0.into()
         };
-        let row_seeds: Vec<Option<Var>> = output_seeds.iter().map(|seed| seed.map(&mut row_of)).collect();
-        let seeds: Vec<_> = shared_seeds.iter().copied().chain(row_seeds.iter().map(|it| it.map(Atom::from))).collect();
-        let gaps: Vec<bool> = results.iter().map(|&result| self.gaps.has(result)).collect();
-        let back = self.there_and_back(&params, again, (&seeds, &gaps), |this, results| {
-            [results[..shared].to_vec(), this.take_all(&[&arrays[..], &active_rows, &scalars].concat())].concat()
-        });
-        params.splice(1 + shared..1 + shared, lent_params);
-        params.extend(row_seeds.into_iter().flatten());
+        let seeds = [shared_seeds, &Vec::from_iter(output_seeds.iter().map(|seed| seed.map(&mut row_of)))].concat();
+        self.code.open();
+        self.sweep(body, &seeds);
+        let adjoints = self.take_all(&[&arrays[..], &active_rows, &scalars].concat());
+        let mut back = self.code.close([&body.results[..shared], &adjoints].concat());
+
+        let (saved, varying) = (self.residuals(scope, params, body, &mut back), own_variables(params, body));
+        for var in saved {
+            let at = body.results.iter().position(|&it| it == var.into()).unwrap_or_else(|| {
+                let ty = self.code.ty(var).stacked();
+                empty_rows.push(row_shape(body, &varying, var).filter(|_| ty.rank > 1).unwrap_or_default());
+                body.results.push(var.into());
+                results.push(self.code.var(ty));
+                results.len() - 1
+            });
+            read.push((var, results[at].into()));
+        }
+        let used = back.free_variables(&[]);
+        let (rows, inputs): (Vec<Var>, _) = read.into_iter().filter(|it| used.binary_search(&it.0).is_ok()).unzip();
 
         let mut empty_rows: Vec<Vec<Atom>> = active_inputs.iter().map(|&input| self.code.row_shape(input)).collect();
         empty_rows.resize(active_inputs.len() + scalars.len(), Vec::new());
         let result = |row: Type| if row.is_accumulator { row } else { row.stacked() };
         let types: Vec<Type> = self.code.types_of(&back.results).into_iter().map(result).collect();
-        let op = Op::Map {
-            count,
-            accumulators: [self.operands_again(accumulators), lent].concat(),
-            inputs: inputs.iter().chain(output_seeds.iter().flatten()).copied().collect(),
-            body: Lambda { params, body: back },
-            empty_rows,
-        };
+        let body =
+            self.code.copy(&Lambda { params: [&params[..1 + shared], &lent_params, &rows].concat(), body: back });
+        let all = [self.operands_again(accumulators), lent].concat();
+        let op = Op::Map { count: *count, accumulators: all, inputs, body, empty_rows };
         let mut outputs = self.code.emit(op, &types).into_iter().skip(shared);
 
         for ((&array, before), after) in arrays.iter().zip(array_adjoints).zip(&mut outputs) {
@@ -78,9 +88,67 @@ impl Reverse<'_> {
                     [self.code.replicate(count, seed), seed]
                 }
                 ScalarOp::Multiply => product_adjoints(self.code, input, neutral, seed, self.gaps.has(results[at])),
-                _ => extreme_adjoints(self.code, input, neutral, results[at].into(), seed),
+                _ => {
+                    self.extreme(input, neutral, results[at].into(), seed);
+                    continue;
+                }
             };
             self.add_all(&[input, neutral], &adjoints);
+        }
+    }
+
+    /// A minimum or a maximum. The first that equals it has all of its adjoint.
+    fn extreme(&mut self, elements: Atom, neutral: Atom, extreme: Atom, seed: Atom) {
+        let (count, zero) = (self.code.size(elements, 0), self.code.number(seed, 0.0));
+        let choose = |code: &mut Code, left, right, if_equal, otherwise| {
+            let is_equal = code.scalar(ScalarOp::Equal, &[left, right]);
+            code.scalar(ScalarOp::Select, &[is_equal, if_equal, otherwise])
+        };
+        let matches =
+            self.code.map_rows(&[elements], Vec::new(), |code, at, row| choose(code, row[0], extreme, at, count));
+        let first = self.code.reduce(ScalarOp::Min, count, matches);
+        let winner = choose(self.code, neutral, extreme, count, first);
+        let adjoint = choose(self.code, winner, count, seed, zero);
+        self.add(neutral, adjoint);
+        match elements.as_var().filter(|var| self.depth == 1 && self.adjoints.contains_key(var)) {
+            // A long array gets no second adjoint for the sake of one element.
+            Some(var) => {
+                let (so_far, is_element) = (self.take(var), self.code.scalar(ScalarOp::Less, &[winner, count]));
+                let add = |code: &mut Code| vec![code.add_at(so_far, &[Index::At(winner)], seed)];
+                self.adjoints.insert(var, self.code.branch(is_element, add, |_| vec![so_far])[0]);
+            }
+            None => {
+                let numbers = self.code.iota(count);
+                let adjoint =
+                    self.code.map_rows(&[numbers], Vec::new(), |code, at, _| choose(code, at, winner, seed, zero));
+                self.add(elements, adjoint);
+            }
+        }
+    }
+
+    /// Of the writes to one place, the one that stays gets its adjoint.
+    pub(super) fn scatter(&mut self, results: &[Var], targets: &[Atom], indices: &[Atom], values: &[Atom]) {
+        let (count, shape) = (self.code.size(indices[0], 0), self.code.shape(targets[0]));
+        let scatter = |code: &mut Code, target: Atom, rows: Atom| {
+            code.emit_like(Op::Scatter { targets: vec![target], indices: indices.to_vec(), values: vec![rows] }, target)
+        };
+        let (blank, numbers) = (self.code.zeros(Scalar::I64, &shape[..indices.len()]), self.code.iota(count));
+        let writers = scatter(self.code, blank, numbers);
+        for (at, seed) in self.take_present(results).into_iter().enumerate() {
+            let (Some(seed), row) = (seed, self.code.row_shape(values[at])) else { continue };
+            let gathered = self.code.map_rows(indices, row.clone(), |code, number, position| {
+                let (is_inside, place) = (code.is_inside(writers, position), places(position));
+                let is_last = |code: &mut Code| {
+                    let writer = code.index(writers, &place);
+                    vec![code.scalar(ScalarOp::Equal, &[writer, number])]
+                };
+                let (stays, element) =
+                    (code.branch(is_inside, is_last, |_| vec![Atom::FALSE])[0], code.ty(seed).element);
+                code.branch(stays, |code| vec![code.index(seed, &place)], |code| vec![code.zeros(element, &row)])[0]
+            });
+            let zeros = self.code.zeros_like(values[at]);
+            let rest = scatter(self.code, seed, zeros);
+            self.add_all(&[targets[at], values[at]], &[rest, gathered]);
         }
     }
 
@@ -156,18 +224,4 @@ fn product_adjoints(code: &mut Code, factors: Atom, neutral: Atom, seed: Atom, m
     });
     let product = code.reduce(ScalarOp::Multiply, one, factors);
     [adjoint, times(code, seed, product)]
-}
-
-/// The adjoints of the elements and of the neutral element for a minimum or a maximum. The first that equals it has all.
-fn extreme_adjoints(code: &mut Code, elements: Atom, neutral: Atom, extreme: Atom, seed: Atom) -> [Atom; 2] {
-    let (count, zero) = (code.size(elements, 0), code.number(seed, 0.0));
-    let choose = |code: &mut Code, left, right, if_equal, otherwise| {
-        let is_equal = code.scalar(ScalarOp::Equal, &[left, right]);
-        code.scalar(ScalarOp::Select, &[is_equal, if_equal, otherwise])
-    };
-    let places = code.map_rows(&[elements], Vec::new(), |code, at, row| choose(code, row[0], extreme, at, count));
-    let first = code.reduce(ScalarOp::Min, count, places);
-    let winner = choose(code, neutral, extreme, count, first);
-    let adjoint = code.map_rows(&[elements], Vec::new(), |code, at, _| choose(code, at, winner, seed, zero));
-    [adjoint, choose(code, winner, count, seed, zero)]
 }

@@ -1,5 +1,7 @@
 //! The reverse of branches and loops.
 
+use super::checkpoints::step_count;
+use super::residuals::Scope;
 use super::tape::{Step, Tape, Track};
 use super::{Reverse, Surroundings};
 use crate::autodiff::pick;
@@ -27,7 +29,7 @@ impl Reverse<'_> {
             let adjoints = self.take_all(&sources);
             let mut back = self.code.close(adjoints);
 
-            let saved = self.residuals(&[], branches[side], &mut back);
+            let saved = self.residuals(Scope::Branch, &[], branches[side], &mut back);
             let handed = self.code.vars_like(&saved);
             Renaming::new(&saved, &atoms(&handed)).refresh(self.code, &mut back);
             branches[side].results.extend(atoms(&saved));
@@ -64,9 +66,11 @@ impl Reverse<'_> {
     ) {
         let (index, carried) = params.split_at(bound.iter().len());
         let (flags, sources) = (self.active.flags(carried), self.active.sources(params, body));
-        let first_adjoints = self.take_all(&[&sources[..], &pick(results, &flags)].concat());
+        let before = self.take_all(&sources);
+        let lend =
+            |&adjoint: &Atom| if self.code.ty(adjoint).rank > 0 { self.code.accumulator(adjoint) } else { adjoint };
+        let first_adjoints = [before.iter().map(lend).collect(), self.take_all(&pick(results, &flags))].concat();
         let adjoint_params = self.code.vars_like(&first_adjoints);
-        self.in_loops.extend(body.bound_variables().iter().chain(carried));
 
         self.code.open();
         self.set_all(&sources, &atoms(&adjoint_params));
@@ -75,7 +79,7 @@ impl Reverse<'_> {
         self.sweep(body, &seeds);
         let adjoints = self.take_all(&[&sources[..], &pick(carried, &flags)].concat());
         let mut back = self.code.close(adjoints);
-        let saved = self.residuals(carried, body, &mut back);
+        let saved = self.residuals(Scope::Step { has_index: bound.is_some() }, params, body, &mut back);
 
         let mut tape = Tape::default();
         // A `While` stays anyway, because the sweep needs its count.
@@ -102,7 +106,10 @@ impl Reverse<'_> {
         let back = Lambda { params: [vec![steps_back], adjoint_params].concat(), body: self.code.close(adjoints) };
         let types = self.code.types_of(&first_adjoints);
         let adjoints = self.code.emit(Op::For { bound: count, initial: first_adjoints, body: back }, &types);
-        self.set_all(&sources, &adjoints);
+        for ((&source, before), &after) in sources.iter().zip(before).zip(&adjoints) {
+            let is_lent = self.code.ty(after).is_accumulator;
+            self.adjoints.insert(source, if is_lent { self.code.restore(after, before) } else { after });
+        }
         self.add_all(&pick(initial, &flags), &adjoints[sources.len()..]);
 
         around.before.extend(tape.before);
@@ -125,10 +132,7 @@ fn steps(code: &mut Code, tape: &mut Tape, counter: Option<(Atom, Var)>) -> (Ste
         let (number, count) = tape.count(code, Atom::size(1));
         return (Step { number, total: None }, count);
     };
-    let count = code.aside(&mut tape.before, |code| {
-        let bound = code.convert(bound, Scalar::I64);
-        code.scalar(ScalarOp::Max, &[bound, Atom::size(0)])
-    });
+    let count = code.aside(&mut tape.before, |code| step_count(code, bound));
     (Step { number: code.convert(index.into(), Scalar::I64), total: Some(count) }, count)
 }
 

@@ -1,18 +1,24 @@
 //! Reverse mode: the code runs forwards, and then a sweep over its statements, last first, passes adjoints back.
 //!
 //! The sweep is written against the forward code's own variables. Where those are out of its scope, the forward code is
-//! made to hand them over: a branch as more results, and a loop on a tape. Maps and calls run their bodies again.
+//! made to hand them over: a branch or a map as more results, and a loop on a tape. The rest is worked out again.
 
 mod adjoints;
 mod arrays;
 mod bulk;
+mod checkpoints;
+mod chunks;
 mod control;
+mod in_place;
 mod residuals;
 mod sequential;
 mod tape;
+mod views;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::checkpoints::Checkpoints;
+use self::in_place::InPlace;
 pub(super) use self::sequential::plain_components;
 use super::activity::Activity;
 use super::functions::{Derivative, Functions};
@@ -41,11 +47,10 @@ pub fn vjp(
     seeds: &[Atom],
 ) -> Vec<Atom> {
     let Lambda { params, body } = prepare::prepare(functions, code, function);
-    let (seeds, gaps) = (Vec::from_iter(seeds.iter().copied().map(Some)), vec![false; seeds.len()]);
-    let body =
-        Reverse::new(functions, code, &params).there_and_back(&params, body, (&seeds, &gaps), |this, results| {
-            [results.to_vec(), this.take_all(&params)].concat()
-        });
+    let seeds: Vec<Option<Atom>> = seeds.iter().copied().map(Some).collect();
+    let (mut reverse, body) = Reverse::new(functions, code, &params, body, &seeds, false);
+    let body = reverse
+        .there_and_back(&params, body, &seeds, |this, results| [results.to_vec(), this.take_all(&params)].concat());
     code.apply(&Lambda { params, body }, inputs)
 }
 
@@ -61,11 +66,10 @@ pub fn adjoint_lambda(functions: &mut Functions, code: &mut Code, lambda: &Lambd
     let (inputs, shared) = (pick(&params, &signature.active), pick(&params, &signature.shared));
     let accumulators: Vec<Var> = shared.iter().map(|&param| var(param.into(), true)).collect();
 
-    let mut reverse = Reverse::new(functions, code, &inputs);
-    reverse.set_all(&shared, &atoms(&accumulators));
     let values: Vec<_> = seeds.iter().map(|seed| seed.map(Atom::from)).collect();
-    let body =
-        reverse.there_and_back(&params, body, (&values, &vec![true; values.len()]), |this, _| this.take_all(&inputs));
+    let (mut reverse, body) = Reverse::new(functions, code, &inputs, body, &values, true);
+    reverse.set_all(&shared, &atoms(&accumulators));
+    let body = reverse.there_and_back(&params, body, &values, |this, _| this.take_all(&inputs));
     Lambda { params: params.into_iter().chain(seeds.into_iter().flatten()).chain(accumulators).collect(), body }
 }
 
@@ -78,8 +82,11 @@ struct Reverse<'a> {
     /// What has flowed back to each variable so far; nothing if it is absent. For an array from outside the map or the
     /// function that is being swept, this may be an accumulator. The adjoint of an accumulator is a plain array.
     adjoints: FxHashMap<Var, Atom>,
-    /// The variables that are bound inside the loops swept so far.
-    in_loops: FxHashSet<Var>,
+    in_place: InPlace,
+    /// The forward variables that the sweep so far reads, or that those are made from.
+    needed: FxHashSet<Var>,
+    /// How many maps and loops are around the present statement.
+    depth: usize,
 }
 
 /// Forward code that a statement needs around it.
@@ -90,33 +97,41 @@ struct Surroundings {
 }
 
 impl<'a> Reverse<'a> {
-    fn new(functions: &'a mut Functions, code: &'a mut Code, inputs: &[Var]) -> Self {
-        let active = Activity::of(inputs.iter().copied());
-        Self {
-            functions,
-            code,
-            active,
-            gaps: Gaps::default(),
-            adjoints: FxHashMap::default(),
-            in_loops: FxHashSet::default(),
-        }
+    /// Also gives the body in the form that is swept. A function that `is_called` may run once for each of many
+    /// elements, and its seeds may have gaps.
+    fn new(
+        functions: &'a mut Functions,
+        code: &'a mut Code,
+        inputs: &[Var],
+        mut body: Body,
+        seeds: &[Option<Atom>],
+        is_called: bool,
+    ) -> (Self, Body) {
+        let seeded: Vec<bool> = seeds.iter().map(Option::is_some).collect();
+        let activity = |code: &Code, body: &Body| {
+            Activity::of(inputs.iter().copied()).inside(code, body, pick(&body.results, &seeded))
+        };
+        let (active, in_place) = (&activity(code, &body), InPlace::of(code, &body));
+        Checkpoints { active, in_place, marks: &functions.strip_mined }.add(code, &mut body, !is_called);
+        let active = activity(code, &body);
+        sequential::make_loops(code, &mut body, &active, is_called);
+        views::read_directly(code, &mut body);
+
+        let (mut active, mut gaps) = (activity(code, &body), Gaps::default());
+        active.include(Activity::of(inputs.iter().copied()));
+        gaps.find_in_adjoints(code, &body, body.results.iter().copied().filter(|_| is_called));
+        let (in_place, adjoints, needed) = (InPlace::of(code, &body), FxHashMap::default(), FxHashSet::default());
+        (Self { functions, code, active, gaps, adjoints, in_place, needed, depth: 0 }, body)
     }
 
-    /// A body that runs `body` and then its sweep. `gaps` says which seeds may have any, and `finish` makes the new
-    /// results, given the old.
+    /// A body that runs `body` and then its sweep. `finish` makes the new results, given the old.
     fn there_and_back(
         &mut self,
         params: &[Var],
         mut body: Body,
-        (seeds, gaps): (&[Option<Atom>], &[bool]),
+        seeds: &[Option<Atom>],
         finish: impl FnOnce(&mut Self, &[Atom]) -> Vec<Atom>,
     ) -> Body {
-        let seeded: Vec<bool> = seeds.iter().map(Option::is_some).collect();
-        let active = self.active.inside(self.code, &body, pick(&body.results, &seeded));
-        sequential::make_loops(self.code, &mut body, &active);
-        self.active.include(self.active.inside(self.code, &body, pick(&body.results, &seeded)));
-        self.gaps.find_in_adjoints(self.code, &body, pick(&body.results, gaps));
-
         self.code.open();
         self.sweep(&mut body, seeds);
         let results = finish(self, &body.results);
@@ -142,12 +157,33 @@ impl<'a> Reverse<'a> {
         while let Some(mut statement) = body.statements.pop() {
             let mut around = Surroundings::default();
             if statement.results.iter().any(|result| self.adjoints.contains_key(result)) {
+                let (first, is_deeper) = (self.code.emitted().len(), !matches!(statement.op, Op::If { .. }));
                 self.code.span = statement.span;
+                self.need_results(&statement);
+                self.depth += usize::from(is_deeper);
                 self.statement(&mut statement, &mut around);
+                self.depth -= usize::from(is_deeper);
+                self.code.emitted()[first..].iter().for_each(|it| need_operands(&mut self.needed, it));
+            }
+            if statement.results.is_empty() || self.is_needed(&statement.results) {
+                need_operands(&mut self.needed, &statement);
             }
             last_first.extend(around.before.into_iter().chain([statement]).chain(around.after).rev());
         }
         body.statements.extend(last_first.into_iter().rev());
+    }
+
+    fn is_needed(&self, results: &[Var]) -> bool {
+        results.iter().any(|result| self.needed.contains(result))
+    }
+
+    /// Notes what the bodies of a statement must give.
+    fn need_results(&mut self, Statement { results, op, .. }: &Statement) {
+        op.scopes(|_, body| {
+            for (result, given) in results.iter().zip(&body.results) {
+                self.needed.extend(given.as_var().filter(|_| op.is_loop() || self.needed.contains(result)));
+            }
+        });
     }
 
     fn statement(&mut self, Statement { results, op, .. }: &mut Statement, around: &mut Surroundings) {
@@ -180,11 +216,12 @@ impl<'a> Reverse<'a> {
                 self.repetition(results, None, initial, body, around);
                 condition.params.extend(self.code.vars_like(&initial[condition.params.len()..]));
             }
-            Op::Map { count, accumulators, inputs, body, .. } => self.map(results, *count, accumulators, inputs, body),
+            Op::Map { .. } => self.map(results, op),
             Op::Reduce { inputs, operator } => self.reduce(results, inputs, operator),
             Op::Scan { inputs, .. } => self.running_sums(results, inputs),
             Op::Filter { inputs, predicate } => self.filter(results, inputs, predicate, around),
             Op::Histogram { targets, indices, values, .. } => self.binned_sums(results, targets, indices, values),
+            Op::Scatter { targets, indices, values } => self.scatter(results, targets, indices, values),
             _ => self.array_operation(results[0], op),
         }
     }
@@ -221,4 +258,15 @@ impl<'a> Reverse<'a> {
     fn operands_again(&mut self, operands: &[Atom]) -> Vec<Atom> {
         operands.iter().map(|&it| if self.code.ty(it).is_accumulator { self.code.blank(it) } else { it }).collect()
     }
+}
+
+/// An array is not needed for its size alone.
+fn need_operands(needed: &mut FxHashSet<Var>, Statement { op, .. }: &Statement) {
+    if !matches!(op, Op::Size { .. }) {
+        op.operands(|operand| needed.extend(operand.as_var()));
+    }
+    op.scopes(|_, body| {
+        needed.extend(body.results.iter().filter_map(|it| it.as_var()));
+        body.statements.iter().for_each(|statement| need_operands(needed, statement));
+    });
 }

@@ -1,43 +1,98 @@
-//! Working out the least that a forward body must hand to its sweep.
+//! What a forward body hands to its sweep, and what the sweep works out again.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reverse;
+use crate::autodiff::prepare;
 use crate::ir::{Atom, Body, Op, Statement, Var};
 
+/// What a body is the body of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// It hands over all but the cheapest values, since that takes no copy.
+    Branch,
+    /// It saves scalars, and the arrays that it carries. Other arrays are made again from those.
+    Step { has_index: bool },
+    /// It runs again. But if its map `is_needed` anyway, it keeps what is costly and takes little memory.
+    Row { is_needed: bool },
+}
+
 impl Reverse<'_> {
-    /// The variables of a branch or a loop's body that its sweep, `back`, needs saved. `back` is made to work out again
-    /// those that are cheap, under the same names, so it must be renamed afterwards.
-    pub(super) fn residuals(&mut self, params: &[Var], forward: &mut Body, back: &mut Body) -> Vec<Var> {
-        read_sizes_early(params, forward, back);
-        let mut unknown = own_variables(params, forward);
-        let mut again = Vec::new();
-        for statement in &forward.statements {
-            if self.is_cheap(&statement.op, &unknown) {
-                unknown.remove(&statement.results[0]);
-                self.in_loops.remove(&statement.results[0]);
-                again.push(statement.clone());
+    /// The variables of a body that its sweep, `back`, needs saved; `back` is made to
+    /// work out the others again, under the same names, so it must be renamed afterwards.
+    pub(super) fn residuals(&mut self, scope: Scope, params: &[Var], forward: &mut Body, back: &mut Body) -> Vec<Var> {
+        let carried = match scope {
+            Scope::Step { has_index } => &params[usize::from(has_index)..],
+            _ => &[],
+        };
+        read_sizes_early(carried, forward, back);
+        let varying = own_variables(params, forward);
+        let (own, mut needed) = (own_variables(carried, forward), FxHashSet::from_iter(back.free_variables(&[])));
+        let (mut again, roles) = (Body::default(), self.roles(forward, own.clone()));
+        let is_nest = self.depth > 1 || forward.contains(&repeats);
+        for (statement @ Statement { results, op, .. }, role) in forward.statements.iter().zip(roles).rev() {
+            let wanted: Vec<Var> = results.iter().copied().filter(|result| needed.contains(result)).collect();
+            let is_array = |var: &Var| self.code.ty(*var).rank > 0;
+            let is_given = |var: &Var| forward.results.contains(&(*var).into()) && !self.code.ty(*var).is_accumulator;
+            let runs_again = match scope {
+                Scope::Row { .. } if results.is_empty() => true,
+                _ if wanted.is_empty() => false,
+                _ if role == Role::Cheap => true,
+                Scope::Branch => false,
+                Scope::Step { .. } => {
+                    let is_at_hand = |var: &Var| !is_array(var) || is_given(var) && op.contains(&repeats);
+                    role == Role::Repeatable && !wanted.iter().all(is_at_hand)
+                }
+                Scope::Row { is_needed } => {
+                    let is_small = |var: &Var| !is_array(var) || is_given(var);
+                    let is_function = matches!(op, Op::Scalar(op, it) if op.is_elementary(self.code.ty(it[0]).element));
+                    let is_kept = match role {
+                        Role::Unrepeatable => {
+                            wanted.iter().all(|it| is_small(it) || row_shape(forward, &varying, *it).is_some())
+                        }
+                        _ => {
+                            is_needed
+                                && (op.contains(&repeats) || is_function && is_nest)
+                                && wanted.iter().all(is_small)
+                        }
+                    };
+                    !is_kept
+                }
+            };
+            if runs_again {
+                needed.extend(op.free_variables());
+                again.statements.push(statement.clone());
             }
         }
-        back.statements.splice(..0, again);
+        again.statements.reverse();
+        prepare::drop_traces(self.code, &mut again);
+        back.statements.splice(..0, again.statements);
         back.remove_dead_code();
-        let saved: Vec<Var> = back.free_variables(&[]).into_iter().filter(|var| unknown.contains(var)).collect();
+        let saved: Vec<Var> = back.free_variables(&[]).into_iter().filter(|var| own.contains(var)).collect();
         self.detach_views(forward, &saved);
         saved
     }
 
-    /// Whether an operation takes constant time and needs nothing saved. Reading again from an array that an outer loop
-    /// makes would have that loop save all of it, so it is better to save what was read.
-    fn is_cheap(&self, op: &Op, unknown: &FxHashSet<Var>) -> bool {
-        let mut is_cheap = match op {
-            Op::Scalar(..) | Op::Size { .. } | Op::Global { .. } => true,
-            Op::Index { array, .. } | Op::Transpose(array) | Op::Reshape { array, .. } => {
-                array.as_var().is_some_and(|array| !self.in_loops.contains(&array))
+    /// `unknown` has the variables that the sweep doesn't get for nothing.
+    fn roles(&self, forward: &Body, mut unknown: FxHashSet<Var>) -> Vec<Role> {
+        let mut spent = FxHashSet::default();
+        let role = |Statement { results, op, .. }: &Statement| {
+            let free = op.free_variables();
+            if free.iter().any(|&var| self.in_place.has(var) || spent.contains(&var)) {
+                spent.extend(results.iter().copied().filter(|&result| self.code.ty(result).is_accumulator));
+                return Role::Unrepeatable;
             }
-            _ => return false,
+            let is_quick = matches!(
+                op,
+                Op::Size { .. } | Op::Global { .. } | Op::Index { .. } | Op::Transpose(_) | Op::Reshape { .. }
+            ) || matches!(op, Op::Scalar(op, it) if !op.is_elementary(self.code.ty(it[0]).element));
+            if is_quick && !free.iter().any(|var| unknown.contains(var)) {
+                unknown.remove(&results[0]);
+                return Role::Cheap;
+            }
+            Role::Repeatable
         };
-        op.operands(|operand| is_cheap &= operand.as_var().is_none_or(|var| !unknown.contains(&var)));
-        is_cheap
+        forward.statements.iter().map(role).collect()
     }
 
     /// Copies the saved parts of arrays where they are read. Otherwise an update in between would copy the whole array.
@@ -86,6 +141,29 @@ fn take_sizes(body: &mut Body, arrays: &FxHashSet<Var>, sizes: &mut FxHashMap<Va
     }
 }
 
-fn own_variables(params: &[Var], body: &Body) -> FxHashSet<Var> {
+pub(super) fn own_variables(params: &[Var], body: &Body) -> FxHashSet<Var> {
     body.statements.iter().flat_map(|statement| &statement.results).chain(params).copied().collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It takes constant time, and needs nothing saved.
+    Cheap,
+    Repeatable,
+    /// It reads an array that changes in place, all of which would have to be saved.
+    Unrepeatable,
+}
+
+fn repeats(op: &Op) -> bool {
+    op.is_loop() || matches!(op, Op::Map { .. } | Op::Reduce { .. } | Op::Scan { .. } | Op::Call(..))
+}
+
+/// The shape of an inner map's output, if that is the same in every row of the map whose body binds `own`.
+pub(super) fn row_shape(body: &Body, own: &FxHashSet<Var>, array: Var) -> Option<Vec<Atom>> {
+    let Statement { results, op, .. } = body.statements.iter().find(|it| it.results.contains(&array))?;
+    let Op::Map { count, accumulators, empty_rows, .. } = op else { return None };
+    let row = &empty_rows[results[accumulators.len()..].iter().position(|&it| it == array)?];
+    // A size of 0 may stand for one that the type hides.
+    let is_fixed = |size: &Atom| size.as_var().map_or(*size != Atom::size(0), |var| !own.contains(&var));
+    Some([&[*count], &row[..]].concat()).filter(|shape| shape.iter().all(is_fixed))
 }

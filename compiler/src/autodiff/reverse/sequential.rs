@@ -1,11 +1,13 @@
 //! Turning the bulk operations that have no rule of their own into loops. The work stays linear for any operator, and
 //! of two writes to one place only the last counts.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
+use super::chunks;
+use super::in_place::InPlace;
 use crate::autodiff::activity::Activity;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Index, Op, Operator, Renaming, ScalarOp, Var};
+use crate::ir::{Atom, Body, Index, Op, Operator, Renaming, ScalarOp, Statement, Var};
 
 /// The operation on each component, if the operator does nothing but add, multiply or choose between scalars.
 pub fn plain_components(Operator { combine, .. }: &Operator) -> Option<Vec<ScalarOp>> {
@@ -20,53 +22,76 @@ pub fn plain_components(Operator { combine, .. }: &Operator) -> Option<Vec<Scala
     (0..left.len()).map(component).collect()
 }
 
-fn needs_loop(op: &Op) -> bool {
-    match op {
-        Op::Reduce { operator, .. } => plain_components(operator).is_none(),
-        Op::Scan { operator, .. } | Op::Histogram { operator, .. } => {
-            plain_components(operator).is_none_or(|ops| ops.iter().any(|&op| op != ScalarOp::Add))
+/// How an operation is to be run.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Loop,
+    Chunks,
+}
+
+struct Chooser<'a> {
+    active: &'a Activity,
+    in_place: InPlace,
+    /// By the first result of each statement to replace.
+    forms: FxHashMap<Var, Form>,
+}
+
+impl Chooser<'_> {
+    /// In a row of a map, the rows are the work for threads, and a loop has less to set up.
+    fn form(&self, op: &Op, is_in_row: bool) -> Option<Form> {
+        use ScalarOp::{Add, Multiply};
+        // Only a loop leaves alone the elements of a target that nothing is written to.
+        let is_sparse = |targets: &[Atom]| is_in_row || targets.iter().any(|&it| self.in_place.has(it));
+        let is_sum = |operator| plain_components(operator).is_some_and(|ops| ops.iter().all(|&op| op == Add));
+        let form = |is_loop| if is_loop { Form::Loop } else { Form::Chunks };
+        match op {
+            Op::Reduce { operator, .. } => plain_components(operator)
+                .is_none_or(|ops| is_in_row && ops.contains(&Multiply))
+                .then(|| form(is_in_row)),
+            Op::Scan { operator, .. } => (!is_sum(operator)).then(|| form(is_in_row)),
+            Op::Histogram { targets, operator, .. } => (!is_sum(operator)).then(|| form(is_sparse(targets))),
+            Op::Scatter { targets, .. } => is_sparse(targets).then_some(Form::Loop),
+            _ => None,
         }
-        Op::Scatter { .. } => true,
-        _ => false,
+    }
+
+    fn body(&mut self, body: &Body, is_in_row: bool) {
+        for Statement { results, op, .. } in body.statements.iter().filter(|it| self.active.involves(it)) {
+            self.forms.extend(self.form(op, is_in_row).map(|form| (results[0], form)));
+            op.scopes(|_, body| self.body(body, is_in_row || !(op.is_loop() || matches!(op, Op::If { .. }))));
+        }
     }
 }
 
-/// Replaces those that the sweep of this body will meet. One in a map waits for the copy that runs again.
-pub fn make_loops(code: &mut Code, body: &mut Body, active: &Activity) {
-    let mut chosen = FxHashSet::default();
-    choose(body, active, &mut chosen);
+/// Replaces those that the sweep of this body will meet.
+pub fn make_loops(code: &mut Code, body: &mut Body, active: &Activity, is_in_row: bool) {
+    let mut chooser = Chooser { active, in_place: InPlace::of(code, body), forms: FxHashMap::default() };
+    chooser.body(body, is_in_row);
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
-        statement.results.first().filter(|first| chosen.contains(first))?;
-        Some(match &statement.op {
-            Op::Reduce { inputs, operator } => fold(code, inputs, operator, false),
-            Op::Scan { inputs, operator } => fold(code, inputs, operator, true),
-            Op::Scatter { targets, indices, values } => write(code, targets, indices, values, None),
-            Op::Histogram { targets, indices, values, operator } => {
+        let form = *chooser.forms.get(statement.results.first()?)?;
+        Some(match (&statement.op, form) {
+            (Op::Reduce { inputs, operator }, Form::Loop) => fold(code, inputs, operator, &operator.neutral, false),
+            (Op::Reduce { inputs, operator }, Form::Chunks) => chunks::reduce(code, inputs, operator),
+            (Op::Scan { inputs, operator }, Form::Loop) => fold(code, inputs, operator, &operator.neutral, true),
+            (Op::Scan { inputs, operator }, Form::Chunks) => chunks::scan(code, inputs, operator),
+            (Op::Scatter { targets, indices, values }, _) => write(code, targets, indices, values, None),
+            (Op::Histogram { targets, indices, values, operator }, _) => {
                 let is_plain = plain_components(operator).is_some();
                 let targets = if is_plain { targets } else { &with_neutral(code, targets, indices.len(), operator) };
-                write(code, targets, indices, values, Some(operator))
+                match form {
+                    Form::Loop => write(code, targets, indices, values, Some(operator)),
+                    Form::Chunks => chunks::histogram(code, targets, [indices, values], operator),
+                }
             }
             _ => return None,
         })
     });
 }
 
-/// Collects the first result of each statement to replace.
-fn choose(body: &Body, active: &Activity, chosen: &mut FxHashSet<Var>) {
-    for statement in body.statements.iter().filter(|statement| active.involves(statement)) {
-        if needs_loop(&statement.op) {
-            chosen.insert(statement.results[0]);
-        }
-        if !matches!(statement.op, Op::Map { .. }) {
-            statement.op.scopes(|_, body| choose(body, active, chosen));
-        }
-    }
-}
-
 /// A reduction, or with `keeps_prefixes` a scan.
-fn fold(code: &mut Code, inputs: &[Atom], operator: &Operator, keeps_prefixes: bool) -> Vec<Atom> {
+pub fn fold(code: &mut Code, inputs: &[Atom], operator: &Operator, start: &[Atom], keeps_prefixes: bool) -> Vec<Atom> {
     let (count, width) = (code.size(inputs[0], 0), inputs.len());
-    let mut initial = operator.neutral.clone();
+    let mut initial = start.to_vec();
     if keeps_prefixes {
         initial.extend(inputs.iter().map(|&input| code.zeros_like(input)));
     }
@@ -91,7 +116,7 @@ fn with_neutral(code: &mut Code, bins: &[Atom], axes: usize, operator: &Operator
 }
 
 /// A scatter, or with an operator a histogram.
-fn write(
+pub fn write(
     code: &mut Code,
     targets: &[Atom],
     indices: &[Atom],

@@ -5,6 +5,9 @@ use crate::ir::code::{Code, range};
 use crate::ir::{Atom, Index, Op, ScalarOp, Statement, Type, Var};
 use crate::scalar::Scalar;
 
+/// Later steps may save far less than the first, so a guess reserves at most this many elements.
+const MOST_FORESEEN: i64 = 9 << 20;
+
 /// The values that are added to those a loop carries. Its methods emit to the end of the loop's body.
 #[derive(Default)]
 pub struct Tape {
@@ -53,21 +56,21 @@ impl Tape {
             return Track::Scalar(self.save_scalar(code, step, value));
         }
         let shape = code.shape(value);
-        let length = product(code, &shape);
+        let length = code.product(&shape);
         let (start, _) = self.count(code, length);
         let empty = self.buffer(code, element, Atom::size(0));
         let buffer = self.carry(code, empty, |code, buffer| {
-            let (buffer, flat) = (with_room(code, buffer, start, length), code.reshape(value, &[length]));
+            let (buffer, flat) = (with_room(code, buffer, [start, length], step), code.reshape(value, &[length]));
             code.update(buffer, &[range(start, length)], flat)
         });
         let shapes = shape.into_iter().map(|size| self.save_scalar(code, step, size)).collect();
         Track::Array { buffer, starts: self.save_scalar(code, step, start), shapes }
     }
 
-    fn save_scalar(&mut self, code: &mut Code, Step { number, total }: Step, value: Atom) -> Atom {
+    fn save_scalar(&mut self, code: &mut Code, step @ Step { number, total }: Step, value: Atom) -> Atom {
         let initial = self.buffer(code, code.ty(value).element, total.unwrap_or(Atom::size(0)));
         self.carry(code, initial, |code, buffer| {
-            let buffer = if total.is_some() { buffer } else { with_room(code, buffer, number, Atom::size(1)) };
+            let buffer = if total.is_some() { buffer } else { with_room(code, buffer, [number, Atom::size(1)], step) };
             code.update(buffer, &[Index::At(number)], value)
         })
     }
@@ -83,7 +86,7 @@ impl Track {
             Self::Scalar(values) => code.index(*values, &[Index::At(step)]),
             Self::Array { buffer, starts, shapes } => {
                 let (start, shape) = (code.index(*starts, &[Index::At(step)]), code.rows_at(shapes, step));
-                let length = product(code, &shape);
+                let length = code.product(&shape);
                 let flat = code.index(*buffer, &[range(start, length)]);
                 code.reshape(flat, &shape)
             }
@@ -91,17 +94,21 @@ impl Track {
     }
 }
 
-fn product(code: &mut Code, shape: &[Atom]) -> Atom {
-    shape.iter().fold(Atom::size(1), |product, &size| code.scalar(ScalarOp::Multiply, &[product, size]))
-}
-
 /// A buffer with room for `length` elements from `start`. It at least doubles, so growing takes linear time in all.
-fn with_room(code: &mut Code, buffer: Atom, start: Atom, length: Atom) -> Atom {
+/// Where the steps are counted, the first makes room for all, as if they were alike.
+fn with_room(code: &mut Code, buffer: Atom, [start, length]: [Atom; 2], step: Step) -> Atom {
     let (end, capacity) = (code.scalar(ScalarOp::Add, &[start, length]), code.size(buffer, 0));
     let fits = code.scalar(ScalarOp::LessEqual, &[end, capacity]);
     let grow = |code: &mut Code| {
         let ty = code.ty(buffer);
-        let more = code.zeros(ty.element, &[end]);
+        let foreseen = step.total.map_or(end, |total| {
+            let each = code.scalar(ScalarOp::Max, &[length, Atom::size(1)]);
+            let most = code.scalar(ScalarOp::Divide, &[Atom::size(MOST_FORESEEN), each]);
+            let steps = code.scalar(ScalarOp::Min, &[total, most]);
+            code.scalar(ScalarOp::Multiply, &[steps, length])
+        });
+        let added = code.scalar(ScalarOp::Max, &[end, foreseen]);
+        let more = code.zeros(ty.element, &[added]);
         vec![code.emit_one(Op::Concat(buffer, more), ty)]
     };
     code.branch(fits, |_| vec![buffer], grow)[0]

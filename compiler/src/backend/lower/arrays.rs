@@ -5,6 +5,7 @@ use super::{Lowering, Side};
 use crate::backend::code::{Builtin, Fragment, Holder, Kind, Value};
 use crate::backend::layout::Storage;
 use crate::backend::ownership::Step;
+use crate::ir::code::addition;
 use crate::ir::{Atom, Index, ScalarOp, Var};
 use crate::scalar::Scalar;
 
@@ -99,6 +100,18 @@ impl Lowering<'_, '_> {
             Some(rows) => self.write_if_owned(rows, indices[0], &part, &self.view(value)),
             None => self.write(&part, &self.view(value)),
         }
+    }
+
+    pub(super) fn accumulate(&mut self, result: Var, accumulator: Atom, indices: &[Index], value: Atom, step: &Step) {
+        let array = self.bind_writable(result, accumulator, step);
+        let element = self.part(array, indices);
+        self.add_to_element(&element, self.value(value));
+    }
+
+    pub(super) fn add_to_element(&mut self, element: &View, value: Value) {
+        let (old, ty) = (self.read(element.clone()).value(), element.element);
+        let sum = self.scalar(addition(ty), &[old, value], ty);
+        self.write(element, &View::scalar(ty, sum));
     }
 
     pub(super) fn reshape(&mut self, result: Var, array: Atom, dims: Vec<Value>, step: &Step) {

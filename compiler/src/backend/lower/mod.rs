@@ -177,6 +177,9 @@ impl<'a, 'p> Lowering<'a, 'p> {
                 self.bind(results[0], part);
             }
             Op::Update { array, indices, value } => self.update(results[0], *array, indices, *value, step),
+            Op::Accumulate { accumulator, indices, value } => {
+                self.accumulate(results[0], *accumulator, indices, *value, step);
+            }
             Op::Transpose(array) => self.bind(results[0], self.view(*array).transposed()),
             Op::Reshape { array, shape } => self.reshape(results[0], *array, self.values(shape), step),
             Op::Concat(first, second) => self.concat(results[0], self.view(*first), self.view(*second)),

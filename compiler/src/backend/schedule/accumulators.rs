@@ -13,6 +13,8 @@ pub struct Accumulators {
     positions: FxHashMap<Atom, usize>,
     /// For each carried value, the axes on which every access is at the sweep's index.
     own_axes: Vec<Vec<usize>>,
+    /// For each, whether it is an accumulator that is only added to.
+    are_sums: Vec<bool>,
 }
 
 impl Accumulators {
@@ -24,7 +26,8 @@ impl Accumulators {
         let positions =
             carried().enumerate().filter(|(_, it)| it.1.rank > 0).map(|(at, it)| (it.0.into(), at)).collect();
         let own_axes = carried().map(|(_, ty)| (0..ty.rank).collect()).collect();
-        let mut this = Self { index: Index::At(sweep.index().into()), positions, own_axes };
+        let are_sums = carried().map(|(_, ty)| ty.is_accumulator).collect();
+        let mut this = Self { index: Index::At(sweep.index().into()), positions, own_axes, are_sums };
         (this.positions.is_empty() || this.follow(&sweep.body.body) && this.returns(sweep.carried(), &sweep.body.body))
             .then_some(this)
     }
@@ -32,6 +35,11 @@ impl Accumulators {
     /// The axes on which different iterations touch different elements of a carried value.
     pub fn own_axes(&self, position: usize) -> &[usize] {
         &self.own_axes[position]
+    }
+
+    /// Whether iterations may reach a carried value in any order, as they only add to its elements.
+    pub fn is_sum(&self, position: usize) -> bool {
+        self.are_sums[position]
     }
 
     /// Every variable that is one of them.
@@ -64,8 +72,12 @@ impl Accumulators {
     }
 
     fn statement(&mut self, Statement { results, op, .. }: &Statement) -> bool {
-        if let Op::Index { array, indices } | Op::Update { array, indices, .. } = op {
+        if let Op::Index { array, indices }
+        | Op::Update { array, indices, .. }
+        | Op::Accumulate { accumulator: array, indices, .. } = op
+        {
             if let Some(&position) = self.positions.get(array) {
+                self.are_sums[position] &= matches!(op, Op::Accumulate { .. });
                 self.own_axes[position].retain(|&axis| indices.get(axis) == Some(&self.index));
             }
             self.pass_on(flow::taken_operands(op), results);

@@ -6,7 +6,7 @@
 
 use super::estimate::{Estimate, Extent};
 use super::shapes::{Shape, UNEVEN};
-use super::variation::{Analyser, GATHER, TYPICAL_TRIPS, Variation, Verdict, is_short_row};
+use super::variation::{Analyser, GATHER, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict, is_short_row};
 use crate::backend::layout::Storage;
 use crate::ir::{Atom, Index, Op, Sweep, Var, cost};
 
@@ -193,6 +193,7 @@ impl Analyser<'_> {
                 self.define(result, self.private(result, shape));
             }
             Op::Update { array, ref indices, value } => self.update(result, array, indices, value)?,
+            Op::Accumulate { accumulator, ref indices, .. } => self.accumulate(result, accumulator, indices),
             _ => return Err("it has an opaque value"),
         }
         Ok(())
@@ -222,6 +223,21 @@ impl Analyser<'_> {
             if is_accumulator { self.inner(array) } else { self.take(array).map(|it| self.private(result, it))? };
         self.define(result, inner);
         Ok(())
+    }
+
+    /// Lanes that may share an element of an accumulator from outside add to it one after another.
+    fn accumulate(&mut self, result: Var, accumulator: Atom, indices: &[Index]) {
+        let is_one_place = indices.iter().filter_map(|it| it.as_at()).all(|at| self.of(at) == Variation::Uniform);
+        let vector = match self.varies(accumulator) {
+            true if is_one_place => 3,
+            true => 3 * GATHER,
+            false if is_one_place => TYPICAL_LANES,
+            false if self.is_contiguous(accumulator, indices) && !self.is_divergent => 3,
+            false => 2 * GATHER,
+        };
+        self.charge(3, vector);
+        self.analysis.census.has_stores |= !self.varies(accumulator);
+        self.define(result, self.inner(accumulator));
     }
 
     /// Defines a variable that gets the first of several arrays that may arrive.

@@ -34,7 +34,7 @@ pub(super) fn ordered_values(
         let is_along_rows = |at: usize| {
             accumulators.own_axes(at).last().is_some_and(|axis| axis + 1 == sweep.initial[at].ty(setting.types).rank)
         };
-        if !own.clone().all(is_along_rows) {
+        if !own.clone().all(|at| is_along_rows(at) || accumulators.is_sum(at)) {
             ordered.extend(&sweep.carried()[own]);
             reason = Some(match fold {
                 Fold::Reduce(_) => "its operator is not known to commute",

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::shapes::Shapes;
 use super::{is_worth_threads, lift};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Output, Outside, Renaming, Statement, Sweep, Type, Var};
+use crate::optimise::shapes::Shapes;
 
 /// Perfect nests that give what one sweep did.
 pub struct Flat {

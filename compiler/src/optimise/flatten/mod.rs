@@ -9,7 +9,6 @@ mod interchange;
 mod lift;
 mod probe;
 mod resident;
-mod shapes;
 mod walks;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -63,6 +62,7 @@ pub fn flatten(program: &mut Program, is_optimised: bool, notes: &mut Notes) {
         let (copies, replicated) = (FxHashSet::default(), columns::replicated(&function.lambda.body));
         let mut flattener = Flattener { name, thresholds, notes, has_traces, has_versions, small, copies, replicated };
         Code::edit(function, |code, lambda| {
+            super::sums::expand(code, &mut lambda.body);
             flattener.body(code, &mut lambda.body);
             if has_versions {
                 let is_exact = |sweep: &Sweep| sweep.outputs.iter().all(|output| output.is_exact);

@@ -1,8 +1,8 @@
 //! Finding the shapes of a sweep's rows before it runs, since all threads write to one array.
 
-use super::shapes::Shapes;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Index, Op, Output, Outside, Renaming, ScalarOp, Sweep, Type};
+use crate::optimise::shapes::Shapes;
 
 /// Emits a run of the first iteration for its shapes, unless those can be worked out, and has the sweep check the others.
 /// Says whether every output is then exact.

@@ -37,10 +37,6 @@ struct Blocker<'a, 'n> {
     uses: FxHashMap<Var, usize>,
 }
 
-fn as_sweep(statement: &Statement) -> Option<&Sweep> {
-    if let Op::Sweep(sweep) = &statement.op { Some(sweep) } else { None }
-}
-
 fn is_ordered(folds: &[Fold]) -> bool {
     folds.iter().any(|fold| matches!(fold, Fold::Scan(_) | Fold::Scatter))
 }
@@ -60,7 +56,7 @@ impl Blocker<'_, '_> {
     fn body(&mut self, body: &mut Body) {
         let (mut pending, mut done) = (std::mem::take(&mut body.statements), Vec::new());
         while let Some(mut last) = pending.pop() {
-            if as_sweep(&last).is_none() {
+            if last.sweep().is_none() {
                 last.op.scopes_mut(|_, body| self.body(body));
             }
             let positions = self.producers(&pending, &last).unwrap_or_default();
@@ -83,7 +79,7 @@ impl Blocker<'_, '_> {
     /// The positions, from the last back, of the maps that only `last` and each other read. Those of scalars are worth
     /// it only before a loop that runs in order.
     fn producers(&self, before: &[Statement], last: &Statement) -> Option<Vec<usize>> {
-        let (consumer, types) = (as_sweep(last).filter(|_| !last.results.is_empty())?, self.code.types());
+        let (consumer, types) = (last.sweep().filter(|_| !last.results.is_empty())?, self.code.types());
         let only_folds =
             consumer.guard.is_none() && consumer.outputs.is_empty() && !consumer.folds.contains(&Fold::Serial);
         let is_short = consumer.count.as_integer().is_some_and(|count| count <= LEAST_ROWS.into());
@@ -93,7 +89,7 @@ impl Blocker<'_, '_> {
         let (mut reads, mut positions) = Default::default();
         count_own_rows(consumer, &mut reads);
         for (at, statement @ Statement { results, op, .. }) in before.iter().enumerate().rev().take(REACH) {
-            let Some(map) = as_sweep(statement).filter(|it| it.is_plain_map() && it.count == consumer.count) else {
+            let Some(map) = statement.sweep().filter(|it| it.is_plain_map() && it.count == consumer.count) else {
                 continue;
             };
             let is_private = results.iter().all(|result| reads.get(result) == self.uses.get(result));
@@ -114,7 +110,7 @@ impl Blocker<'_, '_> {
 /// How many blocks there are, and how many rows each has but the last, which has at least one.
 fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) -> [Atom; 2] {
     let (mut bytes, [one, long]) = (Atom::size(1), [1, LONG].map(Atom::size));
-    for map in producers.iter().filter_map(as_sweep) {
+    for map in producers.iter().filter_map(Statement::sweep) {
         for (output, &row) in map.outputs.iter().zip(map.rows()) {
             let own = output.row_shape.iter().fold(Atom::size(code.ty(row).element.size() as i64), |product, &size| {
                 let size = code.scalar(Min, &[size, long]);
@@ -140,7 +136,7 @@ fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) 
 fn in_blocks(code: &mut Code, producers: Vec<Statement>, last: Statement) {
     let mut spare = Body { statements: vec![last.clone()], results: Vec::new() };
     Renaming::default().refresh(code, &mut spare);
-    let Sweep { count, initial, folds, outputs, .. } = as_sweep(&spare.statements[0]).expect("it is a sweep").clone();
+    let Sweep { count, initial, folds, outputs, .. } = spare.statements[0].sweep().expect("it is a sweep").clone();
     let (folds, bytes) = if is_ordered(&folds) {
         (vec![Fold::Serial; initial.len()], ORDERED_BLOCK_BYTES)
     } else {

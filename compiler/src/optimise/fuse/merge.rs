@@ -35,7 +35,7 @@ impl Placed {
     }
 
     fn sweep(&self) -> Option<&Sweep> {
-        if let Op::Sweep(sweep) = &self.statement.op { Some(sweep) } else { None }
+        self.statement.sweep()
     }
 }
 

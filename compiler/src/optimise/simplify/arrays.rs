@@ -30,7 +30,15 @@ impl Simplifier<'_> {
                 (Definition::Unknown, shape)
             }
             Op::Copy(array) if matches!(self.known(array).definition, Definition::Output) => return array,
-            Op::Copy(array) | Op::Update { array, .. } | Op::ToAccumulator(array) | Op::FromAccumulator(array) => {
+            Op::ToAccumulator(array) => (Definition::Holding(array), self.shape(array)),
+            Op::FromAccumulator(it) if let Definition::Holding(array) = self.known(it).definition => {
+                return self.resolve(array);
+            }
+            Op::Accumulate { accumulator, ref indices, value } => {
+                let sum = self.small_sum(accumulator, indices, value);
+                (sum.map_or(Definition::Unknown, Definition::Holding), self.shape(accumulator))
+            }
+            Op::Copy(array) | Op::Update { array, .. } | Op::FromAccumulator(array) => {
                 (Definition::Unknown, self.shape(array))
             }
             _ => unreachable!("bulk operations are sweeps by now"),
@@ -124,9 +132,16 @@ impl Simplifier<'_> {
                 self.index(original, [&[second, indices[0]], indices.get(2..).unwrap_or_default()].concat())
             }
             Definition::Part(whole, outer) => {
-                let (whole, outer, mut inner) = (*whole, outer.clone(), indices.iter().copied());
-                let mut composed: Vec<Index> = outer.into_iter().map(|it| self.compose(it, &mut inner)).collect();
-                composed.extend(inner);
+                let (whole, mut outer) = (*whole, outer.clone());
+                for index in &mut outer {
+                    match index {
+                        Index::At(at) => *at = self.resolve(*at),
+                        Index::Range { start, count, stride } => {
+                            [start, count, stride].into_iter().for_each(|it| *it = self.resolve(*it));
+                        }
+                    }
+                }
+                let composed = Index::composed(&outer, indices, |op, operands| self.scalar(op, &operands));
                 self.index(whole, composed)
             }
             _ => return None,
@@ -150,26 +165,5 @@ impl Simplifier<'_> {
             let is_there = self.scalar(ScalarOp::Equal, &[at, Atom::size(place)]);
             self.scalar(ScalarOp::Select, &[is_there, element, otherwise])
         })
-    }
-
-    /// The index into an axis of a whole, given that of a part and the next ones into the part.
-    fn compose(&mut self, outer: Index, inner: &mut impl Iterator<Item = Index>) -> Index {
-        let (start, count, stride) = match outer {
-            Index::At(at) => return Index::At(self.resolve(at)),
-            Index::Range { start, count, stride } => (self.resolve(start), self.resolve(count), self.resolve(stride)),
-        };
-        let place = |this: &mut Self, at: Atom| {
-            let travel = this.scalar(ScalarOp::Multiply, &[at, stride]);
-            this.scalar(ScalarOp::Add, &[start, travel])
-        };
-        match inner.next() {
-            None => Index::Range { start, count, stride },
-            Some(Index::At(at)) => Index::At(place(self, at)),
-            Some(Index::Range { start, count, stride: step }) => Index::Range {
-                start: place(self, start),
-                count,
-                stride: self.scalar(ScalarOp::Multiply, &[stride, step]),
-            },
-        }
     }
 }

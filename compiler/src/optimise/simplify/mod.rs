@@ -68,6 +68,8 @@ enum Definition {
     Transpose(Atom),
     Reshaped(Atom),
     Stack(Vec<Atom>),
+    /// An accumulator with the elements of this array.
+    Holding(Atom),
     /// A global that was run, and whether all its elements are the same.
     Evaluated(Value, bool),
     /// A sweep's output, which is dense and shares memory with nothing.

@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::control::Rebuilt;
 use super::{Definition, Simplifier};
-use crate::ir::code::{Code, atoms, places};
+use crate::ir::code::{Code, addition, atoms, places};
 use crate::ir::{Atom, Body, Fold, Index, Op, Renaming, ScalarOp, Statement, Type, Var};
 
 /// Registers run out with more.
@@ -201,6 +201,16 @@ impl Simplifier<'_> {
             _ => return None,
         };
         Some(self.stack_of(&shape, &scalars))
+    }
+
+    /// What a small accumulator has after an addition, if what it had before is known.
+    pub(super) fn small_sum(&mut self, accumulator: Atom, indices: &[Index], value: Atom) -> Option<Atom> {
+        let Definition::Holding(array) = self.known(accumulator).definition else { return None };
+        let array = self.resolve(array);
+        let shape = self.small_shape(array).filter(|_| self.is_in_scalars(array))?;
+        let old = self.index(array, indices.to_vec());
+        let new = self.scalar(addition(self.element(value)), &[old, value]);
+        self.updated(array, &shape, indices, new).map(|scalars| self.stack_of(&shape, &scalars))
     }
 
     fn updated(&mut self, array: Atom, shape: &[usize], indices: &[Index], value: Atom) -> Option<Vec<Atom>> {

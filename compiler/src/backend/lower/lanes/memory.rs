@@ -207,7 +207,7 @@ impl Strip<'_, '_, '_> {
     }
 
     /// Other threads may write to the elements of an accumulator that follow the strip's.
-    fn load_along(&mut self, row: &View, first: Value, is_written: bool) -> Wide {
+    pub fn load_along(&mut self, row: &View, first: Value, is_written: bool) -> Wide {
         let (ty, lanes) = (row.element, self.format.lanes);
         if self.active.is_none() {
             let offset = self.scalars.add(row.offset, first);
@@ -246,7 +246,7 @@ impl Strip<'_, '_, '_> {
     }
 
     /// The offset of each lane's element. An idle lane gets that of the first in its whole array.
-    fn offsets(&mut self, part: &Part) -> Wide {
+    pub fn offsets(&mut self, part: &Part) -> Wide {
         let (distances, active) = (self.distances(part), self.active.clone());
         let mut vectors = self.vectors();
         let first = vectors.splat(part.view.offset, Scalar::I64);

@@ -17,6 +17,7 @@ mod queue;
 mod scan;
 mod segments;
 mod strip;
+mod sums;
 mod tiles;
 mod wide;
 

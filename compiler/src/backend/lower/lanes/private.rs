@@ -177,6 +177,10 @@ impl Strip<'_, '_, '_> {
                 self.bind_accumulator(result, array);
                 self.update(result, indices, value);
             }
+            Op::Accumulate { accumulator, ref indices, value } => {
+                self.bind_accumulator(result, accumulator);
+                self.accumulate(result, indices, value);
+            }
             Op::Update { array, .. } | Op::Reshape { array, .. } | Op::ToAccumulator(array) => {
                 let Taken { arrays, step } = self.take(&[array], step);
                 match op {

@@ -1,0 +1,248 @@
+//! Loop distribution for matrix products that are spread over a larger nest, such as a layer that is written for one
+//! example at a time, or the sums that its gradient adds to the weights. Each becomes a perfect nest, which gets tiles or
+//! goes to a vendor.
+//!
+//! ```text
+//! sweep n |e| { g = ..; sweep h |i| sweep d |j| w[i, j] += g[i] * x[e, j] }
+//!     ▶  g = sweep n |e| ..;  p = sweep h |i| sweep d |j| sweep n: reduce |e| g[e, i] * x[e, j];  w += p
+//! ```
+//!
+//! On a CPU this is done for a block of the outermost loop's iterations at a time, which bounds the arrays between the
+//! parts. The nest also stays as it was, for sizes too small to gain.
+
+mod extract;
+mod find;
+mod fission;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::find::{LEAST_COUNT, Product};
+use super::{Pass, products, sums};
+use crate::dispatch::Dispatcher;
+use crate::ir::ScalarOp::*;
+use crate::ir::code::{Code, atoms, range};
+use crate::ir::{Atom, Body, Constant, Fold, Index, Op, Output, Renaming, Statement, Sweep, Type, Var};
+use crate::scalar::Scalar;
+
+/// The factors and sums of a block take about this much. It has enough rows to pay for packing the panels of a tile,
+/// and few enough to leave blocks for other threads.
+const BLOCK_BYTES: f64 = (1 << 20) as f64;
+const BLOCK_ROWS: [f64; 2] = [48.0, 256.0];
+/// A larger nest is not worth a second version, and each product is a pass over it.
+const MOST_STATEMENTS: usize = 2000;
+const MOST_PRODUCTS: usize = 48;
+
+struct Distributor<'a, 'n, 'r> {
+    pass: &'a mut Pass<'n>,
+    dispatcher: &'a mut Dispatcher<'r>,
+    has_changed: bool,
+}
+
+/// Says whether it changed anything.
+pub(super) fn distribute(
+    code: &mut Code,
+    body: &mut Body,
+    pass: &mut Pass<'_>,
+    dispatcher: &mut Dispatcher<'_>,
+) -> bool {
+    // On a GPU, flattening does the same for nests that add to no array.
+    if pass.backend.is_gpu() && !sums::has_additions(body) {
+        return false;
+    }
+    let (mut distributor, mut changed) = (Distributor { pass, dispatcher, has_changed: false }, body.clone());
+    sums::unthreaded(code, &mut changed, |code, body| distributor.body(code, body));
+    if distributor.has_changed {
+        *body = changed;
+    }
+    distributor.has_changed
+}
+
+impl Distributor<'_, '_, '_> {
+    fn body(&mut self, code: &mut Code, body: &mut Body) {
+        for mut statement in std::mem::take(&mut body.statements) {
+            code.span = statement.span;
+            let (mut before, is_on_gpu) = (Vec::new(), self.pass.backend.is_gpu());
+            let distributed = code.aside(&mut before, |code| self.nest(code, &statement));
+            if !(is_on_gpu && statement.sweep().is_some()) {
+                statement.op.scopes_mut(|_, body| self.body(code, body));
+            }
+            if let Some((is_gain, then)) = distributed {
+                let (results, span) = (statement.results.clone(), statement.span);
+                let mut otherwise = Body { results: atoms(&results), statements: vec![statement] };
+                Renaming::default().refresh(code, &mut otherwise);
+                statement = Statement { results, op: Op::If { condition: is_gain, then, otherwise }, span };
+                body.statements.extend(before);
+                self.has_changed = true;
+            }
+            body.statements.push(statement);
+        }
+    }
+
+    /// A version of a loop with its products taken out, and the condition for using it.
+    fn nest(&mut self, code: &mut Code, statement: &Statement) -> Option<(Atom, Body)> {
+        let is_nest = |body: &Body| {
+            body.statements.iter().any(|it| it.sweep().is_some_and(|it| it.body.body.contains(&Op::is_loop)))
+        };
+        statement.op.carried().filter(|(_, _, body)| is_nest(body) && body.size() <= MOST_STATEMENTS)?;
+        let sweep = as_sweep(code, &statement.op).filter(|_| !self.pass.may_trace(&statement.op))?;
+        let found = find::products(&sweep, code.types(), &FxHashSet::default());
+        if found.is_empty() || !sweep.outputs.iter().all(|output| output.is_exact) {
+            return None;
+        }
+        let (mut taken, span) = (Vec::new(), statement.span);
+        let body = code.body(|code| {
+            if self.pass.backend.is_gpu() {
+                return self.take_products(code, sweep.clone(), &mut taken);
+            }
+            let rows = block_rows(code, &found, sweep.count);
+            in_blocks(code, &sweep, rows, |code, block| self.take_products(code, block, &mut taken))
+        });
+        code.span = span;
+        taken
+            .iter()
+            .for_each(|it| self.pass.notes.add_about(it.span, "a matrix product, taken out of the loop at", span));
+        (!taken.is_empty()).then(|| (is_gain(code, sweep.count, &taken), body))
+    }
+
+    /// Emits a sweep in parts, and gives its results.
+    fn take_products(&mut self, code: &mut Code, sweep: Sweep, taken: &mut Vec<Product>) -> Vec<Atom> {
+        let (mut parts, mut refused, mut done) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        let results = code.aside(&mut parts, |code| code.emit_sweep(sweep));
+        for _ in 0..MOST_PRODUCTS {
+            let nests = parts.iter().enumerate().filter_map(|(at, it)| Some((at, it.sweep()?)));
+            let found = nests.filter(|(_, it)| !done.contains(&it.index())).flat_map(|(at, sweep)| {
+                find::products(sweep, code.types(), &refused).into_iter().map(move |product| (at, product))
+            });
+            // A sum over the outermost loop comes last, when the other cuts have put its factors in arrays.
+            let Some((at, product)) = found.min_by_key(|(_, product)| product.summed == 0) else { break };
+            let Some(mut it) = product.extract(code, parts[at].clone()) else {
+                refused.insert(product.term);
+                continue;
+            };
+            products::dispatch(code, &mut it.product, self.dispatcher, self.pass.notes);
+            done.extend(it.product.statements.iter().filter_map(|it| Some(it.sweep()?.index())));
+            let renaming = Renaming::new(&[it.sums], &it.product.results);
+            let mut after = Body { statements: it.after, results: Vec::new() };
+            after.each_use_mut(&mut |atom| *atom = renaming.get(*atom));
+            parts.splice(at..=at, [it.before, it.product.statements, after.statements].concat());
+            taken.push(product);
+        }
+        code.append(Body { statements: parts, results })
+    }
+}
+
+/// A copy of a counted loop.
+fn as_sweep(code: &mut Code, op: &Op) -> Option<Sweep> {
+    let mut op = match op {
+        Op::Sweep(sweep) if sweep.guard.is_none() => op.clone(),
+        Op::For { bound, initial, body } if code.ty(*bound) == Type::I64 => {
+            let (count, folds) = (code.scalar(Max, &[*bound, Atom::size(0)]), vec![Fold::Serial; initial.len()]);
+            let (initial, body, outputs) = (initial.clone(), body.clone(), Vec::new());
+            Op::Sweep(Box::new(Sweep { count, guard: None, initial, folds, body, outputs }))
+        }
+        _ => return None,
+    };
+    Renaming::default().refresh_scopes(code, &mut op);
+    if let Op::Sweep(sweep) = op { Some(*sweep) } else { None }
+}
+
+/// Some product must be large, and none empty: a factor would be read where the nest reads none.
+fn is_gain(code: &mut Code, outermost: Atom, taken: &[Product]) -> Atom {
+    let mut reach = |product: &Product, levels: &[usize], least: i64| {
+        levels.iter().fold(Atom::TRUE, |all, &level| {
+            let count = if level == 0 { outermost } else { product.levels[level].count };
+            let is_long = code.scalar(LessEqual, &[Atom::size(least), count]);
+            code.scalar(And, &[all, is_long])
+        })
+    };
+    let large: Vec<Atom> = taken.iter().map(|it| reach(it, &[it.rows, it.columns, it.summed], LEAST_COUNT)).collect();
+    let filled: Vec<Atom> = taken.iter().map(|it| reach(it, &Vec::from_iter(0..it.levels.len()), 1)).collect();
+    let is_any_large = large.into_iter().fold(Atom::FALSE, |any, one| code.scalar(Or, &[any, one]));
+    filled.into_iter().fold(is_any_large, |all, one| code.scalar(And, &[all, one]))
+}
+
+/// How many iterations each block has but the last.
+fn block_rows(code: &mut Code, products: &[Product], count: Atom) -> Atom {
+    let float = |value: f64| Atom::from(Constant::float(Scalar::F64, value));
+    let mut bytes = float(1.0);
+    for product in products {
+        let made = product.factors.iter().filter(|it| !it.is_load()).map(|it| it.levels.clone());
+        for levels in made.chain([product.axes()]).filter(|levels| levels.contains(&0)) {
+            let element = float(code.ty(product.term).element.size() as f64);
+            let own = levels.into_iter().filter(|&level| level > 0).fold(element, |bytes, level| {
+                let count = code.convert(product.levels[level].count, Scalar::F64);
+                code.scalar(Multiply, &[bytes, count])
+            });
+            bytes = code.scalar(Add, &[bytes, own]);
+        }
+    }
+    let fitting = code.scalar(Divide, &[float(BLOCK_BYTES), bytes]);
+    let most =
+        [Max, Min].into_iter().zip(BLOCK_ROWS).fold(fitting, |rows, (op, it)| code.scalar(op, &[rows, float(it)]));
+    let most = code.convert(most, Scalar::I64);
+    let blocks = code.divide_up(count, most);
+    code.divide_up(count, blocks)
+}
+
+/// Emits a sweep that has iterations as one over blocks of them, each of which `emit` gets as a sweep.
+fn in_blocks(
+    code: &mut Code,
+    sweep: &Sweep,
+    rows: Atom,
+    emit: impl FnOnce(&mut Code, Sweep) -> Vec<Atom>,
+) -> Vec<Atom> {
+    let (blocks, width, mut folds) = (code.divide_up(sweep.count, rows), sweep.initial.len(), Vec::new());
+    for (fold, own) in sweep.each_fold() {
+        match fold {
+            Fold::Scan(_) => folds.extend(own.map(|_| Fold::Serial)),
+            _ => folds.push(fold.clone()),
+        }
+    }
+    folds.iter_mut().filter_map(Fold::operator_mut).for_each(|it| it.combine = code.copy(&it.combine));
+    let block_of = |it: &Output| Output { row_shape: [&[rows], &it.row_shape[..]].concat(), is_exact: true };
+    let outputs = sweep.outputs.iter().map(block_of).collect();
+    let mut results = code.sweep(blocks, (sweep.initial.clone(), folds), outputs, |code, block, carried| {
+        let start = code.scalar(Multiply, &[block, rows]);
+        let left = code.scalar(Subtract, &[sweep.count, start]);
+        let mut own = Sweep { count: code.scalar(Min, &[left, rows]), initial: carried.to_vec(), ..sweep.clone() };
+        let is_full = code.scalar(Equal, &[own.count, rows]);
+        start_at(code, &mut own, start);
+        let mut results = emit(code, own);
+        for output in &mut results[width..] {
+            *output = code.branch(is_full, |_| vec![*output], |code| vec![code.padded(*output, rows)])[0];
+        }
+        results
+    });
+    let padded = code.scalar(Multiply, &[blocks, rows]);
+    for (array, output) in results[width..].iter_mut().zip(&sweep.outputs) {
+        let whole = code.reshape(*array, &[&[padded], &output.row_shape[..]].concat());
+        *array = code.index(whole, &[range(Atom::size(0), sweep.count)]);
+    }
+    results
+}
+
+/// Makes a sweep count from `start`. It reads matrices through opaque slices, which tiles can pack as they are.
+fn start_at(code: &mut Code, sweep: &mut Sweep, start: Atom) {
+    let (own, count) = (code.var(Type::I64), sweep.count);
+    let (index, body) = (std::mem::replace(&mut sweep.body.params[0], own), &mut sweep.body.body);
+    let inside: FxHashSet<Var> = body.bound_variables().into_iter().chain(sweep.body.params.clone()).collect();
+    let mut slices = FxHashMap::default();
+    body.walk_mut(&mut |statement| {
+        let Op::Index { array, indices } = &mut statement.op else { return };
+        let Atom::Var(var) = *array else { return };
+        let (axis, ty) = (indices.iter().position(|&it| it == Index::At(index.into())), code.ty(var));
+        let Some(axis) = axis.filter(|_| ty.rank > 1 && !ty.is_accumulator && !inside.contains(&var)) else { return };
+        indices[axis] = Index::At(own.into());
+        *array = *slices.entry((var, axis)).or_insert_with(|| {
+            let shape = code.shape(var.into());
+            let (first, mut part) = (code.scalar(Min, &[start, shape[axis]]), Vec::new());
+            let left = code.scalar(Subtract, &[shape[axis], first]);
+            part.extend(shape[..axis].iter().map(|&size| range(Atom::size(0), size)));
+            part.push(range(first, code.scalar(Min, &[left, count])));
+            let slice = code.index(var.into(), &part);
+            code.emit_one(Op::Opaque(slice), ty)
+        });
+    });
+    let op = Op::Scalar(Add, vec![own.into(), start]);
+    body.statements.insert(0, Statement { results: vec![index], op, span: code.span });
+}
