@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{self, FunctionId, Program};
 
 /// The passes that the IR can be printed after, in the order of their first runs. `all` stands for each that changes it.
-pub const PASSES: [&str; 21] = [
+pub const PASSES: [&str; 23] = [
     "elaborate",
     "differentiate",
     "dispatch",
@@ -16,11 +16,13 @@ pub const PASSES: [&str; 21] = [
     "sweeps",
     "simplify",
     "sums",
+    "branches",
     "common",
     "hoist",
     "products",
     "fuse",
     "distribute",
+    "tails",
     "loops",
     "rewrite",
     "join",

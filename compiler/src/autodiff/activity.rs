@@ -72,7 +72,12 @@ impl Flow<'_> {
 
     fn statement(&mut self, Statement { results, op, .. }: &Statement) {
         match op {
-            Op::Check { .. } | Op::Trace(_) | Op::Tunable { .. } | Op::Global { .. } | Op::Size { .. } => {}
+            Op::Check { .. }
+            | Op::Trace(_)
+            | Op::MayBeNan(_)
+            | Op::Tunable { .. }
+            | Op::Global { .. }
+            | Op::Size { .. } => {}
             Op::Scalar(op, operands) => {
                 for (position, &operand) in operands.iter().enumerate() {
                     if varies_with(*op, position, self.code.ty(operand).element, self.code.ty(results[0]).element) {

@@ -15,17 +15,21 @@ use std::mem::take;
 
 use self::functions::Functions;
 use self::reverse::plain_components;
-pub(crate) use self::scalar_rules::keep_gap;
 use crate::diagnostic::Result;
 use crate::ir::code::Code;
-use crate::ir::{Op, Program};
+use crate::ir::{Atom, Op, Program, Renaming};
 
-/// Replaces each `Jvp`, `Vjp` and `CustomAdjoint` with plain code.
+/// Replaces each `Jvp`, `Vjp`, `CustomAdjoint` and `MayBeNan` with plain code.
 pub fn differentiate(program: &mut Program) -> Result<()> {
     program.functions = Functions::new(take(&mut program.functions), take(&mut program.strip_mined)).expand_all()?;
     for function in &mut program.functions {
-        if function.lambda.body.contains(&|op| matches!(op, Op::CustomAdjoint { .. })) {
-            Code::edit(function, |code, lambda| prepare::drop_custom_adjoints(code, &mut lambda.body));
+        if function.lambda.body.contains(&|op| matches!(op, Op::CustomAdjoint { .. } | Op::MayBeNan(_))) {
+            Code::edit(function, |code, lambda| {
+                prepare::drop_custom_adjoints(code, &mut lambda.body);
+                code.rewrite(&mut lambda.body, &mut Renaming::default(), &mut |_, statement| {
+                    matches!(statement.op, Op::MayBeNan(_)).then(|| vec![Atom::TRUE])
+                });
+            });
         }
     }
     Ok(())

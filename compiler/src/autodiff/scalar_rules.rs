@@ -2,9 +2,9 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, PI};
 
-use crate::ir::Atom;
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::code::Code;
+use crate::ir::{Atom, Op, Type};
 use crate::scalar::Scalar;
 
 /// Whether the derivative by the operand at `position` can be other than zero.
@@ -59,7 +59,7 @@ impl Partial<'_> {
                     _ => of(seed) * self.factor(of(x), of(y), of(result), ty),
                 };
                 let product = formula(code, &product, ty);
-                if self.may_be_gap && !self.has_finite_slope() { keep_gap(code, &[seed], product) } else { product }
+                if self.may_be_gap && !self.has_finite_slope() { keep_gap(code, seed, product) } else { product }
             }
         })
     }
@@ -123,16 +123,27 @@ impl Partial<'_> {
     }
 }
 
-/// A scalar that was worked out from `seeds`, or 0 if those are all 0 and an infinite or undefined slope has made it NaN.
-/// A product that is 0 anyway stays as it is, since a higher derivative needs its slope by the seed.
-pub fn keep_gap(code: &mut Code, seeds: &[Atom], product: Atom) -> Atom {
-    let ty = code.ty(product).element;
+/// A multiple of `seed`, or 0 if that is 0 and an infinite or undefined slope has made it NaN. A higher derivative needs
+/// the slope by the seed of a product that is 0 anyway; once none is to come, the seed alone decides.
+pub fn keep_gap(code: &mut Code, seed: Atom, product: Atom) -> Atom {
+    let is_nan = code.emit_one(Op::MayBeNan(product), Type::BOOL);
+    zero_if(code, is_nan, &[seed], product)
+}
+
+/// The same for any scalar that was worked out from `seeds`, which may be other than 0 where they all are.
+pub fn keep_gap_in_any(code: &mut Code, seeds: &[Atom], value: Atom) -> Atom {
+    let is_nan = code.scalar(NotEqual, &[value; 2]);
+    zero_if(code, is_nan, seeds, value)
+}
+
+fn zero_if(code: &mut Code, is_nan: Atom, seeds: &[Atom], value: Atom) -> Atom {
+    let ty = code.ty(value).element;
     if !ty.is_float() {
-        return product;
+        return value;
     }
     let is_zero = |&seed: &Atom| at(Equal, [of(seed), of(Atom::zero(code.ty(seed).element))]);
-    let is_spoilt = seeds.iter().map(is_zero).fold(at(NotEqual, [of(product), of(product)]), |a, b| at(And, [a, b]));
-    formula(code, &at(Select, [is_spoilt, num(0.0), of(product)]), ty)
+    let is_spoilt = seeds.iter().map(is_zero).fold(of(is_nan), |a, b| at(And, [a, b]));
+    formula(code, &at(Select, [is_spoilt, num(0.0), of(value)]), ty)
 }
 
 /// The derivative of `LogGamma`, worked out in `f64`. It is smooth, so higher derivatives are accurate too.

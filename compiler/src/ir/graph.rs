@@ -34,6 +34,23 @@ impl Graph {
         self.edges.iter_mut().for_each(|(from, to)| std::mem::swap(from, to));
     }
 
+    /// One node for each that has an edge, which is the same for all that edges join in either direction.
+    pub fn components(&self) -> FxHashMap<Var, Var> {
+        let mut neighbours = FxHashMap::<Var, Vec<Var>>::default();
+        for (from, to) in self.edges.iter().flat_map(|&(from, to)| [(from, to), (to, from)]) {
+            neighbours.entry(from).or_default().push(to);
+        }
+        let mut components = FxHashMap::default();
+        for &(first, _) in &self.edges {
+            let mut pending = vec![first];
+            while let Some(node) = pending.pop() {
+                components.entry(node).or_insert(first);
+                pending.extend(neighbours.remove(&node).unwrap_or_default());
+            }
+        }
+        components
+    }
+
     /// The roots, and every node that a path from them leads to.
     pub fn reached(&self, roots: impl IntoIterator<Item = Var>) -> FxHashSet<Var> {
         // The edges out of a node form a linked list, last first.

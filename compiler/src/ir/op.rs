@@ -154,6 +154,8 @@ pub enum Op {
         inputs: Vec<Atom>,
         adjoints: Vec<Atom>,
     },
+    /// Whether a derivative may be a NaN. While derivatives of it are taken that is whether it is one; then it is true.
+    MayBeNan(Atom),
     /// The function's results. In reverse mode, `adjoint` takes those and their adjoints, and gives the inputs' adjoints.
     CustomAdjoint {
         function: Lambda,

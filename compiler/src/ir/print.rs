@@ -63,6 +63,7 @@ pub(super) fn head(op: &Op) -> String {
         Op::Scalar(op, operands) => format!("{op:?}({})", list(operands)),
         Op::Check { condition, message } => format!("check {condition} else ({})", list(message)),
         Op::Trace(message) => format!("trace ({})", list(message)),
+        Op::MayBeNan(value) => format!("may_be_nan {value}"),
         Op::Opaque(value) => format!("opaque {value}"),
         Op::Tunable { name, default } => format!("tunable {name:?} or {default}"),
         Op::Global { function, result } => format!("global {function}.{result}"),

@@ -123,6 +123,17 @@ impl Sweep {
         })
     }
 
+    /// The position of the fold that starts with a carried value.
+    pub fn fold_at(&self, at: usize) -> usize {
+        self.each_fold().position(|(_, own)| own.start == at).expect("a fold starts there")
+    }
+
+    /// Removes a carried value that has a fold to itself, and gives its first value, its parameter and its next value.
+    pub fn remove_carried(&mut self, at: usize) -> (Atom, Var, Atom) {
+        self.folds.remove(self.fold_at(at));
+        (self.initial.remove(at), self.body.params.remove(1 + at), self.body.body.results.remove(at))
+    }
+
     /// Whether the place of a row depends on how many iterations have passed a guard.
     pub fn is_filter(&self) -> bool {
         self.guard.is_some() && !self.outputs.is_empty()

@@ -13,7 +13,7 @@ macro_rules! walks {
             }
             match self {
                 Self::Global { .. } => {}
-                Self::Opaque(atom) | Self::Iota(atom) | Self::Transpose(atom) | Self::Copy(atom) | Self::ToAccumulator(atom)
+                Self::Opaque(atom) | Self::MayBeNan(atom) | Self::Iota(atom) | Self::Transpose(atom) | Self::Copy(atom) | Self::ToAccumulator(atom)
                 | Self::FromAccumulator(atom) | Self::Tunable { default: atom, .. } | Self::If { condition: atom, .. }
                 | Self::Size { array: atom, .. } | Self::Check { condition: atom, .. } | Self::Index { array: atom, .. } => one!(atom),
                 Self::Scalar(_, atoms) | Self::Call(_, atoms) | Self::Stack(atoms) | Self::While { initial: atoms, .. }

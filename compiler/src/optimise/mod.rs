@@ -8,6 +8,7 @@
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
 //! here; only a schedule regroups those of a reduction.
 
+mod branches;
 mod common;
 mod distribute;
 mod evaluate;
@@ -134,6 +135,9 @@ impl Pass<'_> {
             // A copy moves out of a loop only once fusion has had its chance to read through it.
             it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, true, self));
         }
+        if !self.backend.is_gpu() {
+            it.run("tails", |code, lambda| distribute::tails::split(code, &mut lambda.body, self));
+        }
         it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
         it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));
         self.simplify(it, &mut lasting, Goal::Lowering);
@@ -156,6 +160,9 @@ impl Pass<'_> {
             }
             let has_learned = self.simplify(it, lasting, Goal::Fusion);
             if round <= MOST_ROUNDS / 2 && it.run("sums", |code, lambda| sums::simplify(code, &mut lambda.body)) {
+                continue;
+            }
+            if round <= MOST_ROUNDS / 2 && it.run("branches", |code, lambda| branches::merge(code, &mut lambda.body)) {
                 continue;
             }
             // Fusion would make equal sweeps differ.

@@ -207,7 +207,7 @@ impl Reverse<'_> {
 fn product_adjoints(code: &mut Code, factors: Atom, neutral: Atom, seed: Atom, may_be_gap: bool) -> [Atom; 2] {
     let times = |code: &mut Code, scale, others| {
         let product = code.scalar(ScalarOp::Multiply, &[scale, others]);
-        if may_be_gap { keep_gap(code, &[seed], product) } else { product }
+        if may_be_gap { keep_gap(code, seed, product) } else { product }
     };
     let (one, count) = (code.number(seed, 1.0), code.size(factors, 0));
     let products_before = |code: &mut Code, factors| {

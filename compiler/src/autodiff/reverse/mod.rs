@@ -23,7 +23,7 @@ pub(super) use self::sequential::plain_components;
 use super::activity::Activity;
 use super::functions::{Derivative, Functions};
 use super::gaps::Gaps;
-use super::scalar_rules::{Partial, keep_gap};
+use super::scalar_rules::{Partial, keep_gap_in_any};
 use super::{pick, prepare};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, FunctionId, Lambda, Op, Statement, Type, Var};
@@ -206,7 +206,7 @@ impl<'a> Reverse<'a> {
                 let mut adjoints = self.code.apply(adjoint, &[&atoms(results)[..], &seeds].concat());
                 let are_scalars = seeds.iter().chain(&adjoints).all(|&it| self.code.ty(it).rank == 0);
                 if are_scalars && results.iter().all(|&result| self.gaps.has(result)) {
-                    adjoints.iter_mut().for_each(|adjoint| *adjoint = keep_gap(self.code, &seeds, *adjoint));
+                    adjoints.iter_mut().for_each(|adjoint| *adjoint = keep_gap_in_any(self.code, &seeds, *adjoint));
                 }
                 self.add_all(inputs, &adjoints);
             }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reverse;
 use crate::autodiff::prepare;
-use crate::ir::{Atom, Body, Op, Statement, Var};
+use crate::ir::{Atom, Body, Op, Renaming, Statement, Var};
 
 /// What a body is the body of.
 #[derive(Clone, Copy, PartialEq)]
@@ -115,8 +115,9 @@ impl Reverse<'_> {
 /// needs only the shape, and the array can then be freed or updated in place.
 pub(super) fn read_sizes_early(params: &[Var], forward: &mut Body, back: &mut Body) {
     back.remove_dead_code();
-    let mut sizes = FxHashMap::default();
-    take_sizes(back, &own_variables(params, forward), &mut sizes);
+    let (mut sizes, mut repeated) = (FxHashMap::default(), Renaming::default());
+    take_sizes(back, &own_variables(params, forward), &mut sizes, &mut repeated);
+    back.each_use_mut(&mut |atom| *atom = repeated.get(*atom));
     let mut sizes_of = |vars: &[Var]| vars.iter().filter_map(|var| sizes.remove(var)).flatten().collect::<Vec<_>>();
     let mut statements = sizes_of(params);
     for statement in std::mem::take(&mut forward.statements) {
@@ -127,14 +128,23 @@ pub(super) fn read_sizes_early(params: &[Var], forward: &mut Body, back: &mut Bo
     forward.statements = statements;
 }
 
-fn take_sizes(body: &mut Body, arrays: &FxHashSet<Var>, sizes: &mut FxHashMap<Var, Vec<Statement>>) {
+fn take_sizes(
+    body: &mut Body,
+    arrays: &FxHashSet<Var>,
+    sizes: &mut FxHashMap<Var, Vec<Statement>>,
+    repeated: &mut Renaming,
+) {
     for mut statement in std::mem::take(&mut body.statements) {
         match statement.op {
             Op::Size { array: Atom::Var(array), .. } if arrays.contains(&array) => {
-                sizes.entry(array).or_default().push(statement);
+                let own = sizes.entry(array).or_default();
+                match own.iter().find(|it| it.op == statement.op) {
+                    Some(first) => repeated.extend(&statement.results, &[first.results[0].into()]),
+                    None => own.push(statement),
+                }
             }
             _ => {
-                statement.op.scopes_mut(|_, body| take_sizes(body, arrays, sizes));
+                statement.op.scopes_mut(|_, body| take_sizes(body, arrays, sizes, repeated));
                 body.statements.push(statement);
             }
         }

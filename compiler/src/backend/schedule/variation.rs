@@ -245,7 +245,7 @@ impl<'a> Analyser<'a> {
             Op::Sweep(sweep) if sweep.guard.is_some() => return Err("a loop in it keeps only some of its iterations"),
             Op::Sweep(sweep) => self.repeat(results, op, Some(sweep.count), None)?,
             Op::Size { array, axis } => self.measure(results[0], *array, *axis),
-            Op::Global { .. } => {}
+            Op::Global { .. } | Op::Opaque(Atom::Constant(_)) => {}
             Op::Call(callee, arguments) => self.call(results, *callee, arguments)?,
             Op::Foreign(_) => return Err("it calls a registered function"),
             Op::Trace(_) => return Err("it prints a trace"),
@@ -324,11 +324,18 @@ impl<'a> Analyser<'a> {
             this.statements(body)?;
             let step = if params.iter().any(|&param| this.element(param).is_float()) { LATENCY } else { 1 };
             this.charge(step, step + u64::from(is_divergent) * (3 + params.len() as u64));
-            this.meet(params, &body.results, is_divergent)
+            // The lanes that are still running may agree on an index, which spares a gather.
+            params.iter().zip(&body.results).try_for_each(|(&param, &next)| {
+                let is_index = this.indexing.as_ref().is_some_and(|indexing| indexing.contains(&param));
+                this.meet(&[param], &[next], is_divergent && !is_index)
+            })
         })?;
         (self.loops, self.maps) = (self.loops - 1, self.maps - maps);
         self.enter_all(results, &atoms(params))?;
         for (&result, &param) in results.iter().zip(params) {
+            if is_divergent && self.of(param) == Uniform && !self.is_array(param) {
+                self.set(result, Varying);
+            }
             if is_divergent && self.needs_junction(result) {
                 self.blend(result, [param.into(); SAVES])?;
             }

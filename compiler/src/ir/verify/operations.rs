@@ -22,6 +22,7 @@ impl Verifier<'_> {
                 shown(message).try_for_each(|value| self.value(value).map(drop))?;
                 Vec::new()
             }
+            Op::MayBeNan(value) => self.value(*value).map(|_| vec![Type::BOOL])?,
             Op::Opaque(value) => vec![self.value(*value)?],
             Op::Tunable { default, .. } => vec![self.expect(*default, Type::I64)?],
             Op::Global { function, result } => {

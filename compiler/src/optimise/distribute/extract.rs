@@ -1,13 +1,10 @@
 //! Taking one product out of a nest, as a nest of its own between what makes its factors and what uses its sums.
 
-use rustc_hash::FxHashSet;
-
 use super::find::{Factor, Product, Target};
 use super::fission::{Cut, Export, Fission};
-use crate::autodiff::keep_gap;
 use crate::ir::ScalarOp::*;
 use crate::ir::code::{Code, atoms, places};
-use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, Outside, Renaming, Statement, Sweep, Type, Var};
+use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, Outside, Renaming, Statement, Type, Var};
 use crate::optimise::operators::sum_operator;
 use crate::optimise::shapes::Shapes;
 use crate::optimise::sums::add;
@@ -104,20 +101,14 @@ impl Product {
             Some(level) => {
                 let next = self.levels[self.summed].position + 1;
                 body_of(self.statement_at(&mut nest, level)).splice(next..next, uses);
-                let (indices, carried) = (Vec::new(), FxHashSet::default());
-                let ([first, mut second], more) =
-                    Fission { code, shapes: &mut shapes, indices, carried }.split(nest, &mut cuts)?;
-                exports.extend(more);
-                Renaming::default().refresh_scopes(code, &mut second.op);
+                let [first, second] = Fission::apply(code, &mut shapes, nest, &mut cuts)?;
                 (first, vec![second])
             }
         };
         let mut before = Vec::new();
         code.aside(&mut before, |code| shapes.finish(code));
         before.extend([first].into_iter().chain(outer));
-        for result in before.iter_mut().flat_map(|it| &mut it.results) {
-            *result = exports.iter().find(|it| it.value == (*result).into()).map_or(*result, |it| it.array);
-        }
+        before.iter_mut().for_each(|statement| Export::name(&exports, statement));
         code.span = self.span;
         Some(Extracted { before, product: code.body(|code| vec![self.multiply(code, arrays)]), sums, after })
     }
@@ -131,7 +122,8 @@ impl Product {
         match self.target {
             Target::Fold(at) => {
                 let (results, span) = (vec![last.results.remove(at)], self.span);
-                let initial = without_fold(last.sweep_mut().expect("each level is a sweep"), at);
+                let (initial, _, next) = last.sweep_mut().expect("each level is a sweep").remove_carried(at);
+                body_of(last).retain(|it| atoms(&it.results) != [next]);
                 let op = Op::Scalar(Add, vec![initial, read(code, &self.position(&[], &[]))]);
                 code.push(Statement { results, op, span });
             }
@@ -163,7 +155,8 @@ impl Product {
                     }
                 });
                 let term = code.scalar(Multiply, &factors);
-                let term = gaps.map_or(term, |side| keep_gap(code, &factors[side..=side], term));
+                let is_gap = gaps.map_or(Atom::FALSE, |side| code.scalar(Equal, &[factors[side], zero]));
+                let term = code.scalar(Select, &[is_gap, zero, term]);
                 vec![code.scalar(Add, &[so_far[0], term])]
             })[0]
         };
@@ -200,14 +193,4 @@ fn total_is_nan(code: &mut Code, array: Atom, shape: &[Atom]) -> Atom {
         vec![code.scalar(Add, &[so_far[0], element])]
     });
     code.scalar(IsNan, &total)
-}
-
-/// Removes a sum that has a fold to itself, and gives its first value.
-fn without_fold(sweep: &mut Sweep, at: usize) -> Atom {
-    let fold = sweep.each_fold().position(|(_, own)| own.start == at).expect("a fold starts there");
-    sweep.folds.remove(fold);
-    sweep.body.params.remove(1 + at);
-    let next = sweep.body.body.results.remove(at);
-    sweep.body.body.statements.retain(|it| atoms(&it.results) != [next]);
-    sweep.initial.remove(at)
 }

@@ -117,8 +117,8 @@ impl<'s> Finder<'s> {
         for (position, statement @ Statement { results, op, .. }) in body.statements.iter().enumerate() {
             let mut varies = 0;
             op.operands(|operand| varies |= self.varies.get(operand).unwrap_or(&0));
-            let is_load = matches!(op, Op::Index { array, .. } if !array.ty(self.types).is_accumulator);
-            let is_plain = matches!(op, Op::Scalar(..)) || is_load && Atom::from(results[0]).ty(self.types).rank == 0;
+            let is_load = matches!(op, Op::Index { array, indices } if !array.ty(self.types).is_accumulator && indices.iter().all(|it| it.as_at().is_some()));
+            let is_plain = is_load || matches!(op, Op::Scalar(..));
             self.define(results, if is_plain { varies } else { all });
             self.definitions.extend(is_plain.then(|| (results[0].into(), statement)));
             if let Op::Sweep(inner) = op {
@@ -147,17 +147,24 @@ impl<'s> Finder<'s> {
         [(a, b), (b, a)].into_iter().find(|it| it.0 == one).map(|it| it.1)
     }
 
-    /// A product, and the factor that is tested if it is 0 in place of a NaN where that factor is.
+    /// A product, and the factor that is tested if the term is 0 where that is.
     fn unguarded(&self, term: Atom) -> Option<(Atom, Option<Atom>)> {
-        let Some(&[is_spoilt, zero, product]) = self.operands(term, Select) else { return Some((term, None)) };
-        let tests = self.operands(is_spoilt, And).filter(|_| zero == Atom::zero(zero.ty(self.types).element))?;
-        let is_nan = *tests.iter().find(|&&it| self.operands(it, NotEqual) == Some(&[product; 2]))?;
-        Some((product, Some(self.beside(self.beside(is_spoilt, And, is_nan)?, Equal, zero)?)))
+        let Some(&[is_gap, zero, product]) = self.operands(term, Select) else { return Some((term, None)) };
+        let tested = self.beside(is_gap, Equal, zero).filter(|_| zero == Atom::zero(zero.ty(self.types).element))?;
+        Some((product, Some(tested)))
     }
 
     fn factor(&self, value: Atom) -> Factor {
         let (mut statements, mut depth) = (Vec::new(), 0);
         self.slice(value, &mut statements, &mut depth, &mut FxHashSet::default());
+        // An earlier cut leaves a load from a row of an array.
+        if let [row, Statement { op: Op::Index { array, indices }, .. }] = &mut statements[..]
+            && let Op::Index { array: whole, indices: outer } = &row.op
+            && *array == row.results[0].into()
+        {
+            (*array, *indices) = (*whole, [&outer[..], indices].concat());
+            statements.remove(0);
+        }
         let varies = self.varies.get(&value).unwrap_or(&0);
         let levels = (0..self.levels.len()).filter(|&level| level < depth || varies & 1 << level != 0).collect();
         Factor { levels, depth, slice: Body { statements, results: vec![value] } }

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::ir::code::{Code, places};
-use crate::ir::{Atom, Body, Lambda, Op, Output, Statement, Sweep, Var};
+use crate::ir::{Atom, Body, Lambda, Op, Output, Renaming, Statement, Sweep, Var};
 use crate::optimise::shapes::Shapes;
 
 /// A value of the first part, and the array that will have it for every iteration.
@@ -25,12 +25,12 @@ pub struct Cut {
 }
 
 pub struct Fission<'a> {
-    pub code: &'a mut Code,
-    pub shapes: &'a mut Shapes,
+    code: &'a mut Code,
+    shapes: &'a mut Shapes,
     /// The indices of the open loops.
-    pub indices: Vec<Atom>,
+    indices: Vec<Atom>,
     /// What depends on a value that one of those carries, and so belongs to the second part.
-    pub carried: FxHashSet<Var>,
+    carried: FxHashSet<Var>,
 }
 
 fn has_checks(op: &Op) -> bool {
@@ -38,8 +38,18 @@ fn has_checks(op: &Op) -> bool {
 }
 
 impl Fission<'_> {
+    /// The two parts of a nest, with a cut for each of its loops. None if the first would need the second, or a shape
+    /// between them is not known.
+    pub fn apply(code: &mut Code, shapes: &mut Shapes, nest: Statement, cuts: &mut [Cut]) -> Option<[Statement; 2]> {
+        let (indices, carried) = Default::default();
+        let ([mut first, mut second], exports) = Fission { code, shapes, indices, carried }.split(nest, cuts)?;
+        Export::name(&exports, &mut first);
+        Renaming::default().refresh_scopes(code, &mut second.op);
+        Some([first, second])
+    }
+
     /// The two parts, which bind the same variables, and the exports as results of the first.
-    pub fn split(&mut self, statement: Statement, cuts: &mut [Cut]) -> Option<([Statement; 2], Vec<Export>)> {
+    fn split(&mut self, statement: Statement, cuts: &mut [Cut]) -> Option<([Statement; 2], Vec<Export>)> {
         let (Statement { results, op: Op::Sweep(mut sweep), span }, [cut, deeper @ ..]) = (statement, cuts) else {
             unreachable!("a sweep is cut")
         };
@@ -137,6 +147,13 @@ impl Fission<'_> {
 }
 
 impl Export {
+    /// Has a statement that gives some of these whole bind their arrays.
+    pub fn name(exports: &[Self], statement: &mut Statement) {
+        for result in &mut statement.results {
+            *result = exports.iter().find(|it| it.value == (*result).into()).map_or(*result, |it| it.array);
+        }
+    }
+
     /// Makes a value of a sweep's body an output.
     pub fn lift(&mut self, code: &mut Code, statement: &mut Statement) {
         let count = statement.sweep().expect("it is a sweep").count;

@@ -13,6 +13,7 @@
 mod extract;
 mod find;
 mod fission;
+pub(super) mod tails;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -4,8 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::Sharing;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Renaming, Statement, Sweep, Var, cost};
+use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Renaming, Statement, Sweep, Type, Var, cost};
 use crate::optimise::Pass;
+use crate::optimise::operators::sum_operator;
 use crate::platform::Backend;
 
 /// How many statements back a sweep looks for another.
@@ -125,16 +126,57 @@ impl Merger<'_, '_> {
         let types = self.code.types();
         let is_consumer = a.outputs_in(results).iter().any(|output| last.free.contains(output));
         let shares_input = || first.free.iter().any(|var| types[var.0 as usize].rank > 0 && last.free.contains(var));
-        let is_gain =
-            if is_consumer { self.may_consume(a, b) } else { a.guard.is_none() && shares_input() && are_alike(a, b) };
-        is_gain && reads_only_own_rows(a, results, b)
+        let is_gain = if is_consumer {
+            self.may_consume(a, b)
+        } else {
+            a.guard.is_none() && shares_input() && self.are_alike(a, b)
+        };
+        is_gain
+            && reads_only_own_rows(a, results, b, a.guard.is_none() && self.only_adds(a) && self.only_adds(b), types)
+    }
+
+    /// Whether all that a sweep does with accumulators is to add to them, in any order.
+    fn only_adds(&self, sweep: &Sweep) -> bool {
+        !sweep.body.body.contains(&|op| match op {
+            Op::Update { array, .. } => self.code.ty(*array).is_accumulator,
+            _ => matches!(op, Op::Call(..)),
+        })
+    }
+
+    /// Its folds, but for the accumulators that it only adds to.
+    fn other_folds<'s>(&self, sweep: &'s Sweep) -> impl Iterator<Item = &'s Fold> {
+        let is_sum = |at: usize| self.code.ty(sweep.initial[at]).is_accumulator && self.only_adds(sweep);
+        sweep.each_fold().filter(move |(_, own)| !is_sum(own.start)).map(|it| it.0)
+    }
+
+    fn ordered_fold(&self, sweep: &Sweep) -> Option<&'static str> {
+        self.other_folds(sweep).find(|fold| !fold.is_unordered_reduction()).map(Fold::name)
+    }
+
+    /// Whether siblings would be run in the same way, so that neither holds the other back.
+    fn are_alike(&self, a: &Sweep, b: &Sweep) -> bool {
+        let is_nest = |it: &Sweep| it.body.body.contains(&Op::is_loop);
+        self.ordered_fold(a) == self.ordered_fold(b) && is_nest(a) == is_nest(b) && !is_product(a) && !is_product(b)
+    }
+
+    /// Makes `a` carry each accumulator that it handed to `b`, and take the place of `b`'s fold for it.
+    fn chain(&mut self, [a, b]: [&mut Sweep; 2], [first, last]: [&mut Vec<Var>; 2]) {
+        for at in (0..b.initial.len()).rev() {
+            let Some(own) = first.iter().position(|&it| b.initial[at] == it.into()) else { continue };
+            let (_, param, next) = b.remove_carried(at);
+            let renaming = Renaming::new(&[param], &[a.body.body.results[own]]);
+            b.body.body.each_use_mut(&mut |atom| *atom = renaming.get(*atom));
+            (a.body.body.results[own], first[own]) = (renaming.get(next), last.remove(at));
+            let fold = a.fold_at(own);
+            a.folds[fold] = Fold::Bins(sum_operator(self.code, next));
+        }
     }
 
     fn may_consume(&self, a: &Sweep, b: &Sweep) -> bool {
         let is_light = |it: &Sweep| cost::of_body(&it.body.body, self.code.types()) <= LIGHT;
-        let is_ordered = |it: &Sweep| !it.folds.iter().all(Fold::is_unordered_reduction);
+        let is_ordered = |it: &Sweep| self.ordered_fold(it).is_some();
         let scans = |it: &Sweep| it.folds.iter().any(|fold| matches!(fold, Fold::Scan(_)));
-        let has_no_threads = |it: &Sweep| scans(it) || it.folds.iter().any(|fold| fold.operator().is_none());
+        let has_no_threads = |it: &Sweep| scans(it) || self.other_folds(it).any(|fold| fold.operator().is_none());
         let slows_down =
             |it: &Sweep, other: &Sweep| self.pass.backend != Backend::C && has_no_threads(it) && !is_light(other);
         let keeps_tiles =
@@ -147,10 +189,11 @@ impl Merger<'_, '_> {
         keeps_tiles && (a.guard.is_none() || suits_guard) && !(loses_threads || loses_lanes || scans_twice)
     }
 
-    fn join(&mut self, first: Statement, last: Statement) -> Statement {
+    fn join(&mut self, mut first: Statement, mut last: Statement) -> Statement {
         let (Op::Sweep(mut a), Op::Sweep(mut b)) = (first.op, last.op) else { unreachable!("both are sweeps") };
         self.pass.notes.add_about(first.span, "fused with the loop at", last.span);
         self.has_merged = true;
+        self.chain([&mut a, &mut b], [&mut first.results, &mut last.results]);
         let rows: FxHashMap<Atom, Atom> =
             a.outputs_in(&first.results).iter().map(|&it| it.into()).zip(a.rows().to_vec()).collect();
         let mut renaming = Renaming::new(&[b.index()], &[a.index().into()]);
@@ -179,21 +222,15 @@ impl Merger<'_, '_> {
     }
 }
 
-/// Whether siblings would be run in the same way, so that neither holds the other back.
-fn are_alike(a: &Sweep, b: &Sweep) -> bool {
-    let order = |it: &Sweep| it.folds.iter().find(|fold| !fold.is_unordered_reduction()).map(Fold::name);
-    let is_nest = |it: &Sweep| it.body.body.contains(&Op::is_loop);
-    order(a) == order(b) && is_nest(a) == is_nest(b) && !is_product(a) && !is_product(b)
-}
-
 /// Whether an iteration of `b` needs nothing from `a` but the rows of the same iteration. If `a` has a guard, the two
-/// count differently, so `b` may use its index for nothing else.
-fn reads_only_own_rows(a: &Sweep, results: &[Var], b: &Sweep) -> bool {
+/// count differently, so `b` may use its index for nothing else. If both `only_add`, it may go on with `a`'s accumulators.
+fn reads_only_own_rows(a: &Sweep, results: &[Var], b: &Sweep, only_add: bool, types: &[Type]) -> bool {
     let (outputs, index) = (a.outputs_in(results), Atom::from(b.index()));
     let is_barred =
         |atom: &Atom| atom.as_var().is_some_and(|var| results.contains(&var)) || a.guard.is_some() && *atom == index;
     let shapes = b.outputs.iter().flat_map(|output| &output.row_shape);
-    let mut is_fine = !b.initial.iter().chain(shapes).chain(&b.body.body.results).any(is_barred);
+    let initial = b.initial.iter().filter(|it| !(only_add && it.ty(types).is_accumulator));
+    let mut is_fine = !initial.chain(shapes).chain(&b.body.body.results).any(is_barred);
     for operator in b.folds.iter().filter_map(Fold::operator) {
         let free = operator.combine.body.free_variables(&operator.combine.params);
         is_fine &= !operator.neutral.iter().any(is_barred) && !free.iter().any(|&var| is_barred(&var.into()));

@@ -3,7 +3,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Atom, Lambda, Op, Statement, Type, Var};
+use crate::ir::code::atoms;
+use crate::ir::{Atom, Body, Graph, Lambda, Op, Statement, Type, Var};
 
 #[derive(Clone, Copy)]
 struct Memory {
@@ -14,7 +15,11 @@ struct Memory {
     age: usize,
 }
 
-pub struct Sharing(FxHashMap<Var, Memory>);
+pub struct Sharing {
+    memories: FxHashMap<Var, Memory>,
+    /// Arrays that no branch, loop or call brings together are in different groups.
+    groups: FxHashMap<Var, Var>,
+}
 
 impl Sharing {
     pub fn of(lambda: &Lambda, types: &[Type]) -> Self {
@@ -39,7 +44,7 @@ impl Sharing {
                 all.insert(root, memory);
             }
         });
-        Self(all)
+        Self { groups: groups(&lambda.body, &all), memories: all }
     }
 
     /// Whether an operation at any depth may write to the memory of one of the variables.
@@ -49,15 +54,35 @@ impl Sharing {
 
     pub fn is_among(&self, array: Atom, reads: &[Var], types: &[Type]) -> bool {
         let ty = array.ty(types);
-        let Some(memory) = array.as_var().filter(|_| ty.rank > 0 && !ty.is_accumulator).map(|it| find(&self.0, it))
+        let Some(memory) =
+            array.as_var().filter(|_| ty.rank > 0 && !ty.is_accumulator).map(|it| find(&self.memories, it))
         else {
             return false;
         };
         let is_like = |read: &&Var| types[read.0 as usize].rank > 0 && types[read.0 as usize].element == ty.element;
-        reads.iter().filter(is_like).map(|&read| find(&self.0, read)).any(|other| {
-            other.root == memory.root || if other.age > memory.age { other.is_merged } else { memory.is_merged }
+        let group = |it: Memory| self.groups.get(&it.root).copied().unwrap_or(it.root);
+        reads.iter().filter(is_like).map(|&read| find(&self.memories, read)).any(|other| {
+            let is_merged = if other.age > memory.age { other.is_merged } else { memory.is_merged };
+            other.root == memory.root || is_merged && group(other) == group(memory)
         })
     }
+}
+
+fn groups(body: &Body, memories: &FxHashMap<Var, Memory>) -> FxHashMap<Var, Var> {
+    let mut graph = Graph::default();
+    let root = |atom: &Atom| atom.as_var().map_or(*atom, |var| find(memories, var).root.into());
+    let mut link = |from: &[Atom], to: &[Var]| from.iter().zip(to).for_each(|(from, &to)| graph.edge(root(from), to));
+    body.walk(&mut |Statement { results, op, .. }| match op {
+        _ if let Some((initial, params, step)) = op.carried() => {
+            [initial, &step.results, &atoms(results)].into_iter().for_each(|values| link(values, params));
+        }
+        Op::If { .. } => op.scopes(|_, side| link(&side.results, results)),
+        Op::Call(_, arguments) if !results.is_empty() => {
+            arguments.iter().chain(&atoms(results)).for_each(|&it| link(&[it], results));
+        }
+        _ => {}
+    });
+    graph.components()
 }
 
 /// A parameter is its own root.

@@ -1,11 +1,13 @@
 //! Branches and loops: dropping, flattening or unrolling them, and the shapes of what they give.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::small::MOST_SCALARS;
 use super::{Definition, Goal, Simplifier};
 use crate::ir::code::{Code, atoms};
-use crate::ir::{Atom, Body, Constant, Fold, Index, Lambda, Op, Output, Renaming, ScalarOp, Sweep, Type, Var, cost};
+use crate::ir::{
+    Atom, Body, Constant, Fold, Index, Lambda, Op, Output, Renaming, ScalarOp, Statement, Sweep, Type, Var, cost,
+};
 use crate::scalar::Scalar;
 
 /// Both sides of a branch are computed if together they cost no more than this.
@@ -22,7 +24,11 @@ pub struct Rebuilt {
 
 /// A statement whose results are all found elsewhere is dead. That must not happen to one that a check is in.
 fn may_fail(body: &Body) -> bool {
-    body.contains(&|op| matches!(op, Op::Check { .. } | Op::Call(..) | Op::Foreign(_) | Op::Trace(_)))
+    body.contains(&can_fail)
+}
+
+fn can_fail(op: &Op) -> bool {
+    matches!(op, Op::Check { .. } | Op::Call(..) | Op::Foreign(_) | Op::Trace(_))
 }
 
 impl Simplifier<'_> {
@@ -188,14 +194,35 @@ impl Simplifier<'_> {
         // Only the last pass knows that the arrays which come through unchanged are needed.
         let is_passed = |&at: &usize| self.lasting.kept.contains(&params[at]) && self.code.ty(params[at]).rank > 0;
         let passed: Vec<usize> = (0..initial.len()).filter(|at| self.goal == Goal::Lowering && is_passed(at)).collect();
-        if passed.is_empty() {
+        let filled = self.filled(&op);
+        if passed.is_empty() && (filled.is_empty() || !op.contains(&can_fail)) {
             self.push(results, op);
         } else {
             self.push_alive(results, op);
         }
         (0..initial.len()).for_each(|at| self.define_carried(results[at], params[at], initial[at]));
         passed.into_iter().for_each(|at| self.replace(&[results[at]], &[initial[at]]));
+        for (at, value) in filled {
+            let copies =
+                self.array(Op::Replicate { count: self.shape(initial[at])[0], value }, self.code.ty(results[at]));
+            self.replace(&[results[at]], &[copies]);
+        }
         true
+    }
+
+    /// The arrays that a `For` fills with one scalar, as a tape does with a size that stays the same.
+    fn filled(&mut self, op: &Op) -> Vec<(usize, Atom)> {
+        let Op::For { bound, initial, body: Lambda { params, body } } = op else { return Vec::new() };
+        let filled = |statement: &Statement| {
+            let Op::Update { array, ref indices, value } = statement.op else { return None };
+            let at = params[1..].iter().position(|&param| array == param.into())?;
+            let is_fixed = self.code.ty(value) == Type::I64 && self.is_in_scope(value);
+            let is_last =
+                indices[..] == [Index::At(params[0].into())] && body.results[at] == statement.results[0].into();
+            (is_fixed && is_last && self.shape(initial[at])[0] == self.scalar(ScalarOp::Max, &[*bound, Atom::size(0)]))
+                .then_some((at, value))
+        };
+        body.statements.iter().filter_map(filled).collect()
     }
 
     /// The results of each iteration, if a loop is short and small enough to be written out.
@@ -270,7 +297,7 @@ impl Simplifier<'_> {
             .iter_mut()
             .filter_map(Fold::operator_mut)
             .for_each(|it| _ = self.repeated(&mut it.combine, None, &[], &[]));
-        let copied: Vec<Option<Atom>> = sweep.rows().iter().map(|&row| self.copied_array(&sweep, row)).collect();
+        let copied: Vec<_> = sweep.rows().iter().map(|&row| (row, self.copied_array(&sweep, row))).collect();
         let (passed, shapes) = (sweep.guard.as_ref().map(|_| results[results.len() - 1]), sweep.outputs.clone());
         if !self.emit_loop(results, Op::Sweep(Box::new(sweep)), &next_shapes) {
             return;
@@ -280,9 +307,12 @@ impl Simplifier<'_> {
             self.known_mut(passed).is_natural = true;
         }
         let rows = passed.map_or(count, Atom::from);
-        for ((&result, Output { row_shape, is_exact }), copied) in outputs.iter().zip(shapes).zip(copied) {
-            let size = |axis: usize| if axis == 0 { Some(rows) } else { is_exact.then(|| row_shape[axis - 1]) };
-            match copied {
+        let mut firsts = FxHashMap::default();
+        for ((&result, output), (row, copied)) in outputs.iter().zip(&shapes).zip(copied) {
+            let size =
+                |axis: usize| if axis == 0 { Some(rows) } else { output.is_exact.then(|| output.row_shape[axis - 1]) };
+            let first = *firsts.entry((row, output)).or_insert(result);
+            match copied.or((first != result).then_some(first.into())) {
                 Some(array) => self.replace(&[result], &[array]),
                 None => self.define_partly(result, Definition::Output, size),
             }

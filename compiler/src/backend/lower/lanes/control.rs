@@ -16,7 +16,7 @@ const WORTH_SKIPPING: u64 = 30;
 /// Where a value is kept that several paths lead to.
 #[derive(Clone)]
 pub enum Slot {
-    Uniform(Value),
+    Uniform(Value, Scalar),
     Varying(Wide),
     /// An accumulator is the same memory on every path, and this is one of its versions.
     Accumulator(Atom),
@@ -37,7 +37,8 @@ impl Strip<'_, '_, '_> {
             _ if self.scalars.ty(var).is_accumulator => Slot::Accumulator(value),
             _ if self.scalars.ty(var).rank > 0 => Slot::Array,
             Variation::Uniform => {
-                Slot::Uniform(self.scalars.code.variable(Kind::Scalar(self.element(var)), self.scalars.value(value)))
+                let ty = self.element(var);
+                Slot::Uniform(self.scalars.code.variable(Kind::Scalar(ty), self.scalars.value(value)), ty)
             }
             _ => {
                 let value = self.wide(value);
@@ -50,7 +51,7 @@ impl Strip<'_, '_, '_> {
     pub fn bind_slots(&mut self, vars: &[Var], slots: &[Slot]) {
         for (&var, slot) in vars.iter().zip(slots) {
             match slot {
-                Slot::Uniform(value) => self.scalars.bind_scalar(var, *value),
+                Slot::Uniform(value, _) => self.scalars.bind_scalar(var, *value),
                 Slot::Varying(wide) => _ = self.wides.insert(var, wide.clone()),
                 Slot::Accumulator(version) => self.bind_accumulator(var, *version),
                 Slot::Array => {}
@@ -67,7 +68,7 @@ impl Strip<'_, '_, '_> {
     fn assign_slots(&mut self, slots: &[Slot], values: Vec<Slot>, only: Option<&Wide>) {
         for (slot, value) in slots.iter().zip(values) {
             match (slot, value) {
-                (Slot::Uniform(variable), Slot::Uniform(value)) => self.scalars.code.assign(*variable, value),
+                (Slot::Uniform(variable, _), Slot::Uniform(value, _)) => self.scalars.code.assign(*variable, value),
                 (Slot::Varying(variable), Slot::Varying(value)) => {
                     let value = only.map_or(value.clone(), |mask| self.vectors().select(mask, &value, variable));
                     self.vectors().assign(variable, &value);
@@ -205,7 +206,9 @@ impl Strip<'_, '_, '_> {
             let (index, bound) = (self.scalars.code.variable(Kind::Scalar(ty), zero), self.wide(bound));
             self.scalars.bind_scalar(counter, index);
             self.bind_meeting(params, &meeting);
+            let lasts = self.lasts(&meeting);
             let test = |this: &mut Self| {
+                this.keep_lasts(&meeting, &lasts);
                 let index = this.wide(counter.into());
                 this.vectors().compare(ScalarOp::Less, &index, &bound)
             };
@@ -215,7 +218,29 @@ impl Strip<'_, '_, '_> {
             });
             let next = self.scalars.code.scalar(ScalarOp::Add, &[index, Value::Constant(Constant::integer(ty, 1))], ty);
             self.scalars.code.assign(index, next);
-            self.end_loop(results, &meeting, &saved);
+            self.end_loop(results, &Meeting { slots: lasts, ..meeting }, &saved);
+        }
+    }
+
+    /// The slots for the results of a loop that lanes leave at different times. Each lane keeps its own last value of what
+    /// the running ones share.
+    fn lasts(&mut self, meeting: &Meeting) -> Vec<Slot> {
+        let last = |slot: &Slot| match *slot {
+            Slot::Uniform(value, ty) => {
+                let first = self.vectors().splat(value, ty);
+                Slot::Varying(self.vectors().variable(&first))
+            }
+            _ => slot.clone(),
+        };
+        meeting.slots.iter().map(last).collect()
+    }
+
+    fn keep_lasts(&mut self, meeting: &Meeting, lasts: &[Slot]) {
+        for (slot, last) in meeting.slots.iter().zip(lasts) {
+            if let Slot::Uniform(value, ty) = *slot {
+                let (present, running) = (Slot::Varying(self.vectors().splat(value, ty)), self.active.clone());
+                self.assign_slots(std::slice::from_ref(last), vec![present], running.as_ref());
+            }
         }
     }
 
@@ -249,13 +274,15 @@ impl Strip<'_, '_, '_> {
             run_body(self, None);
             self.end_loop(results, &meeting, &[]);
         } else {
+            let lasts = self.lasts(&meeting);
             let test = |this: &mut Self| {
+                this.keep_lasts(&meeting, &lasts);
                 run_test(this);
                 this.wide(goes_on)
             };
             self.bind_meeting(params, &meeting);
             let saved = self.divergent_loop([results, params], test, |this, active| run_body(this, Some(active)));
-            self.end_loop(results, &meeting, &saved);
+            self.end_loop(results, &Meeting { slots: lasts, ..meeting }, &saved);
         }
     }
 
