@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::ir::ScalarOp::{Add, Subtract};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Op, Renaming, Statement, Var};
 
@@ -23,7 +24,6 @@ pub fn merge(code: &mut Code, body: &mut Body) -> bool {
         }
         Op::Scalar(_, operands) if operands.iter().any(|it| varying.contains(it)) => varying.extend(atoms(results)),
         Op::Scalar(op, operands) if operands.iter().any(|it| indices.contains(it)) => {
-            use crate::ir::ScalarOp::{Add, Subtract};
             let is_linear = (matches!(op, Add | Subtract) || op.is_comparison()) && !indices.contains(&operands[1]);
             if is_linear { &mut indices } else { &mut varying }.extend(atoms(results));
         }
@@ -39,7 +39,14 @@ fn in_body(code: &mut Code, body: &mut Body, conditions: &FxHashSet<Atom>) -> bo
         last.op.scopes_mut(|_, body| has_merged |= in_body(code, body, conditions));
         match partner(code, &done, &last, conditions) {
             Some(at) => {
-                let group = done.drain(at..).chain([last]).collect();
+                let (mut group, mut inside) = (Vec::new(), FxHashSet::<Var>::default());
+                for statement in done.split_off(at).into_iter().chain([last]) {
+                    // An index that came out of a branch would no longer be known to be linear.
+                    let is_free = matches!(statement.op, Op::Scalar(..))
+                        && !statement.op.free_variables().iter().any(|var| inside.contains(var));
+                    inside.extend(statement.results.iter().filter(|_| !is_free));
+                    if is_free { &mut done } else { &mut group }.push(statement);
+                }
                 done.push(join(code, group));
                 has_merged = true;
             }

@@ -3,6 +3,7 @@
 use super::{Definition, Goal, Key, Simplifier};
 use crate::ir::ScalarOp::*;
 use crate::ir::{Atom, Constant, Op, ScalarOp, Type};
+use crate::optimise::operators::zero_of_sums;
 use crate::scalar::Scalar;
 
 /// Whether every value of an integer or truth type is one of another.
@@ -58,6 +59,7 @@ impl Simplifier<'_> {
             (Select, &[condition, a, b]) => self.selection(condition, a, b),
             (Convert, &[value]) => self.conversion(value, ty),
             (Not, &[value]) => self.origin(value).filter(|(op, _)| *op == Not).map(|(_, operands)| operands[0]),
+            (Add, &[a, b]) if b == zero_of_sums(ty) => Some(a),
             (_, &[a, b]) if self.element(a).is_float() => self.on_floats(op, a, b),
             (_, &[a, b]) if op.is_comparison() => self
                 .comparison(op, a, b)

@@ -3,9 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{add, as_addition};
-use crate::ir::ScalarOp::{self, *};
 use crate::ir::code::{Code, places};
-use crate::ir::{Atom, Body, Op, Statement, Type, Var};
+use crate::ir::{Atom, Body, Op, ScalarOp, Statement, Type, Var};
 use crate::optimise::operators::zero_of_sums;
 use crate::scalar::Scalar;
 
@@ -91,7 +90,6 @@ impl Census {
             if let Some((root, indices, _)) = as_addition(statement) {
                 self.addition(root, indices.iter().filter_map(|it| Some(self.first(it.as_at()?))).collect(), loops);
             } else if let Op::Scalar(op, operands) = op
-                && cannot_fail(*op)
                 && code.ty(operands[0]).element.is_integer()
             {
                 let (result, operands) = (results[0].into(), Vec::from_iter(operands.iter().map(|&it| self.first(it))));
@@ -125,10 +123,6 @@ impl Census {
             *done.entry(atom).or_insert(code.scalar_of(*op, &operands, *ty))
         })
     }
-}
-
-fn cannot_fail(op: ScalarOp) -> bool {
-    matches!(op, Add | Subtract | Multiply | Negate | Min | Max | Convert)
 }
 
 /// It meets bodies and additions in the order of the census.
