@@ -22,7 +22,7 @@ pub const PASSES: [&str; 23] = [
     "products",
     "fuse",
     "distribute",
-    "tails",
+    "stages",
     "loops",
     "rewrite",
     "join",

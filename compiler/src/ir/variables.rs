@@ -101,6 +101,13 @@ impl Op {
         found
     }
 
+    /// How many statements it is, with those at any depth inside it.
+    pub fn size(&self) -> usize {
+        let mut size = 1;
+        self.scopes(|_, body| size += body.size());
+        size
+    }
+
     pub fn is_loop(&self) -> bool {
         matches!(self, Self::For { .. } | Self::While { .. } | Self::Sweep(_))
     }

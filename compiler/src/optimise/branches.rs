@@ -61,12 +61,6 @@ fn condition(statement: &Statement) -> Option<Atom> {
     if let Op::If { condition, .. } = statement.op { Some(condition) } else { None }
 }
 
-fn size(statement: &Statement) -> usize {
-    let mut size = 1;
-    statement.op.scopes(|_, body| size += body.size());
-    size
-}
-
 /// The position of an earlier branch on the same condition, if what is between them is smaller than they are.
 fn partner(code: &Code, done: &[Statement], last: &Statement, conditions: &FxHashSet<Atom>) -> Option<usize> {
     let wanted = condition(last).filter(|it| conditions.contains(it))?;
@@ -77,7 +71,8 @@ fn partner(code: &Code, done: &[Statement], last: &Statement, conditions: &FxHas
     };
     let gives_array = |it: &Statement| it.results.iter().any(|&it| code.ty(it).rank > 0 && !code.ty(it).is_accumulator);
     let are_plain = done[at..].iter().chain([last]).all(|it| !gives_array(it) && !it.op.contains(&|op| !is_plain(op)));
-    (are_plain && done[at + 1..].iter().map(size).sum::<usize>() <= size(&done[at]) + size(last)).then_some(at)
+    (are_plain && done[at + 1..].iter().map(|it| it.op.size()).sum::<usize>() <= done[at].op.size() + last.op.size())
+        .then_some(at)
 }
 
 fn join(code: &mut Code, group: Vec<Statement>) -> Statement {

@@ -136,7 +136,7 @@ impl Pass<'_> {
             it.run("hoist", |code, lambda| hoist::hoist(code, &mut lambda.body, true, self));
         }
         if !self.backend.is_gpu() {
-            it.run("tails", |code, lambda| distribute::tails::split(code, &mut lambda.body, self));
+            it.run("stages", |code, lambda| distribute::stages::split(code, &mut lambda.body, self));
         }
         it.run("loops", |code, lambda| loops::convert(code, &mut lambda.body));
         it.run("rewrite", |code, lambda| rewrite::rewrite(code, &mut lambda.body));

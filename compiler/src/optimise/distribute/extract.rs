@@ -5,7 +5,7 @@ use super::fission::{Cut, Export, Fission};
 use crate::ir::ScalarOp::*;
 use crate::ir::code::{Code, atoms, places};
 use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, Outside, Renaming, Statement, Type, Var};
-use crate::optimise::operators::sum_operator;
+use crate::optimise::operators::{sum_operator, zero_of_sums};
 use crate::optimise::shapes::Shapes;
 use crate::optimise::sums::add;
 
@@ -124,6 +124,8 @@ impl Product {
                 let (results, span) = (vec![last.results.remove(at)], self.span);
                 let (initial, _, next) = last.sweep_mut().expect("each level is a sweep").remove_carried(at);
                 body_of(last).retain(|it| atoms(&it.results) != [next]);
+                let ty = code.ty(initial).element;
+                let initial = if initial == Atom::zero(ty) { zero_of_sums(ty) } else { initial };
                 let op = Op::Scalar(Add, vec![initial, read(code, &self.position(&[], &[]))]);
                 code.push(Statement { results, op, span });
             }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::ir::code::{Code, places};
 use crate::ir::{Atom, Body, Lambda, Op, Output, Renaming, Statement, Sweep, Var};
 use crate::optimise::shapes::Shapes;
+use crate::source::Span;
 
 /// A value of the first part, and the array that will have it for every iteration.
 pub struct Export {
@@ -33,6 +34,11 @@ pub struct Fission<'a> {
     carried: FxHashSet<Var>,
 }
 
+fn without_results(count: Atom, body: Lambda, span: Span) -> Statement {
+    let (results, initial, folds, outputs) = Default::default();
+    Statement { results, op: Op::Sweep(Box::new(Sweep { count, guard: None, initial, folds, body, outputs })), span }
+}
+
 fn has_checks(op: &Op) -> bool {
     op.contains(&|op| matches!(op, Op::Check { .. }))
 }
@@ -45,6 +51,23 @@ impl Fission<'_> {
         let ([mut first, mut second], exports) = Fission { code, shapes, indices, carried }.split(nest, cuts)?;
         Export::name(&exports, &mut first);
         Renaming::default().refresh_scopes(code, &mut second.op);
+        Some([first, second])
+    }
+
+    /// The same for a sweep whose last statement has no results. That becomes the second part, and the first stays as
+    /// it is but for more outputs.
+    pub fn detach_last(code: &mut Code, shapes: &mut Shapes, mut first: Statement) -> Option<[Statement; 2]> {
+        let (sweep, mut exports) = (first.sweep_mut()?, Vec::new());
+        let (count, index, statements) = (sweep.count, sweep.index(), &mut sweep.body.body.statements);
+        let mut body = Body { statements: vec![statements.pop()?], results: Vec::new() };
+        let mut fission = Fission { code, shapes, indices: vec![index.into()], carried: FxHashSet::default() };
+        fission.hand_over(statements, &mut body, &mut exports)?;
+        if body.free_variables(&[]).iter().any(|var| sweep.carried().contains(var)) {
+            return None;
+        }
+        exports.iter_mut().for_each(|export| export.lift(code, &mut first));
+        Export::name(&exports, &mut first);
+        let second = without_results(count, code.copy(&Lambda { params: vec![index], body }), first.span);
         Some([first, second])
     }
 
@@ -81,9 +104,7 @@ impl Fission<'_> {
         self.indices.pop();
 
         let body = Lambda { params: vec![index], body: Body { statements: first, results: Vec::new() } };
-        let (initial, folds, outputs) = Default::default();
-        let op = Op::Sweep(Box::new(Sweep { count: sweep.count, guard: None, initial, folds, body, outputs }));
-        let mut early = Statement { results: Vec::new(), op, span };
+        let mut early = without_results(sweep.count, body, span);
         exports.iter_mut().for_each(|export| export.lift(self.code, &mut early));
         Some(([early, Statement { results, op: Op::Sweep(sweep), span }], exports))
     }

@@ -10,19 +10,21 @@
 //! On a CPU this is done for a block of the outermost loop's iterations at a time, which bounds the arrays between the
 //! parts. The nest also stays as it was, for sizes too small to gain.
 
+mod blocks;
 mod extract;
 mod find;
 mod fission;
-pub(super) mod tails;
+pub(super) mod stages;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use self::blocks::in_blocks;
 use self::find::{LEAST_COUNT, Product};
 use super::{Pass, products, sums};
 use crate::dispatch::Dispatcher;
 use crate::ir::ScalarOp::*;
-use crate::ir::code::{Code, atoms, range};
-use crate::ir::{Atom, Body, Constant, Fold, Index, Op, Output, Renaming, Statement, Sweep, Type, Var};
+use crate::ir::code::{Code, atoms};
+use crate::ir::{Atom, Body, Constant, Fold, Op, Renaming, Statement, Sweep, Type};
 use crate::scalar::Scalar;
 
 /// The factors and sums of a block take about this much. It has enough rows to pay for packing the panels of a tile,
@@ -95,7 +97,7 @@ impl Distributor<'_, '_, '_> {
             if self.pass.backend.is_gpu() {
                 return self.take_products(code, sweep.clone(), &mut taken);
             }
-            let rows = block_rows(code, &found, sweep.count);
+            let rows = block_rows(code, &found);
             in_blocks(code, &sweep, rows, |code, block| self.take_products(code, block, &mut taken))
         });
         code.span = span;
@@ -162,8 +164,8 @@ fn is_gain(code: &mut Code, outermost: Atom, taken: &[Product]) -> Atom {
     filled.into_iter().fold(is_any_large, |all, one| code.scalar(And, &[all, one]))
 }
 
-/// How many iterations each block has but the last.
-fn block_rows(code: &mut Code, products: &[Product], count: Atom) -> Atom {
+/// The most iterations that a block may have.
+fn block_rows(code: &mut Code, products: &[Product]) -> Atom {
     let float = |value: f64| Atom::from(Constant::float(Scalar::F64, value));
     let mut bytes = float(1.0);
     for product in products {
@@ -180,70 +182,5 @@ fn block_rows(code: &mut Code, products: &[Product], count: Atom) -> Atom {
     let fitting = code.scalar(Divide, &[float(BLOCK_BYTES), bytes]);
     let most =
         [Max, Min].into_iter().zip(BLOCK_ROWS).fold(fitting, |rows, (op, it)| code.scalar(op, &[rows, float(it)]));
-    let most = code.convert(most, Scalar::I64);
-    let blocks = code.divide_up(count, most);
-    code.divide_up(count, blocks)
-}
-
-/// Emits a sweep that has iterations as one over blocks of them, each of which `emit` gets as a sweep.
-fn in_blocks(
-    code: &mut Code,
-    sweep: &Sweep,
-    rows: Atom,
-    emit: impl FnOnce(&mut Code, Sweep) -> Vec<Atom>,
-) -> Vec<Atom> {
-    let (blocks, width, mut folds) = (code.divide_up(sweep.count, rows), sweep.initial.len(), Vec::new());
-    for (fold, own) in sweep.each_fold() {
-        match fold {
-            Fold::Scan(_) => folds.extend(own.map(|_| Fold::Serial)),
-            _ => folds.push(fold.clone()),
-        }
-    }
-    folds.iter_mut().filter_map(Fold::operator_mut).for_each(|it| it.combine = code.copy(&it.combine));
-    let block_of = |it: &Output| Output { row_shape: [&[rows], &it.row_shape[..]].concat(), is_exact: true };
-    let outputs = sweep.outputs.iter().map(block_of).collect();
-    let mut results = code.sweep(blocks, (sweep.initial.clone(), folds), outputs, |code, block, carried| {
-        let start = code.scalar(Multiply, &[block, rows]);
-        let left = code.scalar(Subtract, &[sweep.count, start]);
-        let mut own = Sweep { count: code.scalar(Min, &[left, rows]), initial: carried.to_vec(), ..sweep.clone() };
-        let is_full = code.scalar(Equal, &[own.count, rows]);
-        start_at(code, &mut own, start);
-        let mut results = emit(code, own);
-        for output in &mut results[width..] {
-            *output = code.branch(is_full, |_| vec![*output], |code| vec![code.padded(*output, rows)])[0];
-        }
-        results
-    });
-    let padded = code.scalar(Multiply, &[blocks, rows]);
-    for (array, output) in results[width..].iter_mut().zip(&sweep.outputs) {
-        let whole = code.reshape(*array, &[&[padded], &output.row_shape[..]].concat());
-        *array = code.index(whole, &[range(Atom::size(0), sweep.count)]);
-    }
-    results
-}
-
-/// Makes a sweep count from `start`. It reads matrices through opaque slices, which tiles can pack as they are.
-fn start_at(code: &mut Code, sweep: &mut Sweep, start: Atom) {
-    let (own, count) = (code.var(Type::I64), sweep.count);
-    let (index, body) = (std::mem::replace(&mut sweep.body.params[0], own), &mut sweep.body.body);
-    let inside: FxHashSet<Var> = body.bound_variables().into_iter().chain(sweep.body.params.clone()).collect();
-    let mut slices = FxHashMap::default();
-    body.walk_mut(&mut |statement| {
-        let Op::Index { array, indices } = &mut statement.op else { return };
-        let Atom::Var(var) = *array else { return };
-        let (axis, ty) = (indices.iter().position(|&it| it == Index::At(index.into())), code.ty(var));
-        let Some(axis) = axis.filter(|_| ty.rank > 1 && !ty.is_accumulator && !inside.contains(&var)) else { return };
-        indices[axis] = Index::At(own.into());
-        *array = *slices.entry((var, axis)).or_insert_with(|| {
-            let shape = code.shape(var.into());
-            let (first, mut part) = (code.scalar(Min, &[start, shape[axis]]), Vec::new());
-            let left = code.scalar(Subtract, &[shape[axis], first]);
-            part.extend(shape[..axis].iter().map(|&size| range(Atom::size(0), size)));
-            part.push(range(first, code.scalar(Min, &[left, count])));
-            let slice = code.index(var.into(), &part);
-            code.emit_one(Op::Opaque(slice), ty)
-        });
-    });
-    let op = Op::Scalar(Add, vec![own.into(), start]);
-    body.statements.insert(0, Statement { results: vec![index], op, span: code.span });
+    code.convert(most, Scalar::I64)
 }

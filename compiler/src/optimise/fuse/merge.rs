@@ -22,6 +22,8 @@ struct Merger<'a, 'n> {
     pass: &'a mut Pass<'n>,
     sharing: Sharing,
     has_merged: bool,
+    /// The indices of products that took in a consumer. They won't look like products until their columns have too.
+    unfinished: FxHashSet<Var>,
 }
 
 /// A statement with the variables that it uses.
@@ -42,7 +44,13 @@ impl Placed {
 
 /// Says whether it changed anything.
 pub fn merge(code: &mut Code, lambda: &mut Lambda, pass: &mut Pass<'_>) -> bool {
-    let mut merger = Merger { sharing: Sharing::of(lambda, code.types()), code, pass, has_merged: false };
+    let mut merger = Merger {
+        sharing: Sharing::of(lambda, code.types()),
+        code,
+        pass,
+        has_merged: false,
+        unfinished: FxHashSet::default(),
+    };
     merger.body(&mut lambda.body);
     merger.has_merged
 }
@@ -112,7 +120,10 @@ impl Merger<'_, '_> {
     fn go_together(&self, first: &Placed, last: &Placed) -> bool {
         let (Some(a), Some(b), results) = (first.sweep(), last.sweep(), &first.statement.results) else { return false };
         // A sweep with no results is there for its checks, all of which must come before what follows it.
-        if results.is_empty() || last.statement.results.is_empty() {
+        if results.is_empty()
+            || last.statement.results.is_empty()
+            || [a, b].iter().any(|it| self.unfinished.contains(&it.index()))
+        {
             return false;
         }
         let rows = if a.guard.is_some() { results[results.len() - 1].into() } else { a.count };
@@ -193,6 +204,7 @@ impl Merger<'_, '_> {
         let (Op::Sweep(mut a), Op::Sweep(mut b)) = (first.op, last.op) else { unreachable!("both are sweeps") };
         self.pass.notes.add_about(first.span, "fused with the loop at", last.span);
         self.has_merged = true;
+        self.unfinished.extend(is_product(&a).then(|| a.index()));
         self.chain([&mut a, &mut b], [&mut first.results, &mut last.results]);
         let rows: FxHashMap<Atom, Atom> =
             a.outputs_in(&first.results).iter().map(|&it| it.into()).zip(a.rows().to_vec()).collect();
