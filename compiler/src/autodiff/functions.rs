@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::reverse::Recording;
 use super::{forward, reverse};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::code::Code;
 use crate::ir::{Function, FunctionId, Op, Renaming, StripMined};
+use crate::optimise::tail_calls;
 use crate::source::Span;
 
 /// The most statements that a call may turn into when it is inlined.
@@ -32,6 +34,8 @@ pub struct Functions {
     derivatives: FxHashMap<(FunctionId, Derivative), FunctionId>,
     /// How many statements each has with its calls inlined. None if that is over the budget, as for a recursive one.
     inlined_sizes: FxHashMap<FunctionId, Option<usize>>,
+    /// By the recursive function, and by its replay.
+    recordings: FxHashMap<FunctionId, Option<Recording>>,
     error: Option<Diagnostic>,
     pub strip_mined: Vec<StripMined>,
 }
@@ -39,14 +43,8 @@ pub struct Functions {
 impl Functions {
     pub fn new(functions: Vec<Function>, strip_mined: Vec<StripMined>) -> Self {
         let states = vec![State::Untouched; functions.len()];
-        Self {
-            functions,
-            states,
-            derivatives: FxHashMap::default(),
-            inlined_sizes: FxHashMap::default(),
-            error: None,
-            strip_mined,
-        }
+        let (derivatives, inlined_sizes, recordings, error) = Default::default();
+        Self { functions, states, derivatives, inlined_sizes, recordings, error, strip_mined }
     }
 
     pub fn expand_all(mut self) -> Result<Vec<Function>> {
@@ -89,6 +87,12 @@ impl Functions {
         }
         self.inlined_sizes.insert(id, None);
         self.expand(id).then_some(())?;
+        // A loop saves only what it updates in an array that it hands on, and calls would save all of that.
+        if reverse::calls_in_order(&self.functions[id.0].lambda.body, id)
+            && !reverse::may_record(&mut self.functions[id.0], id)
+        {
+            tail_calls::convert(&mut self.functions[id.0], id);
+        }
         let (mut own, mut callees) = (0, Vec::new());
         self.functions[id.0].lambda.body.walk(&mut |statement| {
             own += 1;
@@ -100,6 +104,20 @@ impl Functions {
         let size = size.filter(|&size| size <= INLINE_BUDGET);
         self.inlined_sizes.insert(id, size);
         size
+    }
+
+    /// The functions that give a recursive one a tape, if it can have one.
+    pub fn recording(&mut self, id: FunctionId) -> Option<Recording> {
+        if !self.recordings.contains_key(&id) && self.expand(id) {
+            let (first, function) = (self.functions.len(), &mut self.functions[id.0]);
+            let is_fit = reverse::calls_in_order(&function.lambda.body, id) && reverse::may_record(function, id);
+            let (recording, functions) = is_fit.then(|| Recording::of(function, id, first)).unzip();
+            self.functions.extend(functions.into_iter().flatten());
+            self.states.resize(self.functions.len(), State::Plain);
+            self.recordings.extend(recording.clone().map(|it| (it.replay, Some(it))));
+            self.recordings.insert(id, recording);
+        }
+        self.recordings.get(&id)?.clone().filter(|recording| recording.replay != id)
     }
 
     /// A derivative of the function that is called at `span`. It may be unfinished, as recursion needs.
@@ -128,6 +146,9 @@ impl Functions {
                 Derivative::Tangent(signature) => forward::tangent_lambda(self, code, lambda, signature),
                 Derivative::Adjoint(signature) => reverse::adjoint_lambda(self, code, lambda, signature),
             };
+            if let Some(Some(recording)) = self.recordings.get(&id) {
+                recording.look_up(code, &mut lambda.body);
+            }
         });
         self.functions[new.0] = function;
         self.states[new.0] = State::Plain;

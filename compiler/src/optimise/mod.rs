@@ -26,12 +26,13 @@ mod shapes;
 mod simplify;
 mod sums;
 mod sweeps;
-mod tail_calls;
+pub(crate) mod tail_calls;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::evaluate::Globals;
 pub use self::flatten::flatten;
+pub(crate) use self::fuse::element;
 use self::simplify::{Goal, Lasting};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Graph, Op, Statement, Var};
+use crate::ir::{Atom, Body, FunctionId, Graph, Lambda, Op, Statement, Var};
 
 pub struct InPlace(FxHashSet<Var>);
 
@@ -29,7 +29,7 @@ impl InPlace {
 
 fn in_loop(code: &Code, params: &[Var], step: &Body) -> FxHashSet<Var> {
     let is_array = |var: &Var| code.ty(*var).rank > 0;
-    let (graph, outside) = (sharing(code, step), step.free_variables(params).into_iter().filter(is_array));
+    let (graph, outside) = (sharing(code, step, None), step.free_variables(params).into_iter().filter(is_array));
     let mut handed_on: Vec<(Var, Atom)> = params.iter().copied().zip(step.results.iter().copied()).collect();
     handed_on.retain(|(param, _)| is_array(param));
     loop {
@@ -41,8 +41,14 @@ fn in_loop(code: &Code, params: &[Var], step: &Body) -> FxHashSet<Var> {
     }
 }
 
-/// An edge leads from an array to one that may be in its memory.
-fn sharing(code: &Code, body: &Body) -> Graph {
+/// Whether a function may give an array in the memory of an argument. If only its calls of itself might, none does.
+pub fn gives_argument(code: &Code, Lambda { params, body }: &Lambda, id: FunctionId) -> bool {
+    let given = sharing(code, body, Some(id)).reached(params.iter().copied().filter(|&param| code.ty(param).rank > 0));
+    body.results.iter().any(|result| result.as_var().is_some_and(|var| given.contains(&var)))
+}
+
+/// An edge leads from an array to one that may be in its memory, but not through a call of `fresh`.
+fn sharing(code: &Code, body: &Body, fresh: Option<FunctionId>) -> Graph {
     let mut graph = Graph::default();
     body.walk(&mut |Statement { results, op, .. }| {
         let arrays = || results.iter().copied().filter(|&result| code.ty(result).rank > 0);
@@ -61,7 +67,7 @@ fn sharing(code: &Code, body: &Body) -> Graph {
             | Op::Reshape { array, .. }
             | Op::ToAccumulator(array)
             | Op::Accumulate { accumulator: array, .. } => graph.edge(*array, results[0]),
-            Op::Call(_, arguments) => {
+            Op::Call(callee, arguments) if Some(*callee) != fresh => {
                 let hub = graph.hub();
                 arguments.iter().for_each(|&argument| graph.edge(argument, hub));
                 arrays().for_each(|result| graph.edge(hub, result));

@@ -10,6 +10,7 @@ mod checkpoints;
 mod chunks;
 mod control;
 mod in_place;
+mod recursion;
 mod residuals;
 mod sequential;
 mod tape;
@@ -19,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::checkpoints::Checkpoints;
 use self::in_place::InPlace;
+pub(super) use self::recursion::{Recording, calls_in_order, may_record};
 pub(super) use self::sequential::plain_components;
 use super::activity::Activity;
 use super::functions::{Derivative, Functions};
@@ -226,7 +228,18 @@ impl<'a> Reverse<'a> {
         }
     }
 
+    /// A recursive function is recorded first, and its replay gets the tape as more arguments.
     fn call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom]) {
+        let Some(Recording { record, replay, state, .. }) = self.functions.recording(function) else {
+            return self.plain_call(results, function, arguments);
+        };
+        let blank: Vec<Atom> = state.iter().map(|&ty| self.code.empty(ty)).collect();
+        let types = [self.code.types_of(&atoms(results)), state].concat();
+        let tape = self.code.emit(Op::Call(record, [arguments, &blank].concat()), &types).split_off(results.len() + 1);
+        self.plain_call(results, replay, &[arguments, &[Atom::size(0)], &tape].concat());
+    }
+
+    fn plain_call(&mut self, results: &[Var], function: FunctionId, arguments: &[Atom]) {
         let seeds = self.take_present(results);
         // An array that is passed twice shares its adjoint only once, as the first takes it.
         let mut lend = |&argument: &Atom| {

@@ -9,46 +9,62 @@ use rustc_hash::FxHashMap;
 
 use super::in_place::InPlace;
 use crate::ir::code::{Code, places, range};
-use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Var};
+use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Type, Var};
+use crate::optimise::element;
 
 pub fn read_directly(code: &mut Code, body: &mut Body) {
-    Inputs { in_place: InPlace::of(code, body), depths: FxHashMap::default() }.body(body, 0);
-    let mut views = FxHashMap::default();
+    let mut inputs = Inputs { in_place: InPlace::of(code, body), depths: FxHashMap::default() };
+    inputs.body(body, 0);
+    let mut views = Views::default();
     code.rewrite(body, &mut Renaming::default(), &mut |code, Statement { results, op, .. }| {
-        if let Op::Index { array, indices } = op {
-            while let Some(direct) = views.get(array).and_then(|view| through(code, *array, view, indices)) {
-                (*array, *indices) = direct;
+        let is_nested = results.first().is_some_and(|&result| inputs.depth_of(result.into()) != Some(0));
+        match op {
+            Op::Index { array, indices } => return Some(vec![views.part(code, *array, indices.clone())]),
+            // Divisions and branches hide the order of the elements, so they only replace a copy in each iteration.
+            Op::Reshape { array, .. } if code.ty(*array).rank > 1 && !is_nested => {}
+            Op::Concat(..) | Op::Replicate { .. } if !is_nested => {}
+            Op::Transpose(_) | Op::Reshape { .. } | Op::Concat(..) | Op::Replicate { .. } => {
+                views.0.insert(results[0].into(), op.clone());
             }
-        }
-        if matches!(op, Op::Index { .. } | Op::Transpose(_) | Op::Reshape { .. }) {
-            views.insert(Atom::from(results[0]), op.clone());
+            _ => {}
         }
         None
     });
     body.remove_dead_code();
 }
 
-/// The same part, of the array that a view is of.
-fn through(code: &mut Code, array: Atom, view: &Op, indices: &[Index]) -> Option<(Atom, Vec<Index>)> {
-    Some(match *view {
-        Op::Index { array: whole, indices: ref outer } if !code.ty(whole).is_accumulator => {
-            (whole, Index::composed(outer, indices, |op, operands| code.scalar(op, &operands)))
+#[derive(Default)]
+struct Views(FxHashMap<Atom, Op>);
+
+impl Views {
+    /// Emits a part of an array.
+    fn part(&mut self, code: &mut Code, array: Atom, indices: Vec<Index>) -> Atom {
+        let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
+        let ty = Type::array(code.ty(array).element, code.ty(array).rank - position.len());
+        match self.0.get(&array).cloned() {
+            _ if indices.is_empty() => array,
+            Some(Op::Index { array: whole, indices: outer }) if !code.ty(whole).is_accumulator => {
+                let indices = Index::composed(&outer, &indices, |op, operands| code.scalar(op, &operands));
+                self.part(code, whole, indices)
+            }
+            Some(Op::Transpose(original)) if indices.iter().take(2).any(|it| it.as_at().is_some()) => {
+                let second = indices.get(1).copied().unwrap_or_else(|| range(Atom::size(0), code.size(original, 0)));
+                self.part(code, original, [&[second, indices[0]], indices.get(2..).unwrap_or_default()].concat())
+            }
+            Some(Op::Replicate { value, .. }) if indices[0].as_at().is_some() => {
+                self.part(code, value, indices[1..].to_vec())
+            }
+            Some(op @ (Op::Reshape { .. } | Op::Concat(..))) if ty.rank == 0 => {
+                element(code, &op, &position, &mut |code, source, position| self.part(code, source, places(position)))
+            }
+            _ => {
+                let op = Op::Index { array, indices };
+                let part = code.emit_one(op.clone(), ty);
+                self.0.insert(part, op);
+                part
+            }
         }
-        Op::Transpose(original) => {
-            let second = indices.get(1).copied();
-            indices[0].as_at().or(second?.as_at())?;
-            let second = second.unwrap_or_else(|| range(Atom::size(0), code.size(original, 0)));
-            (original, [&[second, indices[0]], indices.get(2..).unwrap_or_default()].concat())
-        }
-        // Any other reshaping would need divisions, which hide the order of the elements from the optimiser.
-        Op::Reshape { array: source, ref shape } if code.ty(source).rank == 1 => {
-            let position: Vec<Atom> = indices.iter().map_while(|it| it.as_at()).collect();
-            (position.len() == code.ty(array).rank).then_some(())?;
-            let length = [code.size(source, 0)];
-            (source, places(&Index::reshaped(&position, shape, &length, |op, operands| code.scalar(op, &operands))))
-        }
-        _ => return None,
-    })
+    }
 }
 
 struct Inputs {

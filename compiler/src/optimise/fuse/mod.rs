@@ -8,7 +8,7 @@ mod unflatten;
 mod views;
 
 pub(super) use recompute::cheap_map;
-pub(super) use views::element;
+pub(crate) use views::element;
 
 use super::Pass;
 use crate::ir::Lambda;
