@@ -31,6 +31,7 @@ pub use crate::backend::jit;
 use crate::check::Preference;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::dispatch::{Dispatcher, Registry};
+pub use crate::elaborate::Derivation;
 use crate::explain::Notes;
 pub use crate::options::Options;
 pub use crate::platform::{Backend, CApi};
@@ -82,7 +83,8 @@ fn to_ir(
     notes: &mut Notes,
 ) -> Result<ir::Program> {
     let mut watcher = Watcher::new(options.print_ir.as_deref());
-    let mut program = elaborate::elaborate(program, sources, options.safe)?;
+    let (typed, mut program) = (program, elaborate::elaborate(program, sources, options.safe)?);
+    elaborate::derive_entries(&mut program, typed, &options.differentiable, options.derivation.as_ref())?;
     ir::remove_dead_code(&mut program);
     watcher.after("elaborate", &program);
     autodiff::differentiate(&mut program)?;

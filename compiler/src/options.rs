@@ -1,6 +1,7 @@
 //! What a caller may choose.
 
 use crate::dispatch;
+use crate::elaborate::Derivation;
 use crate::platform::{Backend, CApi};
 
 /// How to compile a program.
@@ -10,6 +11,10 @@ pub struct Options {
     pub safe: bool,
     /// Functions of the main file to treat as entry points, besides those that are.
     pub entries: Vec<String>,
+    /// Entry points that get a `vjp` and a `jvp` entry, besides those that are marked `#[differentiable]`.
+    pub differentiable: Vec<String>,
+    /// An entry to derive, which is then the program's only one.
+    pub derivation: Option<Derivation>,
     /// The generation of the C API to offer.
     pub c_api: CApi,
     /// Where the code runs.

@@ -21,6 +21,8 @@ fn program(build: impl FnOnce(&mut Builder, Atom, Atom) -> Atom) -> Program {
     let number = api(ApiKind::Scalar(Scalar::I64));
     let array = api(ApiKind::Array { rank: 1, element: Box::new(number.clone()) });
     let entry = Entry {
+        shapes: None,
+        derived: None,
         name: "main".to_owned(),
         doc: String::new(),
         attributes: Vec::new(),

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::input::Snapshot;
 use crate::tool::scratch_folder;
 use crate::upstream::Program;
-use crate::{Backend, CApi, DispatchOptions, Error, Result};
+use crate::{Backend, CApi, Derivation, DispatchOptions, Error, Result};
 
 /// How to compile a program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +25,12 @@ pub struct CompileOptions {
     pub safe: bool,
     /// Functions to treat as entry points, besides those that are.
     pub entries: Vec<String>,
+    /// Entry points that get a `vjp` and a `jvp` entry, besides those that are marked `#[differentiable]`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differentiable: Vec<String>,
+    /// An entry for the bundled compiler to derive, which is then the program's only one.
+    #[serde(skip)]
+    pub derivation: Option<Derivation>,
     /// Whether the bundled compiler leaves every loop as it is written, with no fusion and no vectors.
     pub unoptimised: bool,
     /// Whether the bundled compiler says what it fused and chose for each loop. That follows the warnings.
@@ -55,8 +61,9 @@ impl CompileOptions {
     pub(crate) fn for_bundled(&self) -> bundled::Options {
         let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
         let (unoptimised, dispatch) = (self.unoptimised, self.dispatch.clone());
-        let print_ir = self.print_ir.clone();
-        bundled::Options { safe, entries, c_api, unoptimised, print_ir, dispatch, ..bundled::Options::default() }
+        let (print_ir, backend) = (self.print_ir.clone(), bundled::Backend::default());
+        let (differentiable, derivation) = (self.differentiable.clone(), self.derivation.clone());
+        bundled::Options { safe, entries, differentiable, derivation, c_api, backend, unoptimised, print_ir, dispatch }
     }
 
     pub(crate) fn dispatches(&self) -> bool {
@@ -67,6 +74,7 @@ impl CompileOptions {
         let own = [
             (self.c_api.is_some(), "--c-api is for the bundled compiler; upstream's offers the API of its own version"),
             (self.unoptimised, "--no-optimise is for the bundled compiler"),
+            (!self.differentiable.is_empty(), "--differentiable is for the bundled compiler"),
             (self.explain, "--explain is for the bundled compiler"),
             (self.dispatches(), "vendors, symbols and fallbacks are for the bundled compiler"),
         ];

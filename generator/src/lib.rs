@@ -30,8 +30,8 @@ mod source;
 mod tool;
 mod upstream;
 
-pub use bindgen_fut_compiler::CApi;
 pub use bindgen_fut_compiler::dispatch::{Fallback, Options as DispatchOptions, SymbolFallback, Vendor};
+pub use bindgen_fut_compiler::{CApi, Derivation};
 pub use bindgen_fut_runtime::description::Backend;
 pub use build_script::{Build, build};
 pub use compile::{CompileOptions, Compiled, Warnings, check_output};

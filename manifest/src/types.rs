@@ -114,9 +114,37 @@ object! {
         attributes: Option<Vec<String>>,
         /// Its Futhark type with its sizes, such as `[n] (xs: [n]f32) : f32`. Only from bindgen-fut's compiler.
         signature: Option<String>,
+        /// The sizes in that type, if it has no sum. Only from bindgen-fut's compiler.
+        shapes: Option<Shapes>,
+        /// What it is a derivative of. Only from bindgen-fut's compiler.
+        derived: Option<Derived>,
         /// Its doc comment. Since 0.26.4.
         #[serde(deserialize_with = "present")]
         doc: Doc,
+    }
+}
+
+/// A size, as a formula of an entry's arguments: a number, `["size", leaf, axis]`, `["value", leaf]`, or an operator
+/// followed by its operands. It is null if the type doesn't say.
+pub type Size = serde_json::Value;
+
+object! {
+    /// The sizes of an entry's leaves, which are its scalars and arrays of scalars, with records taken apart.
+    Shapes {
+        /// For each leaf of the parameters, what each dimension must be.
+        inputs: Vec<Vec<Size>>,
+        /// For each leaf of the result, its dimensions.
+        outputs: Vec<Vec<Size>>,
+    }
+}
+
+object! {
+    /// How the compiler made one entry of another.
+    Derived {
+        /// The other entry.
+        of: String,
+        /// Such as `vjp:110:1`, with a digit for whether each leaf of the parameters and of the result takes part.
+        steps: String,
     }
 }
 

@@ -1,11 +1,12 @@
 """The module of a loaded program."""
 
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from . import _pickling
-from ._native import Outcome
-from .futhark import _context, _frames, _handles, _inputs, _native
+from ._native import Outcome, derive
+from .futhark import _context, _frames, _handles, _inputs, _native, _operators
 from .futhark._interface import Interface
 
 # What `futhark/__init__.py` imports in a generated package.
@@ -16,6 +17,7 @@ _SHARED: dict[str, object] = {
         (_frames, ["to_arrow", "to_pandas"]),
         (_handles, ["BaseArray", "Handle", "OpaqueArray", "RecordArray"]),
         (_inputs, ["ArrayLike", "BoolLike", "Columns", "Fields", "FloatLike", "IntLike"]),
+        (_operators, ["to_jax", "to_torch"]),
     ]
     for name in names
 }
@@ -27,7 +29,8 @@ class Module(ModuleType):
     __module__ = "bindgen_fut"
 
     def __init__(self, outcome: Outcome) -> None:
-        interface = Interface(outcome.library, outcome.name, _pickling.LoadedClass)
+        compile_derived = partial(derive, outcome.recipe) if outcome.can_derive else None
+        interface = Interface(outcome.library, outcome.name, _pickling.LoadedClass, compile_derived)
         super().__init__(outcome.name, f"The Futhark library `{outcome.name}`. Loaded by bindgen-fut.")
         self.__recipe__ = outcome.recipe, outcome.build
         vars(self).update(interface.members, futhark=_Futhark(self, interface))

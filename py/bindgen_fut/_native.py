@@ -17,8 +17,11 @@ class Outcome(Protocol):
     build: str
     warnings: list[str]
     explanation: str
+    # Whether `derive` works on the recipe.
+    can_derive: bool
 
 
 version: str = vars(_native)["version"]
 load: Callable[[dict[str, object]], Outcome] = vars(_native)["load"]
 load_again: Callable[[str], Outcome] = vars(_native)["load_again"]
+derive: Callable[[str, str, str], _native.Library] = vars(_native)["derive"]

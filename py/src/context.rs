@@ -18,7 +18,7 @@ use crate::refusal::{Refusal, type_error};
 /// The base of every library's `Context`.
 #[pyclass(frozen, subclass, weakref)]
 pub(crate) struct Context {
-    context: runtime::Context,
+    pub(crate) context: runtime::Context,
     binding: Py<Binding>,
 }
 
@@ -144,6 +144,13 @@ fn start_context(binding: &Bound<'_, Binding>, settings: &Bound<'_, PyDict>) -> 
     Ok(Context { context, binding: binding.clone().unbind() })
 }
 
+/// Starts a context with the settings of one of another library, which was compiled from the same program.
+#[pyfunction]
+fn start_sibling<'py>(binding: &Bound<'py, Binding>, other: &Context) -> PyResult<Bound<'py, PyAny>> {
+    let library = &binding.get().library;
+    Context::wrap(binding, binding.get().detach(binding.py(), || other.context.start_sibling(library))?)
+}
+
 /// The context of calls whose arguments name none. It is made on first use, and again after a fork or if it is closed.
 #[derive(Default)]
 pub(crate) struct DefaultContext {
@@ -210,5 +217,6 @@ fn default_context<'py>(binding: &Bound<'py, Binding>) -> PyResult<Bound<'py, Py
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Context>()?;
     module.add_function(wrap_pyfunction!(start_context, module)?)?;
+    module.add_function(wrap_pyfunction!(start_sibling, module)?)?;
     module.add_function(wrap_pyfunction!(default_context, module)?)
 }

@@ -27,6 +27,15 @@ type Object<'py> = Bound<'py, PyAny>;
 pub(crate) struct Handle {
     pub(crate) shared: SharedHandle,
     pub(crate) binding: Py<Binding>,
+    /// If this is set, `shared` is empty.
+    pub(crate) node: Option<Box<Node>>,
+}
+
+/// A record or an array of records as a node of a pytree. JAX and PyTorch put anything in its fields, such as tracers,
+/// so those are read only when a value is needed.
+pub(crate) struct Node {
+    pub(crate) ty: TypeId,
+    pub(crate) parts: Py<PyTuple>,
 }
 
 thread_local! {
@@ -71,6 +80,7 @@ impl Handle {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(self.node.as_ref().map(|node| &node.parts))?;
         visit.call(&self.binding)
     }
 }
@@ -78,7 +88,13 @@ impl Handle {
 impl Handle {
     /// Its value, unless that was consumed.
     pub(crate) fn open(&self, py: Python<'_>) -> PyResult<runtime::Handle> {
-        self.shared.get().map_err(|error| self.binding.get().exception(py, error))
+        let binding = self.binding.get();
+        let Some(node) = &self.node else { return self.shared.get().map_err(|error| binding.exception(py, error)) };
+        let loans = Loans::default();
+        let mut reader = Reader::new(py, binding, &loans, None);
+        let value = reader.node(node).map_err(|refusal| refusal.in_argument(py, binding, "self"))?;
+        let context = reader.finish()?;
+        binding.detach(py, || runtime::Handle::build(&context, node.ty, value))
     }
 
     /// Consumes it.
@@ -146,6 +162,27 @@ fn build_parts<'py>(
     })
 }
 
+/// Makes a record or an array of records that holds these fields as they are.
+#[pyfunction]
+fn build_node<'py>(binding: &Bound<'py, Binding>, ty: TypeId, parts: Bound<'py, PyTuple>) -> PyResult<Object<'py>> {
+    match &binding.get().checked_type(ty)?.kind {
+        Kind::Record(fields) | Kind::Array { columns: fields, .. }
+            if !fields.is_empty() && fields.len() == parts.len() =>
+        {
+            let node = Some(Box::new(Node { ty, parts: parts.unbind() }));
+            let handle = Handle { shared: SharedHandle::empty(), binding: binding.clone().unbind(), node };
+            binding.get().forms[ty][0].wrap(binding.py(), handle)
+        }
+        _ => Err(PyTypeError::new_err("the type does not have these fields")),
+    }
+}
+
+/// Whether `build_node` made it.
+#[pyfunction]
+fn is_node(handle: &Handle) -> bool {
+    handle.node.is_some()
+}
+
 /// The context that a handle belongs to.
 #[pyfunction]
 fn context_of<'py>(py: Python<'py>, handle: &Handle) -> PyResult<Object<'py>> {
@@ -167,6 +204,9 @@ fn size_of_value(handle: &Handle) -> usize {
 /// A field of a record, a column of an array of records, or a part of a sum's payload.
 #[pyfunction]
 fn part_of<'py>(py: Python<'py>, handle: &Handle, at: usize) -> PyResult<Object<'py>> {
+    if let Some(node) = &handle.node {
+        return node.parts.bind(py).get_item(at);
+    }
     let (binding, opened) = (handle.binding.get(), handle.open(py)?);
     let kind = &binding.library.ty(opened.ty()).kind;
     let (tag, part) = match kind {
@@ -255,6 +295,8 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let functions = [
         wrap_pyfunction!(build_array, module),
         wrap_pyfunction!(build_parts, module),
+        wrap_pyfunction!(build_node, module),
+        wrap_pyfunction!(is_node, module),
         wrap_pyfunction!(context_of, module),
         wrap_pyfunction!(shape_of, module),
         wrap_pyfunction!(size_of_value, module),

@@ -21,6 +21,7 @@ mod read;
 mod refusal;
 mod tensor;
 mod write;
+mod xla;
 
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub fn add_support(module: &Bound<'_, PyModule>) -> PyResult<()> {
     context::register(module)?;
     handle::register(module)?;
     memory::register(module)?;
+    xla::register(module)?;
     tensor::register(module)
 }
 

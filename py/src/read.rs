@@ -11,7 +11,7 @@ use pyo3::types::{PyDict, PyString, PyTuple};
 
 use crate::array::{Dimensions, Source, items_of, read_items, reserve};
 use crate::binding::Binding;
-use crate::handle::Handle;
+use crate::handle::{Handle, Node};
 use crate::loan::Loans;
 use crate::number::read_scalar;
 use crate::refusal::{Read, wrong_type, wrong_value};
@@ -73,6 +73,10 @@ impl<'a, 'py> Reader<'a, 'py> {
             return read_scalar(binding, scalar, object).map(Value::Scalar);
         }
         if let Ok(handle) = object.cast::<Handle>() {
+            if let Some(node) = &handle.get().node {
+                let fits = node.ty == ty && std::ptr::eq(handle.get().binding.get(), binding);
+                return if fits { self.node(node) } else { self.refuse(ty, object) };
+            }
             let value = self.handles.handle(ty, &handle.get().shared, self.consuming);
             match value.map_err(|error| binding.exception(self.py, error))? {
                 Some(value) => return Ok(value),
@@ -92,6 +96,19 @@ impl<'a, 'py> Reader<'a, 'py> {
             (Kind::Array { element, rank, columns }, _) => self.opaques(*element, *rank, columns, object),
             (Kind::Scalar(_) | Kind::Opaque(_), _) => self.refuse(ty, object),
         }
+    }
+
+    /// The fields of a node of this library.
+    pub(crate) fn node(&mut self, node: &Node) -> Read<Value<'a>> {
+        let (Kind::Record(fields) | Kind::Array { columns: fields, .. }) = &self.binding.library.ty(node.ty).kind
+        else {
+            unreachable!("a node is made only of a type with fields")
+        };
+        let parts = node.parts.bind(self.py).iter();
+        let read = |(field, part): (&Field, _)| {
+            self.value(field.ty, &part).map_err(|it| it.within(format_args!(".{}", field.name)))
+        };
+        fields.iter().zip(parts).map(read).collect::<Read<_>>().map(Value::Parts)
     }
 
     fn refuse(&self, ty: TypeId, object: &Bound<'py, PyAny>) -> Read<Value<'a>> {

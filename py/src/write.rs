@@ -52,7 +52,8 @@ fn wrap<'py>(binding: &Bound<'py, Binding>, handle: runtime::Handle) -> PyResult
         Kind::Sum(_) => inner.detach(py, || handle.variant())?.0,
         _ => 0,
     };
-    inner.forms[ty][tag].wrap(py, Handle { shared: SharedHandle::new(handle), binding: binding.clone().unbind() })
+    inner.forms[ty][tag]
+        .wrap(py, Handle { shared: SharedHandle::new(handle), binding: binding.clone().unbind(), node: None })
 }
 
 /// Does what the `__init__` of a frozen dataclass does, without running Python code.

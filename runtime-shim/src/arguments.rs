@@ -36,6 +36,11 @@ impl SharedHandle {
         Self(Arc::new(Mutex::new(Ok(handle))))
     }
 
+    /// One that holds nothing, as if it had been freed.
+    pub fn empty() -> Self {
+        Self(Arc::new(Mutex::new(Err(Gone::Freed))))
+    }
+
     fn lock(&self) -> MutexGuard<'_, Result<Handle, Gone>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -70,6 +70,17 @@ impl Context {
         })))
     }
 
+    /// Starts a context for another build of the same program, with those of this one's settings that carry over.
+    pub fn start_sibling(&self, library: &Arc<Library>) -> Result<Self> {
+        let lists = |library: &Library, name: &String| {
+            library.description().entries.iter().any(|entry| entry.tuning_params.contains(name))
+        };
+        // The file holds the kernels of one library.
+        let mut config = Config { cache_file: None, ..self.0.config.clone() };
+        config.tuning.retain(|name, _| lists(library, name) || !lists(self.library(), name));
+        Self::new(library, &config)
+    }
+
     /// The library that it runs.
     #[inline]
     pub fn library(&self) -> &Arc<Library> {

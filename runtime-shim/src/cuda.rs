@@ -187,7 +187,7 @@ impl Array {
         }
     }
 
-    fn locate(&self, session: &mut Session<'_>, is_lent: bool) -> Result<u64> {
+    pub(crate) fn locate(&self, session: &mut Session<'_>, is_lent: bool) -> Result<u64> {
         assert!(session.context == self.context());
         if self.byte_len() == 0 {
             return Ok(0);

@@ -3,15 +3,9 @@
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::mem::transmute;
 
+use crate::cuda_driver::find;
 use crate::ffi::Pointer;
 use crate::{Error, Result};
-
-const RTLD_NOW: c_int = 2;
-
-unsafe extern "C" {
-    fn dlopen(name: *const c_char, flags: c_int) -> Pointer;
-    fn dlsym(library: Pointer, name: *const c_char) -> Pointer;
-}
 
 type Init = unsafe extern "C" fn(flags: c_uint) -> c_uint;
 type GetCount = unsafe extern "C" fn(count: *mut c_int) -> c_uint;
@@ -40,10 +34,6 @@ fn fits(choice: &str, names: &[String]) -> bool {
 }
 
 fn device_names() -> Option<Vec<String>> {
-    // SAFETY: the name is a C string. The driver is never closed, as it has threads of its own.
-    let driver = Some(unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW) }).filter(|it| !it.is_null())?;
-    // SAFETY: the library is open, and the name is a C string.
-    let find = |name: &CStr| Some(unsafe { dlsym(driver, name.as_ptr()) }).filter(|it| !it.is_null());
     // SAFETY: these are the functions' types in `cuda.h`.
     let (init, get_count, get, get_name) = unsafe {
         (

@@ -280,6 +280,12 @@ pub struct Entry {
     pub doc: String,
     /// Its Futhark signature, on one line.
     pub signature: String,
+    /// The sizes in its type, if the manifest has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shapes: Option<Shapes>,
+    /// What it is a derivative of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub derived: Option<Derived>,
     /// Its parameters.
     pub params: Vec<Param>,
     /// The type of its result: a tuple, unless C has exactly one output.
@@ -304,6 +310,23 @@ impl Entry {
         let passings = self.outputs.iter().map(|it| it.passing).chain(self.params.iter().map(|it| it.passing));
         passings.map(|passing| if let Passing::Scalar(ty) = passing { Some(ty) } else { None }).collect()
     }
+}
+
+/// The dimensions of each leaf of an entry's parameters and result, as the manifest's formulas.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Shapes {
+    pub inputs: Vec<Vec<serde_json::Value>>,
+    pub outputs: Vec<Vec<serde_json::Value>>,
+}
+
+/// How the compiler made one entry of another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Derived {
+    /// The other entry's name in Futhark.
+    pub of: String,
+    /// As the manifest has them.
+    pub steps: String,
 }
 
 /// A parameter of an entry.

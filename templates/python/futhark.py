@@ -9,6 +9,7 @@ from ._frames import to_arrow, to_pandas
 from ._handles import BaseArray, Handle, OpaqueArray, RecordArray
 from ._inputs import ArrayLike, BoolLike, Columns, Fields, FloatLike, IntLike
 from ._interface import Interface
+from ._operators import to_jax, to_torch
 
 if TYPE_CHECKING:
     from .. import Context
@@ -29,7 +30,9 @@ __all__ = [
     "default_context",
     "is_registered",
     "to_arrow",
+    "to_jax",
     "to_pandas",
+    "to_torch",
     "tuning_params",
 ]
 

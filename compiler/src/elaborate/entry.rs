@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Elaborator;
+use super::formulas::Sizes;
 use super::frame::FrameId;
 use super::shape::Shape;
 use super::value::Value;
@@ -14,7 +15,7 @@ use crate::typed::{
 };
 
 /// The bindings that we generate tell this failure from others by its first words.
-const WRONG_SIZES: &str = "entry point arguments have invalid sizes";
+pub(super) const WRONG_SIZES: &str = "entry point arguments have invalid sizes";
 
 /// A parameter of the definition, or of the function that it gives.
 struct Param<'t> {
@@ -93,6 +94,14 @@ impl Elaborator<'_> {
             this.apply(&callee, arguments)
         })?;
 
+        let mut sizes = Sizes::default();
+        let (of_sizes, _) = self.function("sizes", &types, |this, leaves| {
+            let (_, frame) = receive(this, leaves);
+            let inputs: Vec<Shape> = params.iter().map(|param| this.shape(param.ty, frame, true)).collect();
+            sizes = Sizes::new(&inputs, &this.shape(&result.ty, frame, true));
+            Ok(Value::UNIT)
+        })?;
+
         let api_param = |(at, (param, shape)): (usize, (&Param<'_>, &Shape))| {
             let ty = self.api_type(shape, Some(param.ty), entry.written_params.get(at).and_then(Option::as_deref))?;
             Ok(ApiParam { name: param.name.clone(), ty, is_consumed: param.is_consumed })
@@ -110,6 +119,8 @@ impl Elaborator<'_> {
             doc: entry.doc.clone(),
             attributes: definition.attributes.iter().map(show_attribute).collect(),
             signature: self.signature(definition, &params, result),
+            shapes: sizes.formulas(&self.program, &of_sizes),
+            derived: None,
             params: api_params,
             result: self.api_type(&result_shape, Some(&result.ty), entry.written_result.as_deref())?,
             fresh,

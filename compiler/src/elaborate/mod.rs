@@ -8,8 +8,10 @@
 mod bulk;
 mod call;
 mod control;
+mod derived;
 mod entry;
 mod expr;
+mod formulas;
 mod frame;
 mod index;
 mod intrinsic;
@@ -27,6 +29,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+pub use self::derived::{Derivation, derive_entries};
 use self::frame::Frames;
 use self::leaves::Token;
 use self::mentions::Mentions;

@@ -1,5 +1,6 @@
 //! What the outside sees of a program.
 
+use bindgen_fut_manifest::{Derived, Shapes};
 use serde::{Deserialize, Serialize};
 
 use super::{FunctionId, Type};
@@ -13,6 +14,9 @@ pub struct Entry {
     pub attributes: Vec<String>,
     /// Its Futhark type with its sizes, as in `[n] (xs: [n]f32) (ys: [n]f32) : f32`.
     pub signature: String,
+    /// Those sizes as formulas, unless it has a sum or an array of unit.
+    pub shapes: Option<Shapes>,
+    pub derived: Option<Derived>,
     pub params: Vec<ApiParam>,
     pub result: ApiType,
     /// Whether each field of a tuple result, or else the one result, must share no memory with anything.

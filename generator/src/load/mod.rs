@@ -96,6 +96,11 @@ impl Recipe {
         is_program(&self.path)
     }
 
+    /// Whether the bundled compiler compiles it, and so can derive more entries.
+    pub fn can_derive(&self) -> bool {
+        self.is_program() && self.compile.compiler.is_none()
+    }
+
     /// Any clash of options, in the words of the hosts' `load` and not the command's. `is_jit` if that was asked for.
     pub fn conflict(&self, is_jit: bool) -> Option<&'static str> {
         let (compile, is_upstream) = (&self.compile, self.compile.compiler.is_some());
@@ -173,6 +178,7 @@ impl Recipe {
             || c_api.is_some()
             || *safe
             || !entries.is_empty()
+            || !self.compile.differentiable.is_empty()
             || *unoptimised
             || *explain
         {

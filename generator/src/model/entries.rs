@@ -1,7 +1,7 @@
 //! Resolving a manifest's entry points.
 
 use bindgen_fut_manifest::EntryPoint;
-use bindgen_fut_runtime::description::{Entry, Kind, Output, Param, TypeId};
+use bindgen_fut_runtime::description::{Derived, Entry, Kind, Output, Param, Shapes, TypeId};
 
 use super::types::{Resolver, Used};
 use super::{Owner, Returns, text};
@@ -39,6 +39,8 @@ impl<'m> Resolver<'m> {
             futhark: text::line(futhark),
             doc: text::doc(&entry.doc),
             signature: self.signature(futhark, entry, &params, result),
+            shapes: entry.shapes.as_ref().map(|it| Shapes { inputs: it.inputs.clone(), outputs: it.outputs.clone() }),
+            derived: entry.derived.as_ref().map(|it| Derived { of: text::line(&it.of), steps: it.steps.clone() }),
             params,
             result,
             function,

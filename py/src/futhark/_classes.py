@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from . import _native, _reprs
 from ._description import Type, Variant, docstring
 from ._handles import Handle, OpaqueArray, RecordArray
+from ._trees import is_traced
 
 
 def signature(
@@ -50,7 +51,7 @@ class _PlainSum:
 
 def _shown_as_call(names: list[str], *, keywords: bool) -> Callable[[object], str]:
     def show(value: object) -> str:
-        if isinstance(value, Handle):
+        if isinstance(value, Handle) and not _native.is_node(value):
             _native.shape_of(value)  # Fails if the handle was consumed, even if it has no parts.
         parts = (f"{name}=" * keywords + repr(getattr(value, name)) for name in names)
         return _reprs.bracketed(f"{type(value).__qualname__}(", parts, ")")
@@ -89,7 +90,13 @@ def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> d
             raise TypeError(f"a record takes its fields by name only: {cls.__qualname__}({example})")
         given = parameters.bind(cls, *args, **kwargs).arguments
         parts = [(name, given[name]) for name in names]
-        return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
+        try:
+            return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
+        except Exception:
+            # A record that is made under `jit` or for autograd must keep the very arrays that it is given.
+            if not (keywords and is_traced(fields := tuple(part for _, part in parts))):
+                raise
+        return _native.build_node(cls.__binding__, ty, fields)
 
     vars(construct)["__signature__"] = parameters
     show = _shown_as_call(names, keywords=keywords)

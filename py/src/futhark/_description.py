@@ -1,15 +1,17 @@
 """The parts of a library's description that its classes and functions are made from."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Param(TypedDict):
     name: str
+    ty: int
 
 
 class Field(TypedDict):
     name: str
     futhark: str
+    ty: int
 
 
 class Variant(TypedDict):
@@ -19,12 +21,16 @@ class Variant(TypedDict):
 
 
 class Elements(TypedDict):
+    element: int
+    rank: int
     columns: list[Field]
 
 
 class Kind(TypedDict, total=False):
     """It has one key, which may be none of these."""
 
+    scalar: str
+    tuple: list[int]
     record: list[Field]
     sum: list[Variant]
     array: Elements
@@ -38,16 +44,31 @@ class Type(TypedDict):
     doc: NotRequired[str]
 
 
+class Shapes(TypedDict):
+    inputs: list[list[Any]]
+    outputs: list[list[Any]]
+
+
+class Derived(TypedDict):
+    of: str
+    steps: str
+
+
 class Entry(TypedDict):
     name: str
+    futhark: str
     doc: str
     signature: str
+    shapes: NotRequired[Shapes]
+    derived: NotRequired[Derived]
     params: list[Param]
+    result: int
     tuning_params: NotRequired[list[str]]
 
 
 class Description(TypedDict):
     backend: str
+    fingerprint: str
     types: list[Type]
     entries: list[Entry]
     registered: NotRequired[list[str]]

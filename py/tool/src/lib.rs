@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use bindgen_fut::{Backend, CompileOptions, DispatchOptions, Error, Language, Loaded, Recipe, Warnings};
+use bindgen_fut::{Backend, CompileOptions, Derivation, DispatchOptions, Error, Language, Loaded, Recipe, Warnings};
 use bindgen_fut_python::Library;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -40,6 +40,7 @@ struct Outcome {
     build: String,
     warnings: Vec<String>,
     explanation: String,
+    can_derive: bool,
 }
 
 #[pyfunction]
@@ -59,10 +60,22 @@ fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
 /// Loads the recipe of an earlier outcome, whose warnings have been seen.
 #[pyfunction]
 fn load_again(py: Python<'_>, recipe: &str) -> PyResult<Outcome> {
+    follow(py, read_recipe(recipe)?)
+}
+
+/// Compiles the program of an earlier outcome to a library whose one entry these steps make of one of its own.
+#[pyfunction]
+fn derive(py: Python<'_>, recipe: &str, entry: String, steps: String) -> PyResult<Library> {
+    let mut recipe = read_recipe(recipe)?;
+    recipe.compile.derivation = Some(Derivation { entry, steps });
+    Ok(Library(py.detach(|| recipe.load(Language::Python)).map_err(exception)?.library))
+}
+
+fn read_recipe(text: &str) -> PyResult<Recipe> {
     let unreadable = |cause| LoadError::new_err(format!("the pickle is damaged, or from a later release: {cause}"));
-    let mut recipe: Recipe = serde_json::from_str(recipe).map_err(unreadable)?;
+    let mut recipe: Recipe = serde_json::from_str(text).map_err(unreadable)?;
     recipe.compile.warnings = Warnings::Hide;
-    follow(py, recipe)
+    Ok(recipe)
 }
 
 fn parsed<T: FromStr<Err = String>>(texts: &[String]) -> PyResult<Vec<T>> {
@@ -84,8 +97,9 @@ fn follow(py: Python<'_>, mut recipe: Recipe) -> PyResult<Outcome> {
     // Neither changes the program.
     (recipe.compile.explain, recipe.compile.warnings) = (false, Warnings::Show);
     let unsaveable = |cause| LoadError::new_err(format!("can't load {}: {cause}", recipe.path.display()));
+    let can_derive = recipe.can_derive();
     let (name, recipe) = (library.description().name.clone(), serde_json::to_string(&recipe).map_err(unsaveable)?);
-    Ok(Outcome { library: Py::new(py, Library(library))?, name, recipe, build, warnings, explanation })
+    Ok(Outcome { library: Py::new(py, Library(library))?, name, recipe, build, warnings, explanation, can_derive })
 }
 
 fn exception(error: Error) -> PyErr {
@@ -98,5 +112,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     bindgen_fut_python::add_support(module)?;
     module.add("version", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(load, module)?)?;
+    module.add_function(wrap_pyfunction!(derive, module)?)?;
     module.add_function(wrap_pyfunction!(load_again, module)?)
 }

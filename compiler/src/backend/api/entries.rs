@@ -91,6 +91,8 @@ impl Builder {
             attributes: Some(entry.attributes.clone()),
             doc: (!entry.doc.is_empty()).then(|| Some(entry.doc.clone())),
             signature: Some(entry.signature.clone()),
+            shapes: entry.shapes.clone(),
+            derived: entry.derived.clone(),
             ..EntryPoint::default()
         }
     }

@@ -35,6 +35,9 @@ pub struct CompilerArgs {
     /// Also treat this function as an entry point
     #[arg(long, value_name = "NAME", alias = "entry-point")]
     entry: Vec<String>,
+    /// Add NAME_vjp and NAME_jvp, the derivatives of this entry point that JAX and PyTorch use
+    #[arg(long, value_name = "NAME", conflicts_with = "compiler")]
+    differentiable: Vec<String>,
     /// Check even the code that is marked #[unsafe]
     #[arg(long)]
     safe: bool,
@@ -80,6 +83,8 @@ impl CompilerArgs {
             c_api,
             safe: self.safe,
             entries: self.entry.clone(),
+            differentiable: self.differentiable.clone(),
+            derivation: None,
             unoptimised: self.no_optimise,
             explain: self.explain || self.print_ir.is_some(),
             print_ir: self.print_ir.clone(),
