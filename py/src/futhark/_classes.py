@@ -90,13 +90,10 @@ def _handle_members(ty: int, tag: int, names: list[str], *, keywords: bool) -> d
             raise TypeError(f"a record takes its fields by name only: {cls.__qualname__}({example})")
         given = parameters.bind(cls, *args, **kwargs).arguments
         parts = [(name, given[name]) for name in names]
-        try:
-            return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
-        except Exception:
-            # A record that is made under `jit` or for autograd must keep the very arrays that it is given.
-            if not (keywords and is_traced(fields := tuple(part for _, part in parts))):
-                raise
-        return _native.build_node(cls.__binding__, ty, fields)
+        # A record that is made under `jit` or for autograd must keep the very arrays that it is given.
+        if keywords and is_traced(fields := tuple(part for _, part in parts)):
+            return _native.build_node(cls.__binding__, ty, fields)
+        return _native.build_parts(cls.__binding__, ty, tag, parts, given.get("context"))
 
     vars(construct)["__signature__"] = parameters
     show = _shown_as_call(names, keywords=keywords)

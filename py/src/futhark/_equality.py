@@ -25,6 +25,8 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield from _leaves(tuple(getattr(value, field.name) for field in dataclasses.fields(value)))
     elif not isinstance(value, _native.Handle):
         yield value
+    elif _native.is_node(value):
+        yield from _leaves(_native.share(value))
     elif hasattr(value, "__part_count__"):
         _native.shape_of(value)  # Fails if the handle was consumed, even if it has no parts.
         yield type(value)

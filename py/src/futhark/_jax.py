@@ -74,7 +74,8 @@ def _abstract_eval(*avals: Any, kernel: Kernel, shapes: Sequence[Shape]) -> list
     _require_known(kernel, shapes)
     results = [jax.core.ShapedArray(shape, _dtype(leaf)) for leaf, shape in zip(kernel.outputs, shapes, strict=True)]
     if avals and _varying_axes(avals[0]):
-        return [it.update(manual_axis_type=avals[0].manual_axis_type) for it in results]
+        whole = avals[0].sharding.update(spec=jax.sharding.PartitionSpec())
+        return [it.update(sharding=whole, manual_axis_type=avals[0].manual_axis_type) for it in results]
     return results
 
 

@@ -182,7 +182,8 @@ torch.compiler.allow_in_graph(_apply)
 
 def _register_pytree(tree: Branch) -> None:
     def parts(value: object) -> list[object]:
-        return children(tree, value, lambda array: torch.from_numpy(np.array(array)))
+        # Unlike `from_numpy`, this gives a plain tensor even while `torch.func` is at work.
+        return children(tree, value, lambda array: torch.from_dlpack(np.array(array)))
 
     keys = list(map(pytree.GetAttrKey, tree.names))
     pytree.register_pytree_node(

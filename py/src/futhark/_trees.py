@@ -140,14 +140,18 @@ def children(tree: Branch, value: object, convert: Callable[[Any], object]) -> l
 
 def is_traced(value: object) -> bool:
     """Whether JAX or PyTorch is following a part of it, which therefore can't be copied to a context."""
-    if isinstance(value, tuple | list | dict):
+    jax, torch = sys.modules.get("jax"), sys.modules.get("torch")
+    if not (jax or torch):
+        return False
+    if isinstance(value, tuple | dict):
         return any(map(is_traced, value.values() if isinstance(value, dict) else value))
     if dataclasses.is_dataclass(value):
         return any(is_traced(getattr(value, field.name)) for field in dataclasses.fields(value))
     if isinstance(value, _native.Handle):
         count = getattr(value, "__part_count__", 0) if _native.is_node(value) else 0
         return any(is_traced(_native.part_of(value, at)) for at in range(count))
-    jax, torch = sys.modules.get("jax"), sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor):
-        return bool(value.requires_grad) or torch.func.debug_unwrap(value) is not value
+        is_reverse = value.requires_grad and torch.is_grad_enabled()
+        is_wrapped = torch.func.debug_unwrap(value) is not value
+        return is_reverse or is_wrapped or torch.autograd.forward_ad.unpack_dual(value).tangent is not None
     return jax is not None and isinstance(value, jax.core.Tracer)
