@@ -47,6 +47,20 @@ pub fn pytest(sites: &[&Path]) -> Command {
     command
 }
 
+/// Runs pytest beside PyTorch for the CPU, whose own warnings are no failures.
+#[cfg(feature = "toolkits")]
+pub fn pytest_with_pytorch(sites: &[&Path]) -> Command {
+    let programs = env::var_os("PYTORCH").expect("PYTORCH is not set; run this under scripts/toolkits");
+    let mut command = python_in(Path::new(&programs), "pytest", sites);
+    command.args(["--quiet", "-p", "no:cacheprovider"]);
+    command
+}
+
+/// Files in the folder of the tests of JAX's and PyTorch's operators.
+pub fn operator_files<const N: usize>(names: [&str; N]) -> [PathBuf; N] {
+    names.map(|name| repository("tests/python/operators").join(name))
+}
+
 /// Runs pytest beside PyTorch, JAX and CuPy for CUDA, whose own warnings are no failures.
 #[cfg(feature = "cuda")]
 pub fn pytest_with_gpu_libraries(sites: &[&Path]) -> Command {

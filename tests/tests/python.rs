@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use bindgen_fut::Language;
-use bindgen_fut_tests::python::{leave_out_drivers, pytest, python};
+use bindgen_fut_tests::python::{leave_out_drivers, operator_files, pytest, python};
 use bindgen_fut_tests::{
     Form, Library, cargo, file_of, generate, interface, lock, repository, sample_manifest, scenario, scenario_tests,
     scratch, succeeds, tool,
@@ -68,6 +68,18 @@ fn arrays_go_to_and_from_jax() {
     succeeds(pytest(&[&install(SIM, "sim")]).arg(repository("tests/python/test_jax.py")));
 }
 
+#[test]
+fn entries_are_operators() {
+    let (stem, [source]) = (scratch("libraries/kernels").join("kernels"), operator_files(["kernels.fut"]));
+    succeeds(tool().args(["multicore", "--library"]).arg(source).arg("-o").arg(&stem));
+    let site = install_manifest(&stem.with_extension("json"), "kernels", "-O0");
+    succeeds(pytest(&[&site]).args(operator_files(["test_jax_operators.py", "test_jax_packaged.py"])));
+    #[cfg(feature = "toolkits")]
+    succeeds(
+        bindgen_fut_tests::python::pytest_with_pytorch(&[&site]).args(operator_files(["test_torch_operators.py"])),
+    );
+}
+
 #[cfg(feature = "toolkits")]
 #[test]
 fn tensors_stay_on_a_stand_in_for_cuda() {
@@ -126,7 +138,9 @@ fn check_types(packages: &[(&str, &Path)], usage: &str) {
     };
     succeeds(as_source("mypy").arg("--strict").args(names.clone().flat_map(|name| ["--package", name])));
     succeeds(python("mypy", &sites).arg("--strict").arg(repository("tests/python").join(usage)));
-    succeeds(as_source("mypy.stubtest").env("PYTHONPATH", env::join_paths(&sites).unwrap()).args(names));
+    let mut stubtest = as_source("mypy.stubtest");
+    stubtest.arg("--allowlist").arg(repository("tests/python/stubtest-allowlist.txt"));
+    succeeds(stubtest.env("PYTHONPATH", env::join_paths(&sites).unwrap()).args(names));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use bindgen_fut::{Backend, Language};
-use bindgen_fut_tests::python::{leave_out_drivers, pytest, python};
+use bindgen_fut_tests::python::{leave_out_drivers, operator_files, pytest, python};
 use bindgen_fut_tests::{Compiler, Form, Library, generate, lock, repository, scenario, scratch, succeeds, write};
 use serde_json::{Value, json};
 
@@ -136,4 +136,30 @@ fn it_behaves_as_its_manual_says() {
 #[test]
 fn dropped_modules_leave_memory_flat() {
     print!("{}", succeeds(python("reloading", &[&SITE, &repository("tests/python/tool")]).arg("200")));
+}
+
+#[test]
+fn entries_are_operators() {
+    let [source] = operator_files(["kernels.fut"]);
+    let module = reexport("kernels", &json!({"path": source}), "kernels");
+    let run = |mut pytest: Command, files: &[PathBuf]| {
+        succeeds(pytest.args(files).env("BINDGEN_FUT_CACHE", scratch("cache").join("loaded")));
+    };
+    run(
+        pytest(&[&SITE, &module]),
+        &operator_files(["test_jax_operators.py", "test_jax_loaded.py", "example_cases.py"]),
+    );
+    #[cfg(feature = "toolkits")]
+    run(
+        bindgen_fut_tests::python::pytest_with_pytorch(&[&SITE, &module]),
+        &operator_files(["test_torch_operators.py", "test_torch_loaded.py"]),
+    );
+}
+
+#[cfg(feature = "upstream")]
+#[test]
+fn upstreams_entries_are_operators() {
+    let mut pytest = pytest(&[&SITE]);
+    pytest.args(operator_files(["upstream_cases.py"])).env("BINDGEN_FUT_CACHE", scratch("cache").join("loaded"));
+    succeeds(pytest.env("FUTHARK", Compiler::Upstream.options().compiler.unwrap()));
 }

@@ -20,6 +20,8 @@ from ._trees import Branch, Leaf, branches_with_classes, children, rebuild
 # A type checker would follow plain imports, and then read all of JAX for a user who has no need of it.
 jax: Any = import_module("jax")
 jnp: Any = import_module("jax.numpy")
+if not hasattr(jax.core.ShapedArray, "manual_axis_type"):
+    raise ImportError(f"to_jax() needs JAX 0.10.2 or later, and this is {jax.__version__}")
 core: Any = import_module("jax.extend.core")
 ad: Any = import_module("jax.interpreters.ad")
 batching: Any = import_module("jax.interpreters.batching")

@@ -17,7 +17,7 @@ class Operator:
     # The name of its package. The module of that name here has the subclass, `Adapter`.
     framework: ClassVar[str]
 
-    def __init__(self, entry: Callable[..., Any], kernel: Kernel, shapes: object) -> None:
+    def __init__(self, entry: Callable[..., Any], kernel: Kernel, shapes: Any) -> None:
         described = kernel.root.entry
         self._entry, self._kernel, self._given_shapes = entry, kernel, shapes
         self._params, self._result = kernel.root.params.parts, kernel.root.result

@@ -48,7 +48,7 @@ def evaluate(formula: Any, shapes: Sequence[Sequence[int]], value_of: Callable[[
         return formula
     name = formula[0]
     if name == "size":
-        return shapes[formula[1]][formula[2]]
+        return shapes[int(formula[1])][int(formula[2])]
     if name == "value":
         return value_of(formula[1])
     if name == "if":

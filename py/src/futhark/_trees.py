@@ -101,7 +101,9 @@ def flatten(tree: Tree, value: Any, place: str, leaves: list[tuple[str, Any]], c
     else:
         parts = _fields(tree, value, place)
     for at, part in enumerate(parts):
-        flatten(tree.parts[at], part, f"{place}[{at}]" if tree.is_tuple else f"{place}.{tree.names[at]}", leaves, classes)
+        flatten(
+            tree.parts[at], part, f"{place}[{at}]" if tree.is_tuple else f"{place}.{tree.names[at]}", leaves, classes
+        )
 
 
 def _fields(tree: Branch, value: Any, place: str) -> list[Any]:

@@ -57,7 +57,9 @@ USES = {
     "jacfwd": lambda f: jax.jacfwd(f, (0, 1))(LAYER, X),
     "jacrev": lambda f: jax.jacrev(f, (0, 1))(LAYER, X),
     "checkpoint": lambda f: jax.grad(loss_of(jax.checkpoint(f)))(LAYER, X),
-    "scan": lambda f: jax.grad(lambda x: jax.lax.scan(lambda x, _: (x.at[:3].set(f(LAYER, x)), 0), x, length=3)[0][0])(X),
+    "scan": lambda f: jax.grad(lambda x: jax.lax.scan(lambda x, _: (x.at[:3].set(f(LAYER, x)), 0), x, length=3)[0][0])(
+        X
+    ),
     "transposed twice": transposed_twice,
     "custom_jvp": with_its_own_rule,
     "shard_map": sharded,

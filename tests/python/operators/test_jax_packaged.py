@@ -1,5 +1,8 @@
 """A generated package has only the derivatives that it was asked for."""
 
+import subprocess
+import sys
+
 import jax
 import jax_twins
 import kernels
@@ -33,3 +36,8 @@ def test_a_seed_of_the_wrong_shape_is_refused():
         kernels.picked_jvp([1, 2], [1], [0])
     with pytest.raises(kernels.ProgramError, match="`x` has an array of size 3 where its type needs 4"):
         kernels.dense_vjp(LAYER["bias"], LAYER["weights"], X[:3], np.ones(3))
+
+
+def test_neither_framework_is_imported_unasked():
+    code = "import kernels, sys; kernels.picked([1], [0]); print({'jax', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
