@@ -208,7 +208,9 @@ class Adapter(Operator):
         value = np.asarray(value) if isinstance(value, _native.Array) else value
         try:
             array = jnp.asarray(value)
-        except (TypeError, ValueError, OverflowError) as error:
+        except OverflowError as error:
+            raise OverflowError(f"argument `{place}`: {error}") from None
+        except (TypeError, ValueError) as error:
             raise TypeError(f"argument `{place}`: JAX can't make an array of this {type(value).__name__}") from error
         dtype, is_python = _dtype(leaf), isinstance(value, int | float | list | tuple)
         found = leaf.dtype if array.dtype == dtype else array.dtype.name

@@ -21,6 +21,11 @@ class Leaf:
         self.dtype, self.rank, self.is_float = dtype, rank, dtype.startswith("float")
         narrower = [it for it in _INTEGERS if dtype in _INTEGERS and np.can_cast(it, dtype)]
         self.accepted = (dtype, *narrower)
+        self._bounds = (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype in _INTEGERS else None
+
+    def check_bounds(self, place: str, value: object) -> None:
+        if self._bounds and isinstance(value, int) and not self._bounds[0] <= value <= self._bounds[1]:
+            raise OverflowError(f"argument `{place}`: {value} doesn't fit in {self.dtype}")
 
     def check(self, place: str, dtype: str, shape: Sequence[int], *, is_weak: bool) -> None:
         """Refuses an argument that can't stand for this leaf. Python's own numbers are weak, and take its type."""

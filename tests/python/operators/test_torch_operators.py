@@ -128,6 +128,8 @@ def test_faults_are_named():
         dense(LAYER, X.float())
     with pytest.raises(TypeError, match="`x`: PyTorch can't make a tensor of this str"):
         dense(LAYER, "abc")
+    with pytest.raises(OverflowError, match="`x`: 9223372036854775808 doesn't fit in int64"):
+        to_torch(kernels.large)(1 << 63)
     assert picked(np.array([2.0]), torch.tensor([0], dtype=torch.int32)) == 8
 
 
