@@ -4,13 +4,18 @@ use rustc_hash::FxHashMap;
 
 use super::functions::Functions;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Function, Lambda, Op, Renaming, Var};
+use crate::ir::{Atom, Body, Function, Lambda, Op, Renaming, ScalarOp, Var};
 
 /// A copy of a lambda with small functions inlined. That shows which results depend on which arguments, and lets the
 /// reverse of a call keep the elements that it read and not whole arrays.
 pub fn prepare(functions: &mut Functions, code: &mut Code, lambda: &Lambda) -> Lambda {
     let mut copy = code.copy(lambda);
     inline_calls(functions, code, &mut copy.body, &mut Renaming::default());
+    copy.body.walk_mut(&mut |statement| {
+        if let Op::MayBeNan(value) = statement.op {
+            statement.op = Op::Scalar(ScalarOp::NotEqual, vec![value; 2]);
+        }
+    });
     copy.body.remove_dead_code();
     copy
 }

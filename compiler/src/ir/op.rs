@@ -154,7 +154,7 @@ pub enum Op {
         inputs: Vec<Atom>,
         adjoints: Vec<Atom>,
     },
-    /// Whether a derivative may be a NaN. While derivatives of it are taken that is whether it is one; then it is true.
+    /// Whether a derivative may be a NaN. It is true, but in code that is differentiated again it is whether it is one.
     MayBeNan(Atom),
     /// The function's results. In reverse mode, `adjoint` takes those and their adjoints, and gives the inputs' adjoints.
     CustomAdjoint {

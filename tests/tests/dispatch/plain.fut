@@ -21,6 +21,12 @@ entry batched n =
   let (b, batch) = (matrix n n, #[opaque] tabulate 3 (\k -> map (map (+ f32.i64 k)) (matrix n n)))
   in weigh (flatten_3d (map (\a -> matmul a b) batch))
 
+entry gradient n = weigh (flatten (vjp (matmul (matrix n n)) (matrix n n) (matrix n n)))
+
+entry by_example n =
+  let loss weights = f32.sum (map (\x -> f32.sum (map (\w -> f32.abs (dotprod x w)) weights)) (matrix n n))
+  in weigh (flatten (vjp loss (matrix n n) 1))
+
 entry power n = weigh (flatten (loop a = matrix n n for _ < n % 3 + 1 do map (map f32.sgn) (matmul a a)))
 entry vector n = weigh (map (dotprod (matrix 1 (6 * n))[0]) (matrix (6 * n) (6 * n)))
 entry vector_first n = weigh (map (dotprod (matrix 1 (6 * n))[0]) (transpose (matrix (6 * n) (6 * n))))

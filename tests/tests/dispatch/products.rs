@@ -100,6 +100,8 @@ fn plain_products_are_recognised_when_they_are_large() {
         ("indexed", "sgemm 111 111"),
         ("layer", "sgemm 111 112"),
         ("batched", "sgemm 111 111"),
+        ("gradient", "sgemm"),
+        ("by_example", "sgemm"),
         ("power", "sgemm 111 111"),
         ("vector", "sgemv 111"),
         ("vector_first", "sgemv 112"),

@@ -4,6 +4,7 @@ mod binary_routines;
 mod campaign;
 mod common;
 mod derivatives;
+mod distribution;
 mod divergence;
 mod examples;
 mod explain;
