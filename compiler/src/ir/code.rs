@@ -263,6 +263,22 @@ impl Code {
         self.scalar(ScalarOp::Add, &[before, Atom::size(1)])
     }
 
+    /// How many parts of at most a positive length a count needs, and the least length of all but the last.
+    pub fn even_parts(&mut self, count: Atom, most: Atom) -> (Atom, Atom) {
+        let positive = self.scalar(ScalarOp::Max, &[count, Atom::size(1)]);
+        let least = self.divide_up(positive, most);
+        let length = self.divide_up(positive, least);
+        (self.divide_up(count, length), length)
+    }
+
+    /// The first `count` rows of an array's rows.
+    pub fn ungrouped(&mut self, array: Atom, count: Atom) -> Atom {
+        let shape = self.shape(array);
+        let rows = self.product(&shape[..2]);
+        let flat = self.reshape(array, &[&[rows], &shape[2..]].concat());
+        self.index(flat, &[range(Atom::size(0), count)])
+    }
+
     /// An array with zeros after it, up to so many rows.
     pub fn padded(&mut self, array: Atom, rows: Atom) -> Atom {
         let (mut shape, element) = (self.shape(array), self.ty(array).element);

@@ -6,19 +6,32 @@
 //! for n from s |i, s| step    ▶  for (n / l) from s |k, s| { for l from (copy s) |j, s| step }
 //! ```
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::in_place::InPlace;
 use crate::autodiff::activity::Activity;
 use crate::ir::ScalarOp::*;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Constant, Lambda, Op, Renaming, Statement, StripMined, Type};
+use crate::ir::{Atom, Body, Constant, Lambda, Op, Renaming, Statement, StripMined, Type, Var};
 use crate::scalar::Scalar;
 
 /// The first steps of a loop may save this much, and so may each segment of the rest.
 const TAPE_BYTES: f64 = (32 << 20) as f64;
 /// What a step is taken to save besides the arrays that it makes anew.
 const SCALAR_BYTES: f64 = 32.0;
+/// How many operations deep a count is followed.
+const REACH: usize = 6;
 /// With more levels, the length of a segment might overflow.
 const MOST_LEVELS: u32 = 16;
+
+/// Cutting a loop more than doubles its code, so one with no mark is cut only where its tape is likely to be large.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outermost,
+    /// In a map or a called function, only a loop that makes arrays anew is cut.
+    InRow,
+    InLoop,
+}
 
 pub struct Checkpoints<'a> {
     pub active: &'a Activity,
@@ -27,29 +40,38 @@ pub struct Checkpoints<'a> {
 }
 
 impl Checkpoints<'_> {
-    /// A loop with no mark is cut only if it `is_outermost`, as the tape of any other lasts for one step or row.
-    pub fn add(&self, code: &mut Code, body: &mut Body, is_outermost: bool) {
-        self.body(code, body, is_outermost, None);
+    pub fn add(&self, code: &mut Code, body: &mut Body, is_called: bool) {
+        self.body(code, body, if is_called { Place::InRow } else { Place::Outermost }, None);
     }
 
     /// `spent` is the mark of the loop around, which is not for those inside it.
-    fn body(&self, code: &mut Code, body: &mut Body, is_outermost: bool, spent: Option<StripMined>) {
+    fn body(&self, code: &mut Code, body: &mut Body, place: Place, spent: Option<StripMined>) {
         let (mut renaming, mut statements) = (Renaming::default(), Vec::new());
         for mut statement in std::mem::take(&mut body.statements) {
             let Statement { results, op, span } = &mut statement;
             let marks = self.marks.iter().copied().filter(|it| it.span.contains(*span) && op.is_loop());
             let nearest = marks.max_by_key(|it| it.span.start);
-            let (mark, is_branch) = (nearest.filter(|_| nearest != spent), matches!(op, Op::If { .. }));
-            op.scopes_mut(|_, body| self.body(code, body, is_outermost && is_branch, nearest.or(spent)));
+            let inner = match op {
+                Op::If { .. } => place,
+                Op::Map { .. } if place != Place::InLoop => Place::InRow,
+                _ => Place::InLoop,
+            };
+            let has_state = |params: &[Var]| params.iter().any(|&it| code.ty(it).rank > 0 && !self.in_place.has(it));
+            let is_automatic =
+                place == Place::Outermost || place == Place::InRow && op.carried().is_some_and(|it| has_state(it.1));
+            let mark = nearest.filter(|_| nearest != spent);
+            op.scopes_mut(|_, body| self.body(code, body, inner, nearest.or(spent)));
             code.span = *span;
             let may_cut = results.iter().any(|&it| self.active.has(it))
                 && !results.iter().any(|&it| code.ty(it).is_accumulator)
                 && !op.contains(&|op| matches!(op, Op::Trace(_)));
             let cut = |code: &mut Code| match (&*op, mark) {
                 (Op::For { bound, .. }, _) if code.ty(*bound).element == Scalar::U64 => None,
-                (Op::For { bound, initial, body }, Some(mark)) => Some(strip_mine(code, *bound, initial, body, mark)),
-                (Op::For { bound, initial, body }, _) if is_outermost => self.counted(code, *bound, initial, body),
-                (Op::While { initial, condition, body }, _) if is_outermost => {
+                (Op::For { bound, initial, body }, Some(mark)) if !self.saves_little(body) => {
+                    Some(strip_mine(code, *bound, initial, body, mark))
+                }
+                (Op::For { bound, initial, body }, _) if is_automatic => self.counted(code, *bound, initial, body),
+                (Op::While { initial, condition, body }, _) if is_automatic => {
                     Some(self.uncounted(code, initial, condition, body))
                 }
                 _ => None,
@@ -65,9 +87,15 @@ impl Checkpoints<'_> {
         }
     }
 
+    /// Whether a step only updates a few elements of an array, so that a checkpoint may take more than the whole tape.
+    fn saves_little(&self, step: &Lambda) -> bool {
+        step.params.iter().any(|&param| self.in_place.has(param))
+            && !step.body.contains(&|op| op.is_loop() || matches!(op, Op::Map { .. } | Op::Call(..)))
+    }
+
     /// How many steps fit the tape, and how many steps save as much as a checkpoint does.
     fn lengths(&self, code: &mut Code, initial: &[Atom], step: &Lambda) -> [Atom; 2] {
-        let (mut each, mut state) = (self.scalar_bytes(code, step, &step.body), float(0.0));
+        let (mut each, mut state) = (self.scalar_bytes(code, &FirstStep::of(initial, step), &step.body), float(0.0));
         for (&value, &param) in initial.iter().zip(&step.params[step.params.len() - initial.len()..]) {
             let element = float(code.ty(value).element.size() as f64);
             let bytes = code.shape(value).into_iter().fold(element, |bytes, size| times(code, bytes, size));
@@ -82,19 +110,23 @@ impl Checkpoints<'_> {
         })
     }
 
-    /// A loop in a step that updates an array in place can't run again, so all its own steps are saved.
-    fn scalar_bytes(&self, code: &mut Code, step: &Lambda, body: &Body) -> Atom {
-        let inside = step.body.bound_variables();
-        let is_known =
-            |bound: Atom| bound.as_var().is_none_or(|it| !inside.contains(&it) && !step.params.contains(&it));
-        body.statements.iter().fold(float(SCALAR_BYTES), |bytes, Statement { op, .. }| match op {
-            Op::For { bound, initial, body } if is_known(*bound) && initial.iter().any(|&it| self.in_place.has(it)) => {
-                let (each, count) = (self.scalar_bytes(code, step, &body.body), step_count(code, *bound));
+    /// A loop or a map in a step can't run again if it reads an array that changes in place, so all that it reads is saved.
+    fn scalar_bytes(&self, code: &mut Code, first: &FirstStep<'_>, body: &Body) -> Atom {
+        let mut bytes = float(SCALAR_BYTES);
+        for Statement { op, .. } in &body.statements {
+            let count = match op {
+                _ if !op.free_variables().iter().any(|&var| self.in_place.has(var)) => continue,
+                Op::For { bound: count, .. } | Op::Map { count, .. } => first.value(code, *count, REACH),
+                _ => None,
+            };
+            let count = count.map_or(Atom::size(1), |count| step_count(code, count));
+            op.scopes(|_, body| {
+                let each = self.scalar_bytes(code, first, body);
                 let all = times(code, each, count);
-                code.scalar(Add, &[bytes, all])
-            }
-            _ => bytes,
-        })
+                bytes = code.scalar(Add, &[bytes, all]);
+            });
+        }
+        bytes
     }
 
     /// None if the loop is known to be short.
@@ -131,6 +163,39 @@ impl Checkpoints<'_> {
             segment(code, &state, length)
         };
         repeat_while(code, &state, |code, _, state| code.apply(condition, state)[0], later)
+    }
+}
+
+/// Works out, before a loop, the counts that its first step will have.
+struct FirstStep<'a> {
+    inside: FxHashSet<Var>,
+    definitions: FxHashMap<Var, &'a Op>,
+    initial: Renaming,
+}
+
+impl<'a> FirstStep<'a> {
+    fn of(initial: &[Atom], Lambda { params, body }: &'a Lambda) -> Self {
+        let (mut inside, mut definitions) = (body.bound_variables(), FxHashMap::default());
+        inside.extend(params);
+        body.walk(&mut |statement| {
+            definitions.extend(statement.results.first().map(|&result| (result, &statement.op)))
+        });
+        Self { inside, definitions, initial: Renaming::new(&params[params.len() - initial.len()..], initial) }
+    }
+
+    fn value(&self, code: &mut Code, atom: Atom, reach: usize) -> Option<Atom> {
+        let atom = self.initial.get(atom);
+        let Some(var) = atom.as_var().filter(|var| self.inside.contains(var)) else { return Some(atom) };
+        match self.definitions.get(&var).filter(|_| reach > 0)? {
+            Op::Size { array, axis } => self.value(code, *array, 0).map(|array| code.size(array, *axis)),
+            Op::Scalar(op, operands) => {
+                let operands: Vec<Atom> =
+                    operands.iter().map(|&it| self.value(code, it, reach - 1)).collect::<Option<_>>()?;
+                let ty = code.ty(var).element;
+                Some(code.scalar_of(*op, &operands, ty))
+            }
+            _ => None,
+        }
     }
 }
 

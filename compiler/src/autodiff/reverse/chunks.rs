@@ -24,11 +24,7 @@ impl Chunks {
         let root = code.scalar(Sqrt, &[number]);
         let bounds = [code.convert(root, Scalar::I64), least, Atom::size(LEAST_LENGTH)];
         let wanted = bounds.into_iter().reduce(|a, b| code.scalar(Max, &[a, b])).expect("there are three");
-        let count = code.divide_up(total, wanted);
-        let parts = code.scalar(Max, &[count, Atom::size(1)]);
-        let length = code.divide_up(total, parts);
-        let length = code.scalar(Max, &[length, Atom::size(1)]);
-        let count = code.divide_up(total, length);
+        let (count, length) = code.even_parts(total, wanted);
         let padded = code.scalar(Multiply, &[count, length]);
         let group = |&input: &Atom| {
             let (whole, row) = (code.padded(input, padded), code.row_shape(input));
@@ -87,13 +83,7 @@ pub fn scan(code: &mut Code, inputs: &[Atom], operator: &Operator) -> Vec<Atom> 
         let start = code.branch(is_first, |_| operator.neutral.clone(), |code| code.rows_at(&ends, before));
         fold(code, rows, operator, &start, true).into_iter().map(|it| code.padded(it, chunks.length)).collect()
     });
-    let ungroup = |(array, &input): (Atom, &Atom)| {
-        let (count, row) = (code.size(array, 0), code.row_shape(input));
-        let padded = code.scalar(Multiply, &[count, chunks.length]);
-        let flat = code.reshape(array, &[vec![padded], row].concat());
-        code.index(flat, &[range(Atom::size(0), chunks.total)])
-    };
-    scanned.into_iter().zip(inputs).map(ungroup).collect()
+    scanned.into_iter().map(|array| code.ungrouped(array, chunks.total)).collect()
 }
 
 /// Each chunk has bins of its own, and at least as many rows as those. The first goes on from the targets.

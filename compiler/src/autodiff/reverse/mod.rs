@@ -10,10 +10,12 @@ mod checkpoints;
 mod chunks;
 mod control;
 mod in_place;
+mod interchange;
 mod recursion;
 mod residuals;
 mod sequential;
 mod tape;
+mod uneven;
 mod views;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -113,11 +115,14 @@ impl<'a> Reverse<'a> {
         let activity = |code: &Code, body: &Body| {
             Activity::of(inputs.iter().copied()).inside(code, body, pick(&body.results, &seeded))
         };
+        let active = activity(code, &body);
+        interchange::batch_loops(code, &mut body, &active);
         let (active, in_place) = (&activity(code, &body), InPlace::of(code, &body));
-        Checkpoints { active, in_place, marks: &functions.strip_mined }.add(code, &mut body, !is_called);
+        Checkpoints { active, in_place, marks: &functions.strip_mined }.add(code, &mut body, is_called);
         let active = activity(code, &body);
         sequential::make_loops(code, &mut body, &active, is_called);
         views::read_directly(code, &mut body);
+        uneven::make_loops(code, &mut body);
 
         let (mut active, mut gaps) = (activity(code, &body), Gaps::default());
         active.include(Activity::of(inputs.iter().copied()));

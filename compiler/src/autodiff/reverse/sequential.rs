@@ -76,7 +76,9 @@ pub fn make_loops(code: &mut Code, body: &mut Body, active: &Activity, is_in_row
             (Op::Scan { inputs, operator }, Form::Chunks) => chunks::scan(code, inputs, operator),
             (Op::Scatter { targets, indices, values }, _) => write(code, targets, indices, values, None),
             (Op::Histogram { targets, indices, values, operator }, _) => {
-                let is_plain = plain_components(operator).is_some();
+                // Bins that change in place may be far more than the values.
+                let is_plain =
+                    plain_components(operator).is_some() || targets.iter().any(|&it| chooser.in_place.has(it));
                 let targets = if is_plain { targets } else { &with_neutral(code, targets, indices.len(), operator) };
                 match form {
                     Form::Loop => write(code, targets, indices, values, Some(operator)),

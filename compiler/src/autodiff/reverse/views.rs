@@ -13,6 +13,7 @@ use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Type, Var};
 use crate::optimise::element;
 
 pub fn read_directly(code: &mut Code, body: &mut Body) {
+    body.walk_mut(&mut |statement| bypass(code, &mut statement.op));
     let mut inputs = Inputs { in_place: InPlace::of(code, body), depths: FxHashMap::default() };
     inputs.body(body, 0);
     let mut views = Views::default();
@@ -22,6 +23,18 @@ pub fn read_directly(code: &mut Code, body: &mut Body) {
             Op::Index { array, indices } => return Some(vec![views.part(code, *array, indices.clone())]),
             // Divisions and branches hide the order of the elements, so they only replace a copy in each iteration.
             Op::Reshape { array, .. } if code.ty(*array).rank > 1 && !is_nested => {}
+            Op::If { then, otherwise, .. }
+                if is_nested && then.statements.is_empty() && otherwise.statements.is_empty() =>
+            {
+                for (at, &result) in results.iter().enumerate() {
+                    let mut one = op.clone();
+                    one.scopes_mut(|_, side| side.results = vec![side.results[at]]);
+                    views.0.insert(result.into(), one);
+                }
+            }
+            Op::Map { body, .. } if is_nested && only_gathers(code, body) => {
+                _ = views.0.insert(results[0].into(), op.clone())
+            }
             Op::Concat(..) | Op::Replicate { .. } if !is_nested => {}
             Op::Transpose(_) | Op::Reshape { .. } | Op::Concat(..) | Op::Replicate { .. } => {
                 views.0.insert(results[0].into(), op.clone());
@@ -31,6 +44,36 @@ pub fn read_directly(code: &mut Code, body: &mut Body) {
         None
     });
     body.remove_dead_code();
+}
+
+/// Has a loop read each array that it hands on unchanged from outside, where its adjoint is an accumulator.
+fn bypass(code: &Code, op: &mut Op) {
+    let (Op::For { initial, body: Lambda { params, body }, .. }
+    | Op::While { initial, body: Lambda { params, body }, .. }) = op
+    else {
+        return;
+    };
+    let (mut renaming, results) = (Renaming::default(), std::mem::take(&mut body.results));
+    for ((&param, &first), &next) in params[params.len() - initial.len()..].iter().zip(&*initial).zip(&results) {
+        if next == param.into() && code.ty(param).rank > 0 && !code.ty(param).is_accumulator {
+            renaming.extend(&[param], &[first]);
+        }
+    }
+    if !renaming.is_empty() {
+        body.each_use_mut(&mut |atom| *atom = renaming.get(*atom));
+    }
+    body.results = results;
+}
+
+/// Whether a map only picks the rows of an array, as `rotate` does.
+fn only_gathers(code: &Code, Lambda { body, .. }: &Lambda) -> bool {
+    let Some((last, before)) = body.statements.split_last() else { return false };
+    let is_index = |it: &Statement| {
+        let is_plain = |op: &Op| matches!(op, Op::Scalar(..) | Op::Size { .. } | Op::Index { .. } | Op::If { .. });
+        !it.op.contains(&|op| !is_plain(op))
+            && it.results.iter().all(|&it| [Type::I64, Type::BOOL].contains(&code.ty(it)))
+    };
+    matches!(last.op, Op::Index { .. }) && body.results == [last.results[0].into()] && before.iter().all(is_index)
 }
 
 #[derive(Default)]
@@ -53,6 +96,16 @@ impl Views {
             }
             Some(Op::Replicate { value, .. }) if indices[0].as_at().is_some() => {
                 self.part(code, value, indices[1..].to_vec())
+            }
+            Some(Op::If { condition, then, otherwise }) if ty.rank == 0 => {
+                let mut side = |side: Body| code.body(|code| vec![self.part(code, side.results[0], indices.clone())]);
+                let (then, otherwise) = (side(then), side(otherwise));
+                code.emit_one(Op::If { condition, then, otherwise }, ty)
+            }
+            Some(Op::Map { inputs, body, .. }) if let Index::At(at) = indices[0] => {
+                let rows = code.rows_at(&inputs, at);
+                let row = code.apply(&body, &[vec![at], rows].concat())[0];
+                self.part(code, row, indices[1..].to_vec())
             }
             Some(op @ (Op::Reshape { .. } | Op::Concat(..))) if ty.rank == 0 => {
                 element(code, &op, &position, &mut |code, source, position| self.part(code, source, places(position)))

@@ -13,10 +13,7 @@ pub fn in_blocks(
     most: Atom,
     emit: impl FnOnce(&mut Code, Sweep) -> Vec<Atom>,
 ) -> Vec<Atom> {
-    let count = code.scalar(Max, &[sweep.count, Atom::size(1)]);
-    let least = code.divide_up(count, most);
-    let rows = code.divide_up(count, least);
-    let (blocks, width, mut folds) = (code.divide_up(sweep.count, rows), sweep.initial.len(), Vec::new());
+    let ((blocks, rows), width, mut folds) = (code.even_parts(sweep.count, most), sweep.initial.len(), Vec::new());
     for (fold, own) in sweep.each_fold() {
         match fold {
             Fold::Scan(_) => folds.extend(own.map(|_| Fold::Serial)),
@@ -40,11 +37,7 @@ pub fn in_blocks(
         }
         results
     });
-    let padded = code.scalar(Multiply, &[blocks, rows]);
-    for (array, output) in results[width..].iter_mut().zip(&sweep.outputs) {
-        let whole = code.reshape(*array, &[&[padded], &output.row_shape[..]].concat());
-        *array = code.index(whole, &[range(Atom::size(0), sweep.count)]);
-    }
+    results[width..].iter_mut().for_each(|array| *array = code.ungrouped(*array, sweep.count));
     results
 }
 

@@ -4,7 +4,7 @@ use super::find::{Factor, Product, Target};
 use super::fission::{Cut, Export, Fission};
 use crate::ir::ScalarOp::*;
 use crate::ir::code::{Code, atoms, places};
-use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, Outside, Renaming, Statement, Type, Var};
+use crate::ir::{Atom, Body, Fold, Index, Lambda, Op, Output, Outside, Renaming, Statement, Type, Var};
 use crate::optimise::operators::{sum_operator, zero_of_sums};
 use crate::optimise::shapes::Shapes;
 use crate::optimise::sums::add;
@@ -40,6 +40,13 @@ impl Product {
     pub fn axes(&self) -> Vec<usize> {
         let own = [self.rows, self.columns, self.summed];
         (0..self.levels.len()).filter(|level| !own.contains(level)).chain([self.rows, self.columns]).collect()
+    }
+
+    /// Whether the sums of a whole block are no more than the elements of their accumulator.
+    pub fn fits_target(&self) -> bool {
+        let Target::Accumulator { indices, .. } = &self.target else { return false };
+        self.summed == 0
+            && self.axes().into_iter().all(|level| indices.contains(&Index::At(self.levels[level].index.into())))
     }
 
     /// The index of every level, with these for some.
@@ -131,7 +138,11 @@ impl Product {
             }
             Target::Accumulator { root, ref indices, position } => {
                 body_of(last).remove(position);
-                let inner = Vec::from_iter(self.summed + 1..self.levels.len());
+                // The loops go in the order of the accumulator's axes.
+                let mut inner = Vec::from_iter(self.summed + 1..self.levels.len());
+                inner.sort_by_key(|&level| {
+                    indices.iter().position(|it| it.as_at() == Some(self.levels[level].index.into()))
+                });
                 for_each(code, &self.counts(&inner), &[], &|code, at| {
                     let position = self.position(&inner, at);
                     let renaming = Renaming::new(&Vec::from_iter(self.levels.iter().map(|it| it.index)), &position);

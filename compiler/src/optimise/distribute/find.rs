@@ -59,10 +59,17 @@ impl Factor {
     }
 }
 
+/// What may not be taken from the parts of one nest.
+pub struct Rules {
+    /// Whether the nest has checks, which a load at any index but that of a loop may need.
+    pub has_checks: bool,
+    pub refused_terms: FxHashSet<Atom>,
+}
+
 struct Finder<'s> {
     types: &'s [Type],
     outside: Outside,
-    refused: &'s FxHashSet<Atom>,
+    rules: &'s Rules,
     levels: Vec<Level>,
     /// How many levels are around each variable of the nest, and the set of those that it varies with.
     depths: FxHashMap<Atom, usize>,
@@ -72,10 +79,10 @@ struct Finder<'s> {
     found: Vec<Product>,
 }
 
-/// The products in which the sweep is one of the three loops, but for those whose terms are `refused`.
-pub fn products(sweep: &Sweep, types: &[Type], refused: &FxHashSet<Atom>) -> Vec<Product> {
+/// The products in which the sweep is one of the three loops.
+pub fn products(sweep: &Sweep, types: &[Type], rules: &Rules) -> Vec<Product> {
     let (levels, depths, varies, definitions, found) = Default::default();
-    let mut finder = Finder { types, outside: Outside::of(sweep), refused, levels, depths, varies, definitions, found };
+    let mut finder = Finder { types, outside: Outside::of(sweep), rules, levels, depths, varies, definitions, found };
     finder.sweep(sweep, 0);
     finder.found.retain(|product| !is_tiled(sweep, product));
     finder.found
@@ -99,6 +106,11 @@ impl<'s> Finder<'s> {
         self.depths.get(&atom).copied().unwrap_or(0)
     }
 
+    fn may_move(&self, index: Index) -> bool {
+        index.as_at().is_some_and(|at| self.depth(at) == 0 || !self.rules.has_checks)
+            || (0..self.levels.len()).any(|level| index == self.place(level))
+    }
+
     fn define(&mut self, vars: &[Var], varies: u32) {
         self.depths.extend(vars.iter().map(|&var| (var.into(), self.levels.len())));
         self.varies.extend(vars.iter().map(|&var| (var.into(), varies)));
@@ -112,12 +124,12 @@ impl<'s> Finder<'s> {
         let (body, all) = (&sweep.body.body, (1 << self.levels.len()) - 1);
         self.define(&[sweep.index()], 1 << (self.levels.len() - 1));
         self.define(sweep.carried(), all);
-        // The product will not make the checks that its loads need.
+        // A loop that stayed for its checks would cost as much as the product.
         let is_checked = body.contains(&|op| matches!(op, Op::Check { .. }));
         for (position, statement @ Statement { results, op, .. }) in body.statements.iter().enumerate() {
             let mut varies = 0;
             op.operands(|operand| varies |= self.varies.get(operand).unwrap_or(&0));
-            let is_load = matches!(op, Op::Index { array, indices } if !array.ty(self.types).is_accumulator && indices.iter().all(|it| it.as_at().is_some()));
+            let is_load = matches!(op, Op::Index { array, indices } if !array.ty(self.types).is_accumulator && indices.iter().all(|&it| self.may_move(it)));
             let is_plain = is_load || matches!(op, Op::Scalar(..));
             self.define(results, if is_plain { varies } else { all });
             self.definitions.extend(is_plain.then(|| (results[0].into(), statement)));
@@ -188,7 +200,8 @@ impl<'s> Finder<'s> {
 
     fn product(&self, term: Atom, target: Target) -> Option<Product> {
         let is_wanted = matches!(term.ty(self.types).element, Scalar::F32 | Scalar::F64) && self.levels.len() >= 3;
-        let (product, tested) = self.unguarded(term).filter(|_| is_wanted && !self.refused.contains(&term))?;
+        let (product, tested) =
+            self.unguarded(term).filter(|_| is_wanted && !self.rules.refused_terms.contains(&term))?;
         let &[a, b] = self.operands(product, Multiply)? else { return None };
         let mut factors = [a, b].map(|it| self.factor(it));
         let is_long = |level: &usize| self.levels[*level].count.as_integer().is_none_or(|it| it >= LEAST_COUNT.into());

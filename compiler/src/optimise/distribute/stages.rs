@@ -140,6 +140,7 @@ fn apart_from_overlaps(sweep: &Sweep) -> Option<Stages> {
     if sweep.body.body.contains(&Op::is_loop) {
         return None;
     }
+    let outside = Outside::of(sweep);
     let (mut moving, mut loaded) = (FxHashSet::from_iter([Atom::from(sweep.index())]), FxHashSet::default());
     sweep.body.body.walk(&mut |Statement { results, op, .. }| match op {
         Op::Scalar(_, operands) if !operands.iter().any(|it| loaded.contains(it)) => {
@@ -148,14 +149,15 @@ fn apart_from_overlaps(sweep: &Sweep) -> Option<Stages> {
         }
         _ => loaded.extend(atoms(results)),
     });
-    // The accumulator of a statement that does nothing but add to it, and the row.
+    // The accumulator from outside of a statement that does nothing but add to it, and the row.
     let row = |statement: &Statement| {
         let nested =
             additions(&statement.op).pop().filter(|_| statement.results.is_empty() && statement.op.size() == 2);
         let (root, indices) = as_addition(statement).map(|it| (it.0, it.1)).or(nested)?;
         let (last, others) = indices.split_last()?;
         let is_fixed = |index: &Index| index.as_at().is_some_and(|at| !moving.contains(&at) && !loaded.contains(&at));
-        (moving.contains(&last.as_at()?) && others.iter().all(is_fixed)).then(|| (root, others.to_vec()))
+        (outside.has(root) && moving.contains(&last.as_at()?) && others.iter().all(is_fixed))
+            .then(|| (root, others.to_vec()))
     };
     let (mut rows, mut sweep) = (FxHashSet::default(), sweep.clone());
     let statements = &mut sweep.body.body.statements;
