@@ -1,8 +1,8 @@
 //! Contexts: the lock around a C context, and its lifetime.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::{Arc, Weak};
 
 use crate::description::CTypeId;
 use crate::engine::Engine;
@@ -32,6 +32,8 @@ pub(crate) struct Shared {
     pub(crate) any_dropped: AtomicBool,
     /// The reference count that C sees for every buffer that the holder of the lock has lent it.
     pub(crate) loan_count: AtomicI32,
+    /// What [`Context::start_sibling`] has started. No user has those, so they close and clear their caches with this.
+    siblings: Lock<Vec<Weak<Shared>>>,
 }
 
 /// The C contexts behind a context. There is more than one only after a failure that we could not recover from.
@@ -66,6 +68,7 @@ impl Context {
             engines: Lock::new(engines),
             dropped: Lock::new(Vec::new()),
             any_dropped: AtomicBool::new(false),
+            siblings: Lock::new(Vec::new()),
             loan_count: AtomicI32::new(0),
         })))
     }
@@ -78,7 +81,18 @@ impl Context {
         // The file holds the kernels of one library.
         let mut config = Config { cache_file: None, ..self.0.config.clone() };
         config.tuning.retain(|name, _| lists(library, name) || !lists(self.library(), name));
-        Self::new(library, &config)
+        let sibling = Self::new(library, &config)?;
+        if let Some(mut siblings) = self.0.siblings.lock() {
+            siblings.retain(|it| it.strong_count() > 0);
+            siblings.push(Arc::downgrade(&sibling.0));
+        }
+        // This comes last, as a `close` on another thread may have missed the new one.
+        self.check_open().map(|()| sibling)
+    }
+
+    fn siblings(&self) -> Vec<Self> {
+        let live = |siblings: Guard<'_, Vec<_>>| siblings.iter().filter_map(Weak::upgrade).map(Self).collect();
+        self.0.siblings.lock().map(live).unwrap_or_default()
     }
 
     /// The library that it runs.
@@ -92,6 +106,7 @@ impl Context {
         self.0.closed.store(true, Ordering::SeqCst);
         self.0.any_dropped.store(true, Ordering::SeqCst);
         self.0.tidy();
+        self.siblings().iter().for_each(Self::close);
     }
 
     /// Whether it has been closed.
@@ -113,6 +128,7 @@ impl Context {
 
     /// Gives back the memory that the context keeps for reuse.
     pub fn clear_caches(&self) -> Result<()> {
+        self.siblings().iter().try_for_each(Self::clear_caches)?;
         let mut session = self.open_session()?;
         // SAFETY: the session holds a live context.
         let status = unsafe { (self.library().api.clear_caches)(session.engine()) };

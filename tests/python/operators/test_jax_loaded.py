@@ -1,8 +1,10 @@
 """What only `load` does, as it has the compiler at hand."""
 
 import gc
+import mmap
 import os
 import time
+from pathlib import Path
 
 import bindgen_fut
 import jax
@@ -85,3 +87,17 @@ def test_an_executable_keeps_its_context_and_then_lets_it_go():
     assert threads() > before
     del executable, result
     assert settles_at(before)
+
+
+@pytest.mark.parametrize("release", ["clear_caches", "close"])
+def test_a_derivative_gives_back_its_memory_with_the_context(release):
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    # So large a block goes back to the system as soon as it is freed.
+    context, xs = kernels.Context(), jnp.ones(5 << 20)
+    square_first = kernels.futhark.to_jax(context.square_first)
+    tangent = jax.jit(lambda xs: jax.jvp(square_first, (xs,), (xs,))[1])(xs).block_until_ready()
+    before = resident()
+    getattr(context, release)()
+    assert before - resident() > tangent.nbytes / 2

@@ -216,10 +216,13 @@ def test_a_bad_argument_is_named(call, message):
 
 def test_it_runs_in_the_context_of_a_method():
     with kernels.Context(threads=1) as context:
-        bound = jax.jit(jax.value_and_grad(loss_of(to_jax(context.dense))))
-        assert_same(bound(LAYER, X), jax.value_and_grad(loss_of(jax_twins.dense))(LAYER, X))
-    with pytest.raises(FAILURES, match="the context is closed"):
-        jax.block_until_ready(bound(LAYER, X))
+        bound = to_jax(context.dense)
+        # The second runs only a derivative.
+        uses = [jax.jit(bound), jax.jit(lambda *it: jax.jvp(bound, it, it)[1])]
+        assert_same(tuple(use(LAYER, X) for use in uses), jax.jvp(jax_twins.dense, (LAYER, X), (LAYER, X)))
+    for use in uses:
+        with pytest.raises(FAILURES, match="the context is closed"):
+            use(LAYER, X).block_until_ready()
 
 
 def test_threads_share_an_operator():
