@@ -15,7 +15,7 @@ from . import _native
 from ._kernels import Kernel, Step, spread
 from ._operators import Operator
 from ._sizes import Shape, why_unknown
-from ._trees import Branch, Leaf, branches_with_classes, children, rebuild
+from ._trees import Branch, Leaf, branches_with_classes, children, items_in, rebuild
 
 # A type checker would follow plain imports, and then read all of JAX for a user who has no need of it.
 jax: Any = import_module("jax")
@@ -193,6 +193,10 @@ def _register_pytree(tree: Branch) -> None:
     )
 
 
+def _not_an_array(place: str, value: object) -> str:
+    return f"argument `{place}`: JAX can't make an array of this {type(value).__name__}"
+
+
 class Adapter(Operator):
     framework = "jax"
 
@@ -205,17 +209,31 @@ class Adapter(Operator):
                     _pytree_classes.add(tree.cls)
 
     def _as_array(self, leaf: Leaf, place: str, value: Any) -> Any:
-        value = np.asarray(value) if isinstance(value, _native.Array) else value
+        dtype, items = _dtype(leaf), items_in(value)
+        kind, is_list = leaf.kind_of_numbers(place, items), isinstance(value, list | tuple)
+        is_jaxs = any(isinstance(item, jax.Array) for item in items)
         try:
-            array = jnp.asarray(value)
+            # JAX would narrow a large integer in silence, so what is not yet its own stays exact until it is checked.
+            array = jnp.asarray(value) if is_jaxs else np.asarray(value, dtype if kind else None)
+            found = jax.dtypes.canonicalize_dtype(array.dtype, allow_extended_dtype=True)
         except OverflowError as error:
             raise OverflowError(f"argument `{place}`: {error}") from None
         except (TypeError, ValueError) as error:
-            raise TypeError(f"argument `{place}`: JAX can't make an array of this {type(value).__name__}") from error
-        dtype, is_python = _dtype(leaf), isinstance(value, int | float | list | tuple)
-        found = leaf.dtype if array.dtype == dtype else array.dtype.name
-        leaf.check(place, found, array.shape, is_weak=is_python or array.weak_type)
-        return array if array.dtype == dtype else jnp.asarray(value if is_python else array, dtype)
+            raise TypeError(_not_an_array(place, value)) from error
+        if not isinstance(found, np.dtype) or found.kind in "OSU":
+            raise TypeError(_not_an_array(place, value))
+        is_weak = bool(kind) or is_list or getattr(value, "weak_type", False)
+        leaf.check(place, kind or (leaf.dtype if found == dtype else found.name), array.shape, is_weak=is_weak)
+        if is_jaxs and found == dtype:
+            return array
+        if leaf.is_float or np.can_cast(array.dtype, dtype) or not array.size:
+            return jnp.asarray(value if is_jaxs else array, dtype)
+        if found == array.dtype:
+            # The handler converts it, and fails if an integer doesn't fit.
+            return jnp.asarray(array)
+        if not np.array_equal(narrowed := array.astype(dtype), array):
+            raise OverflowError(f"argument `{place}`: an integer doesn't fit in {dtype}; set `jax_enable_x64`")
+        return jnp.asarray(narrowed)
 
     def _as_size(self, value: Any) -> int | None:
         try:

@@ -48,10 +48,7 @@ class Operator:
         classes: list[type] = []
         for at, argument in enumerate(arguments):
             flatten(self._params[at], argument, self._names[at], given, classes)
-        leaves = []
-        for at, (place, value) in enumerate(given):
-            self._inputs[at].check_bounds(place, value)
-            leaves.append(self._as_array(self._inputs[at], place, value))
+        leaves = [self._as_array(self._inputs[at], place, value) for at, (place, value) in enumerate(given)]
         shapes = self._shapes_by_type(given, [leaf.shape for leaf in leaves])
         if self._given_shapes is not None:
             shapes = self._shapes_as_given(arguments)

@@ -15,7 +15,7 @@ from . import _native
 from ._kernels import Kernel, Step
 from ._operators import Operator
 from ._sizes import Shape
-from ._trees import Branch, Leaf, branches_with_classes, children, rebuild
+from ._trees import Branch, Leaf, branches_with_classes, children, items_in, rebuild
 
 # A type checker would follow plain imports, and then read all of PyTorch for a user who has no need of it.
 torch: Any = import_module("torch")
@@ -217,14 +217,15 @@ class Adapter(Operator):
 
     def _as_array(self, leaf: Leaf, place: str, value: Any) -> Any:
         dtype = getattr(torch, leaf.dtype)
-        if isinstance(value, bool | int | float | torch.SymInt):
-            found = "bool" if isinstance(value, bool) else "float" if isinstance(value, float) else "int"
-            leaf.check(place, found, (), is_weak=True)
-            return torch.tensor(value, dtype=dtype, device="cpu")
-        is_list = isinstance(value, list | tuple)
-        tensor = value if isinstance(value, torch.Tensor) else _from_numpy(place, value)
-        leaf.check(place, str(tensor.dtype).removeprefix("torch."), tensor.shape, is_weak=is_list)
-        return torch.tensor(value, dtype=dtype, device="cpu") if is_list else tensor.to(dtype)
+        kind = "int" if isinstance(value, torch.SymInt) else leaf.kind_of_numbers(place, items_in(value))
+        try:
+            tensor = torch.tensor(value, dtype=dtype, device="cpu") if kind else _as_tensor(value)
+        except (TypeError, ValueError, RuntimeError) as error:
+            fault = f"PyTorch can't make a tensor of this {type(value).__name__}"
+            raise TypeError(f"argument `{place}`: {fault}") from error
+        is_weak = bool(kind) or (leaf.is_float and isinstance(value, list | tuple))
+        leaf.check(place, kind or str(tensor.dtype).removeprefix("torch."), tensor.shape, is_weak=is_weak)
+        return tensor.to(dtype)
 
     def _as_size(self, value: Any) -> int | None:
         if isinstance(value, int | torch.SymInt):
@@ -236,10 +237,13 @@ class Adapter(Operator):
         return _apply(self._name, _sizes_of(shapes), *leaves)
 
 
-def _from_numpy(place: str, value: Any) -> Any:
-    try:
-        array = np.asarray(value)
-        # PyTorch has no read-only tensors, and no negative strides.
-        return torch.from_numpy(array if array.flags.writeable and array.flags.c_contiguous else array.copy())
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"argument `{place}`: PyTorch can't make a tensor of this {type(value).__name__}") from error
+def _as_tensor(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return value
+    if isinstance(value, list | tuple):
+        # NumPy would drop the derivatives of tensors in it.
+        return torch.stack([_as_tensor(item) for item in value])
+    array = np.asarray(value)
+    # PyTorch has no read-only tensors, and no negative strides. Dynamo, which can't read flags, sees to that itself.
+    is_shareable = torch.compiler.is_compiling() or (array.flags.writeable and array.flags.c_contiguous)
+    return torch.from_numpy(array if is_shareable else array.copy())

@@ -23,9 +23,19 @@ class Leaf:
         self.accepted = (dtype, *narrower)
         self._bounds = (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) if dtype in _INTEGERS else None
 
-    def check_bounds(self, place: str, value: object) -> None:
-        if self._bounds and isinstance(value, int) and not self._bounds[0] <= value <= self._bounds[1]:
-            raise OverflowError(f"argument `{place}`: {value} doesn't fit in {self.dtype}")
+    def kind_of_numbers(self, place: str, items: Sequence[object]) -> str | None:
+        """What `check` takes for their `dtype`, if all are Python's numbers. A framework might wrap a large one."""
+        kind = "bool"
+        for item in items:
+            if isinstance(item, float):
+                kind = "float"
+            elif not isinstance(item, int):
+                return None
+            elif self._bounds and not self._bounds[0] <= item <= self._bounds[1]:
+                raise OverflowError(f"argument `{place}`: {item} doesn't fit in {self.dtype}")
+            elif kind == "bool" and not isinstance(item, bool):
+                kind = "int"
+        return kind if items else self.dtype
 
     def check(self, place: str, dtype: str, shape: Sequence[int], *, is_weak: bool) -> None:
         """Refuses an argument that can't stand for this leaf. Python's own numbers are weak, and take its type."""
@@ -40,6 +50,11 @@ class Leaf:
             fits = dtype in self.accepted
         if not fits:
             raise TypeError(f"argument `{place}`: expected {self.dtype}, not {dtype}; convert it first")
+
+
+def items_in(value: Any) -> list[Any]:
+    """What nested lists hold, or else the value itself."""
+    return [item for part in value for item in items_in(part)] if isinstance(value, list | tuple) else [value]
 
 
 @dataclasses.dataclass(eq=False)

@@ -47,6 +47,8 @@ entry eleven (t: (i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64)) = t
 
 entry large (x: i64) = x << 40
 
+entry widened (bytes: []u8) (word: u32) (longs: []i64) (x: f32) = (bytes, word, map f64.i64 longs, x)
+
 entry tiny (x: f32) : bool = x / 1024 > 0
 
 entry optional (x: #none | #some f32) = match x case #none -> 0 case #some y -> y

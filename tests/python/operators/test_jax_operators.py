@@ -202,7 +202,7 @@ def test_a_failure_keeps_its_place_and_the_operator_stays_usable():
         (lambda: dense({"bias": 1}, X), r"`l`: expected the fields \['bias', 'weights'\], not \['bias'\]"),
         (lambda: dense(X, X), "`l`: expected Layer or a dict, not ndarray"),
         (lambda: dense(LAYER), r"dense\(\) takes one argument for each of \['l', 'x'\]"),
-        (lambda: picked(X, [0.5]), "`places`: expected int64, not float64"),
+        (lambda: picked(X, [0.5]), "`places`: expected int64, not float;"),
         (lambda: to_jax(kernels.differences)(X[:0]), "would have a negative size"),
         (lambda: to_jax(kernels.optional), "only scalars, arrays, tuples and records, and not #none"),
         (lambda: to_jax(len), "takes an entry"),
@@ -235,3 +235,21 @@ def test_threads_share_an_operator():
 
 def test_an_operator_pickles():
     assert_same(pickle.loads(pickle.dumps(dense))(LAYER, X), dense(LAYER, X))
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_an_integer_keeps_its_value_or_is_refused(x64):
+    widened, large = to_jax(kernels.widened), 3_000_000_000
+    with jax.enable_x64(x64):
+        for longs in [np.uint32([large]), jnp.array([large], jnp.uint32)]:
+            assert [it.tolist() for it in widened([], large, longs, 1 << 40)] == [[], large, [large], 1 << 40]
+        for bad in [300, -1]:
+            with pytest.raises(OverflowError, match=f"`bytes`: {bad} doesn't fit in uint8"):
+                widened([1, bad], 0, [], 0)
+        with pytest.raises(FAILURES, match="300 .* is not a value of type u8"):
+            jax.jit(lambda byte: widened([byte], 0, [], 0))(300)[0].block_until_ready()
+        with pytest.raises(FAILURES, match="-1 .* is not a value of type u32"):
+            jax.jit(widened)([], -1, [], 0)[0].block_until_ready()
+    for longs in [[1 << 40], np.int64([1 << 40]), kernels.Array(np.int64([1 << 40]))]:
+        with jax.enable_x64(False), pytest.raises(OverflowError, match="`longs`"):
+            widened([], 0, longs, 0)

@@ -144,3 +144,25 @@ def test_a_model_that_holds_an_operator_is_copied_and_saved():
     model.dense = dense
     for twin in [copy.deepcopy(model), pickle.loads(pickle.dumps(model))]:
         assert_close(twin.dense(LAYER, X), dense(LAYER, X))
+
+
+def test_an_integer_keeps_its_value_or_is_refused():
+    widened = to_torch(kernels.widened)
+    assert [it.tolist() for it in widened([], 3 << 30, [1 << 40], 1 << 70)] == [[], 3 << 30, [1 << 40], 1 << 70]
+    for bad in [300, -1]:
+        with pytest.raises(OverflowError, match=f"`bytes`: {bad} doesn't fit in uint8"):
+            widened([1, bad], 0, [], 0)
+    with pytest.raises(TypeError, match="`bytes`: expected uint8, not int64"):
+        widened([torch.tensor(-1)], 0, [], 0)
+
+
+def test_a_list_of_tensors_keeps_its_derivatives():
+    def cubes(x):
+        return picked([x, 2 * x, 0.1], [0, 1])
+
+    assert torch.autograd.gradcheck(cubes, X[0].clone().requires_grad_(), check_forward_ad=True)
+
+
+def test_lists_and_numpys_arrays_compile():
+    for places in [[0, 0], np.array([0, 0])]:
+        assert_close(compiled(picked)(X, places), 2 * X[0] ** 3)
