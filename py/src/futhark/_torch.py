@@ -4,7 +4,7 @@ import operator
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from importlib import import_module
 from itertools import count, islice
 from typing import Any
@@ -121,7 +121,10 @@ def _batch(size: int, axes: Sequence[int | None], name: str, sizes: Sequence[int
     stacked = [(size, *shape) for shape in _shapes_of(kernel, sizes)]
     if size == 0 or not stacked:
         pairs = zip(kernel.outputs, stacked, strict=True)
-        return tuple(_FRAMEWORK.zeros(leaf, tuple(max(it, 0) for it in shape), leaves) for leaf, shape in pairs)
+        empty = [_FRAMEWORK.zeros(leaf, tuple(max(it, 0) for it in shape), leaves) for leaf, shape in pairs]
+        # Adding this changes no element, as there is none, but lets `backward` reach the arguments.
+        link = sum(leaf.sum() for leaf in leaves if leaf.is_floating_point())
+        return tuple(it + link if it.is_floating_point() else it for it in empty)
     if kernel.can_derive:
         return _FRAMEWORK.call(kernel.then(Step("map", mapped)), leaves, stacked)
     rows = ([it[at] if flag else it for it, flag in zip(leaves, mapped, strict=True)] for at in range(size))
@@ -136,6 +139,18 @@ _call.register_autograd(
     lambda context, adjoints: (_backward(context, adjoints, context.needs_input_grad[0]), None, None),
     setup_context=lambda ctx, inputs, output: _save(ctx, inputs[1], inputs[0], output),
 )
+
+
+def _refuse_tangents(usual: Any, keys: Any, leaves: Sequence[Any], name: str, sizes: Sequence[int]) -> Any:
+    """An exported graph calls the operator without `_Call`, and PyTorch would then give zeros in forward mode."""
+    if any(torch.autograd.forward_ad.unpack_dual(leaf).tangent is not None for leaf in leaves):
+        raise NotImplementedError(f"`{_kernel_named(name)}` has no forward mode in an exported graph")
+    return usual.call_boxed(keys, leaves, name, sizes)
+
+
+_overrides = torch.library.Library(_NAME.partition("::")[0], "IMPL")
+for _key in ("AutogradCPU", "AutogradCUDA"):
+    _overrides.impl("call", partial(_refuse_tangents, torch.library.get_kernel(_NAME, _key)), _key, with_keyset=True)
 
 
 class _Call(torch.autograd.Function):  # type: ignore[misc]

@@ -36,6 +36,10 @@ USES = {
     "compiled per-example grads": lambda f: compiled(func.vmap(func.grad(loss_of(f)), (None, 0)))(LAYER, BATCH),
     "jvp": lambda f: func.jvp(f, (LAYER, X), (LAYER, BATCH[1])),
     "vmap": lambda f: func.vmap(f, (None, 1))(LAYER, BATCH.T),
+    "compiled jvp": lambda f: compiled(lambda x: func.jvp(f, (LAYER, x), (LAYER, x)))(X.clone()),
+    "vmap of nothing": lambda f: with_gradients(
+        lambda weights, bias, x: func.vmap(of_variables(f), (None, None, 0))(weights, bias, x.expand(0, 4))
+    ),
     "grad of vmap": lambda f: func.grad(loss_of(func.vmap(f, (None, 0))), (0, 1))(LAYER, BATCH),
     "vmap of grad": lambda f: func.vmap(func.grad(loss_of(f)), (None, 0))(LAYER, BATCH),
     "jacfwd": lambda f: func.jacfwd(f, 1)(LAYER, X),
@@ -62,6 +66,8 @@ def test_the_graph_has_one_custom_operator_which_passes_pytorchs_checks():
     weights, bias, x = variables()
     torch.library.opcheck(call.target, ([bias, weights, x], *call.args[1:]))
     assert_close(with_gradients(exported.module()), with_gradients(Model()))
+    with pytest.raises(NotImplementedError, match="`dense` has no forward mode in an exported graph"):
+        func.jvp(exported.module(), tuple(variables()), tuple(variables()))
 
 
 def test_one_graph_serves_every_size():
