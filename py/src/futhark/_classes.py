@@ -122,9 +122,9 @@ def make_class(home: Home, name: str, ty: int, described: Type) -> type:
     if "array" in kind:
         if not (columns := kind["array"]["columns"]):
             return home.subclass(OpaqueArray, name, doc, __type__=ty)
-        members = _properties([column["name"] for column in columns])
-        labels = tuple(column["futhark"] for column in columns)
-        return home.subclass(RecordArray, name, doc, __type__=ty, __columns__=labels, **members)
+        names, labels = [column["name"] for column in columns], tuple(column["futhark"] for column in columns)
+        members = {"__columns__": labels, "__attributes__": tuple(names), **_properties(names)}
+        return home.subclass(RecordArray, name, doc, __type__=ty, **members)
     made = home.subclass(_PlainSum, name, doc) if described["plain"] else home.subclass(Handle, name, doc, __type__=ty)
     for tag, variant in enumerate(kind.get("sum", [])):
         _add_variant(home, made, ty, tag, variant)

@@ -16,7 +16,8 @@ from ._context import BaseContext
 from ._errors import ConsumedError
 from ._inputs import ArrayLike, as_ndarray
 from ._numpy import NumPyMembers
-from ._tables import Table
+from ._tables import Table, opened
+from ._trees import is_traced
 
 _Scalar_co = TypeVar("_Scalar_co", bound=np.generic, covariant=True)
 _Element_co = TypeVar("_Element_co", covariant=True)
@@ -248,17 +249,19 @@ class OpaqueArray(_Shaped, Generic[_Element_co, _Row_co, _Input_contra]):
     def __getitem__(self, index: tuple[SupportsIndex, ...]) -> _Element_co: ...
     def __getitem__(self, index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any:
         """An index for each dimension gives a copy of an element. One index of several gives lists of them."""
-        shape = self.shape
+        array = opened(self)
+        shape = array.shape
 
         def below(places: list[int]) -> Any:
             if len(places) == len(shape):
-                return _native.element_of(self, places)
+                return _native.element_of(array, places)
             return [below([*places, at]) for at in range(shape[len(places)])]
 
         return below(_element_index(index, shape) if isinstance(index, tuple) else _within_bounds((index,), shape))
 
     def __iter__(self) -> Iterator[_Row_co]:
-        return (self[at] for at in range(len(self)))
+        array = opened(self)
+        return (array[at] for at in range(len(array)))
 
     def __contains__(self, value: object) -> bool:
         return any(row == value for row in self)
@@ -286,6 +289,22 @@ class RecordArray(OpaqueArray[_Element_co, _Row_co, _Input_contra]):
     __slots__ = ()
     # Their names in Futhark.
     __columns__: ClassVar[tuple[str, ...]]
+    # Their names in Python.
+    __attributes__: ClassVar[tuple[str, ...]]
+
+    def __new__(cls, elements: object, *, context: BaseContext | None = None) -> Self:
+        # One that is made under `jit` or for autograd must keep the very columns that it is given.
+        if isinstance(elements, dict) and is_traced(elements):
+            for names in (cls.__attributes__, cls.__columns__):
+                if elements.keys() == set(names):
+                    return cast(Self, _native.build_node(cls.__binding__, cls.__type__, tuple(map(elements.get, names))))
+        return super().__new__(cls, elements, context=context)
+
+    def __show__(self) -> str:
+        if not _native.is_node(self):
+            return super().__show__()
+        columns = (f"{name!r}: {getattr(self, name)!r}" for name in self.__attributes__)
+        return _reprs.bracketed(f"{type(self).__qualname__}({{", columns, "})")
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[np.void]:
         if copy is False:

@@ -3,12 +3,14 @@
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _native
+
+_Handle = TypeVar("_Handle", bound=_native.Handle)
 
 
 def optional_module(name: str) -> Any:
@@ -19,6 +21,12 @@ def optional_module(name: str) -> Any:
         if error.name != name:
             raise
         raise ModuleNotFoundError(f"this conversion needs {name}: pip install {name}", name=name) from None
+
+
+def opened(handle: _Handle) -> _Handle:
+    """The handle, or for a node of a pytree a handle to its value, which each use of the node would build again."""
+    value: _Handle = _native.share(handle) if _native.is_node(handle) else handle
+    return value
 
 
 def _column(handle: _native.Handle) -> "Table | npt.NDArray[Any]":
@@ -42,6 +50,7 @@ class Table:
         """Read-only views of the columns of an array of records."""
         if not hasattr(records, "__columns__"):
             raise TypeError(f"expected an array of records or tuples, not {type(records).__qualname__}")
+        records = opened(records)
         columns = {name: _column(_native.part_of(records, at)) for at, name in enumerate(records.__columns__)}
         return Table(_native.shape_of(records), columns)
 

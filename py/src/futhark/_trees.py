@@ -174,6 +174,8 @@ def is_traced(value: object) -> bool:
         return any(is_traced(_native.part_of(value, at)) for at in range(count))
     if torch and isinstance(value, torch.Tensor):
         is_reverse = value.requires_grad and torch.is_grad_enabled()
-        is_wrapped = torch.func.debug_unwrap(value) is not value
+        # Any record comes here, also beside a PyTorch that is too old for operators.
+        unwrap = getattr(getattr(torch, "func", None), "debug_unwrap", None)
+        is_wrapped = unwrap is not None and unwrap(value) is not value
         return is_reverse or is_wrapped or torch.autograd.forward_ad.unpack_dual(value).tangent is not None
     return jax is not None and isinstance(value, jax.core.Tracer)

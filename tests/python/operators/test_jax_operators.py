@@ -150,7 +150,11 @@ def test_an_array_of_records_is_a_record_of_arrays():
     lengths, points = to_jax(kernels.lengths), {"x": np.array([3.0, -5.0]), "y": np.array([4.0, 12.0])}
     assert_same(jax.jit(lengths)(points), (np.array([5.0, 13.0]), np.array([True, False])))
     gradient = jax.grad(lambda points: lengths(points)[0][0])(kernels.PointArray(points))
-    assert gradient[0] == kernels.Point(x=0.6, y=0.8)
+    assert list(gradient) == [gradient[0], gradient[1]] == [kernels.Point(x=0.6, y=0.8), kernels.Point(x=0, y=0)]
+    assert np.asarray(gradient).tolist() == [(0.6, 0.8), (0, 0)]
+    assert repr(jax.tree.map(jnp.shape, gradient)) == "PointArray({'x': (2,), 'y': (2,)})"
+    made_inside = jax.grad(lambda x: lengths(kernels.PointArray(points | {"x": x}))[0][0])
+    assert_same(made_inside(points["x"]), gradient.x)
 
 
 def test_every_scalar_type_passes():

@@ -172,3 +172,14 @@ def test_a_list_of_tensors_keeps_its_derivatives():
 def test_lists_and_numpys_arrays_compile():
     for places in [[0, 0], np.array([0, 0])]:
         assert_close(compiled(picked)(X, places), 2 * X[0] ** 3)
+
+
+def test_an_array_of_records_keeps_its_tensors():
+    x = torch.tensor([3.0], dtype=torch.float64, requires_grad=True)
+    to_torch(kernels.lengths)(kernels.PointArray({"x": x, "y": [4]}))[0].backward()
+    assert x.grad.tolist() == [0.6]
+
+
+def test_a_record_takes_the_tensors_of_an_older_pytorch(monkeypatch):
+    monkeypatch.delattr(func, "debug_unwrap")
+    assert kernels.Layer(**LAYER).bias.shape == (3,)
