@@ -59,12 +59,19 @@ class Operator:
         if self._formulas is None:
             return [("is not in the library's manifest",) * leaf.rank for leaf in self._outputs]
 
+        inputs = self._formulas["inputs"]
+
         def value_of(at: int) -> Size:
             place, value = given[at]
             size = self._as_size(value)
+            # An array of that size tells it, and the entry checks that they agree.
+            for other, formulas in enumerate(inputs if size is None else ()):
+                for axis, formula in enumerate(formulas):
+                    if formula == ["value", at]:
+                        return shapes[other][axis]
             return f"depends on the value of `{place}`, which is traced; make that static" if size is None else size
 
-        for at, formulas in enumerate(self._formulas["inputs"]):
+        for at, formulas in enumerate(inputs):
             for axis, formula in enumerate(formulas):
                 found, wanted = shapes[at][axis], evaluate(formula, shapes, value_of)
                 if not isinstance(wanted, str) and found != wanted:

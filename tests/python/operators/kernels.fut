@@ -41,6 +41,8 @@ def halved (n: i64) = if n % 2 == 0 then n / 2 else (n + 1) / 2
 entry formulas [n] [m] (a: [n][m]i32) (xs: [n * m]i32) : ([n * m + n * m]i32, [halved n][margin]u8, [i64.min n m]f16) =
   (flatten a ++ xs, replicate (halved n) (replicate margin 7), replicate (i64.min n m) 0.5)
 
+entry doubled (n: i64) (xs: [n]f64) : [n]f64 = map (* 2) xs
+
 entry same (xs: []f32) = (xs, xs)
 
 entry eleven (t: (i8, i16, i32, i64, u8, u16, u32, u64, f16, f32, f64)) = t

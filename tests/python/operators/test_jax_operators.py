@@ -103,6 +103,13 @@ def test_a_size_may_be_a_static_argument():
         jax.jit(decay)(3, 0.5, 8)
 
 
+def test_a_traced_size_is_known_from_an_array_that_has_it():
+    doubled = jax.jit(to_jax(kernels.doubled))
+    assert_same(doubled(4, X), 2 * X)
+    with pytest.raises(FAILURES, match="`xs` has an array of size 4 where its type needs 3"):
+        doubled(3, X).block_until_ready()
+
+
 def test_a_size_that_depends_on_data_needs_no_tracing_or_given_shapes():
     positive, xs = to_jax(kernels.positive), np.array([1.0, -2.0, 3.0])
     assert positive(xs).tolist() == [1, 3]
