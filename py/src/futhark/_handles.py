@@ -297,7 +297,9 @@ class RecordArray(OpaqueArray[_Element_co, _Row_co, _Input_contra]):
         if isinstance(elements, dict) and is_traced(elements):
             for names in (cls.__attributes__, cls.__columns__):
                 if elements.keys() == set(names):
-                    return cast(Self, _native.build_node(cls.__binding__, cls.__type__, tuple(map(elements.get, names))))
+                    return cast(
+                        Self, _native.build_node(cls.__binding__, cls.__type__, tuple(map(elements.get, names)))
+                    )
         return super().__new__(cls, elements, context=context)
 
     def __show__(self) -> str:

@@ -211,7 +211,7 @@ class Adapter(Operator):
     def _as_array(self, leaf: Leaf, place: str, value: Any) -> Any:
         dtype, items = _dtype(leaf), items_in(value)
         kind, is_list = leaf.kind_of_numbers(place, items), isinstance(value, list | tuple)
-        is_jaxs = any(isinstance(item, jax.Array) for item in items)
+        is_jaxs = any(isinstance(item, jax.Array) or hasattr(item, "__jax_array__") for item in items)
         try:
             # JAX would narrow a large integer in silence, so what is not yet its own stays exact until it is checked.
             array = jnp.asarray(value) if is_jaxs else np.asarray(value, dtype if kind else None)

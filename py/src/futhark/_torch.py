@@ -149,7 +149,8 @@ def _refuse_tangents(usual: Any, keys: Any, leaves: Sequence[Any], name: str, si
 
 
 _overrides = torch.library.Library(_NAME.partition("::")[0], "IMPL")
-for _key in ("AutogradCPU", "AutogradCUDA"):
+# An older PyTorch has no way to wrap a kernel.
+for _key in ("AutogradCPU", "AutogradCUDA") if hasattr(torch.library, "get_kernel") else ():
     _overrides.impl("call", partial(_refuse_tangents, torch.library.get_kernel(_NAME, _key)), _key, with_keyset=True)
 
 

@@ -3,6 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -162,6 +163,11 @@ def test_an_array_of_records_is_a_record_of_arrays():
     assert repr(jax.tree.map(jnp.shape, gradient)) == "PointArray({'x': (2,), 'y': (2,)})"
     made_inside = jax.grad(lambda x: lengths(kernels.PointArray(points | {"x": x}))[0][0])
     assert_same(made_inside(points["x"]), gradient.x)
+
+
+def test_an_argument_may_wrap_a_tracer():
+    gradient = jax.grad(lambda xs: picked(SimpleNamespace(__jax_array__=lambda: xs), [0]))
+    assert gradient(np.array([2.0])).tolist() == [12]
 
 
 def test_every_scalar_type_passes():
