@@ -48,10 +48,7 @@ class Operator:
         classes: list[type] = []
         for at, argument in enumerate(arguments):
             flatten(self._params[at], argument, self._names[at], given, classes)
-        leaves = []
-        for at, (place, value) in enumerate(given):
-            self._inputs[at].check_bounds(place, value)
-            leaves.append(self._as_array(self._inputs[at], place, value))
+        leaves = [self._as_array(self._inputs[at], place, value) for at, (place, value) in enumerate(given)]
         shapes = self._shapes_by_type(given, [leaf.shape for leaf in leaves])
         if self._given_shapes is not None:
             shapes = self._shapes_as_given(arguments)
@@ -62,12 +59,19 @@ class Operator:
         if self._formulas is None:
             return [("is not in the library's manifest",) * leaf.rank for leaf in self._outputs]
 
+        inputs = self._formulas["inputs"]
+
         def value_of(at: int) -> Size:
             place, value = given[at]
             size = self._as_size(value)
+            # An array of that size tells it, and the entry checks that they agree.
+            for other, formulas in enumerate(inputs if size is None else ()):
+                for axis, formula in enumerate(formulas):
+                    if formula == ["value", at]:
+                        return shapes[other][axis]
             return f"depends on the value of `{place}`, which is traced; make that static" if size is None else size
 
-        for at, formulas in enumerate(self._formulas["inputs"]):
+        for at, formulas in enumerate(inputs):
             for axis, formula in enumerate(formulas):
                 found, wanted = shapes[at][axis], evaluate(formula, shapes, value_of)
                 if not isinstance(wanted, str) and found != wanted:

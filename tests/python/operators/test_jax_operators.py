@@ -3,6 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -103,6 +104,13 @@ def test_a_size_may_be_a_static_argument():
         jax.jit(decay)(3, 0.5, 8)
 
 
+def test_a_traced_size_is_known_from_an_array_that_has_it():
+    doubled = jax.jit(to_jax(kernels.doubled))
+    assert_same(doubled(4, X), 2 * X)
+    with pytest.raises(FAILURES, match="`xs` has an array of size 4 where its type needs 3"):
+        doubled(3, X).block_until_ready()
+
+
 def test_a_size_that_depends_on_data_needs_no_tracing_or_given_shapes():
     positive, xs = to_jax(kernels.positive), np.array([1.0, -2.0, 3.0])
     assert positive(xs).tolist() == [1, 3]
@@ -150,7 +158,16 @@ def test_an_array_of_records_is_a_record_of_arrays():
     lengths, points = to_jax(kernels.lengths), {"x": np.array([3.0, -5.0]), "y": np.array([4.0, 12.0])}
     assert_same(jax.jit(lengths)(points), (np.array([5.0, 13.0]), np.array([True, False])))
     gradient = jax.grad(lambda points: lengths(points)[0][0])(kernels.PointArray(points))
-    assert gradient[0] == kernels.Point(x=0.6, y=0.8)
+    assert list(gradient) == [gradient[0], gradient[1]] == [kernels.Point(x=0.6, y=0.8), kernels.Point(x=0, y=0)]
+    assert np.asarray(gradient).tolist() == [(0.6, 0.8), (0, 0)]
+    assert repr(jax.tree.map(jnp.shape, gradient)) == "PointArray({'x': (2,), 'y': (2,)})"
+    made_inside = jax.grad(lambda x: lengths(kernels.PointArray(points | {"x": x}))[0][0])
+    assert_same(made_inside(points["x"]), gradient.x)
+
+
+def test_an_argument_may_wrap_a_tracer():
+    gradient = jax.grad(lambda xs: picked(SimpleNamespace(__jax_array__=lambda: xs), [0]))
+    assert gradient(np.array([2.0])).tolist() == [12]
 
 
 def test_every_scalar_type_passes():
@@ -202,7 +219,7 @@ def test_a_failure_keeps_its_place_and_the_operator_stays_usable():
         (lambda: dense({"bias": 1}, X), r"`l`: expected the fields \['bias', 'weights'\], not \['bias'\]"),
         (lambda: dense(X, X), "`l`: expected Layer or a dict, not ndarray"),
         (lambda: dense(LAYER), r"dense\(\) takes one argument for each of \['l', 'x'\]"),
-        (lambda: picked(X, [0.5]), "`places`: expected int64, not float64"),
+        (lambda: picked(X, [0.5]), "`places`: expected int64, not float;"),
         (lambda: to_jax(kernels.differences)(X[:0]), "would have a negative size"),
         (lambda: to_jax(kernels.optional), "only scalars, arrays, tuples and records, and not #none"),
         (lambda: to_jax(len), "takes an entry"),
@@ -216,10 +233,13 @@ def test_a_bad_argument_is_named(call, message):
 
 def test_it_runs_in_the_context_of_a_method():
     with kernels.Context(threads=1) as context:
-        bound = jax.jit(jax.value_and_grad(loss_of(to_jax(context.dense))))
-        assert_same(bound(LAYER, X), jax.value_and_grad(loss_of(jax_twins.dense))(LAYER, X))
-    with pytest.raises(FAILURES, match="the context is closed"):
-        jax.block_until_ready(bound(LAYER, X))
+        bound = to_jax(context.dense)
+        # The second runs only a derivative.
+        uses = [jax.jit(bound), jax.jit(lambda *it: jax.jvp(bound, it, it)[1])]
+        assert_same(tuple(use(LAYER, X) for use in uses), jax.jvp(jax_twins.dense, (LAYER, X), (LAYER, X)))
+    for use in uses:
+        with pytest.raises(FAILURES, match="the context is closed"):
+            use(LAYER, X).block_until_ready()
 
 
 def test_threads_share_an_operator():
@@ -232,3 +252,21 @@ def test_threads_share_an_operator():
 
 def test_an_operator_pickles():
     assert_same(pickle.loads(pickle.dumps(dense))(LAYER, X), dense(LAYER, X))
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_an_integer_keeps_its_value_or_is_refused(x64):
+    widened, large = to_jax(kernels.widened), 3_000_000_000
+    with jax.enable_x64(x64):
+        for longs in [np.uint32([large]), jnp.array([large], jnp.uint32)]:
+            assert [it.tolist() for it in widened([], large, longs, 1 << 40)] == [[], large, [large], 1 << 40]
+        for bad in [300, -1]:
+            with pytest.raises(OverflowError, match=f"`bytes`: {bad} doesn't fit in uint8"):
+                widened([1, bad], 0, [], 0)
+        with pytest.raises(FAILURES, match="300 .* is not a value of type u8"):
+            jax.jit(lambda byte: widened([byte], 0, [], 0))(300)[0].block_until_ready()
+        with pytest.raises(FAILURES, match="-1 .* is not a value of type u32"):
+            jax.jit(widened)([], -1, [], 0)[0].block_until_ready()
+    for longs in [[1 << 40], np.int64([1 << 40]), kernels.Array(np.int64([1 << 40]))]:
+        with jax.enable_x64(False), pytest.raises(OverflowError, match="`longs`"):
+            widened([], 0, longs, 0)

@@ -36,6 +36,10 @@ USES = {
     "compiled per-example grads": lambda f: compiled(func.vmap(func.grad(loss_of(f)), (None, 0)))(LAYER, BATCH),
     "jvp": lambda f: func.jvp(f, (LAYER, X), (LAYER, BATCH[1])),
     "vmap": lambda f: func.vmap(f, (None, 1))(LAYER, BATCH.T),
+    "compiled jvp": lambda f: compiled(lambda x: func.jvp(f, (LAYER, x), (LAYER, x)))(X.clone()),
+    "vmap of nothing": lambda f: with_gradients(
+        lambda weights, bias, x: func.vmap(of_variables(f), (None, None, 0))(weights, bias, x.expand(0, 4))
+    ),
     "grad of vmap": lambda f: func.grad(loss_of(func.vmap(f, (None, 0))), (0, 1))(LAYER, BATCH),
     "vmap of grad": lambda f: func.vmap(func.grad(loss_of(f)), (None, 0))(LAYER, BATCH),
     "jacfwd": lambda f: func.jacfwd(f, 1)(LAYER, X),
@@ -62,6 +66,8 @@ def test_the_graph_has_one_custom_operator_which_passes_pytorchs_checks():
     weights, bias, x = variables()
     torch.library.opcheck(call.target, ([bias, weights, x], *call.args[1:]))
     assert_close(with_gradients(exported.module()), with_gradients(Model()))
+    with pytest.raises(NotImplementedError, match="`dense` has no forward mode in an exported graph"):
+        func.jvp(exported.module(), tuple(variables()), tuple(variables()))
 
 
 def test_one_graph_serves_every_size():
@@ -144,3 +150,36 @@ def test_a_model_that_holds_an_operator_is_copied_and_saved():
     model.dense = dense
     for twin in [copy.deepcopy(model), pickle.loads(pickle.dumps(model))]:
         assert_close(twin.dense(LAYER, X), dense(LAYER, X))
+
+
+def test_an_integer_keeps_its_value_or_is_refused():
+    widened = to_torch(kernels.widened)
+    assert [it.tolist() for it in widened([], 3 << 30, [1 << 40], 1 << 70)] == [[], 3 << 30, [1 << 40], 1 << 70]
+    for bad in [300, -1]:
+        with pytest.raises(OverflowError, match=f"`bytes`: {bad} doesn't fit in uint8"):
+            widened([1, bad], 0, [], 0)
+    with pytest.raises(TypeError, match="`bytes`: expected uint8, not int64"):
+        widened([torch.tensor(-1)], 0, [], 0)
+
+
+def test_a_list_of_tensors_keeps_its_derivatives():
+    def cubes(x):
+        return picked([x, 2 * x, 0.1], [0, 1])
+
+    assert torch.autograd.gradcheck(cubes, X[0].clone().requires_grad_(), check_forward_ad=True)
+
+
+def test_lists_and_numpys_arrays_compile():
+    for places in [[0, 0], np.array([0, 0])]:
+        assert_close(compiled(picked)(X, places), 2 * X[0] ** 3)
+
+
+def test_an_array_of_records_keeps_its_tensors():
+    x = torch.tensor([3.0], dtype=torch.float64, requires_grad=True)
+    to_torch(kernels.lengths)(kernels.PointArray({"x": x, "y": [4]}))[0].backward()
+    assert x.grad.tolist() == [0.6]
+
+
+def test_a_record_takes_the_tensors_of_an_older_pytorch(monkeypatch):
+    monkeypatch.delattr(func, "debug_unwrap")
+    assert kernels.Layer(**LAYER).bias.shape == (3,)
