@@ -43,3 +43,26 @@ entry deep_recursion (count: i64) (depth: i64) = total (map (\x -> vjp (\x -> po
 -- entry: recursion_in_place
 -- input { 1000000i64 } output { 2000000.0 }
 entry recursion_in_place (n: i64) = total (vjp (\xs -> total (double (copy xs) 0)) (replicate n 1) 1)
+
+-- ==
+-- entry: rotated chosen shrinking carried uneven binned marked
+-- input { 1000000i64 } output { 1000000.0 }
+def slopes (n: i64) (f: [n]f64 -> f64) = total (vjp f (replicate n 1) 1)
+
+entry rotated n = slopes n (\xs -> total (tabulate n (\i -> (rotate 1 xs)[i])))
+
+entry chosen n = slopes n (\xs -> let ys = map (+ 1) xs in total (tabulate n (\i -> (if i % 2 == 0 then xs else ys)[i])))
+
+entry shrinking n = slopes n (\xs -> (loop (rest, sum) = (xs, 0) while length rest > 0 do (rest[1:], sum + rest[0])).1)
+
+entry carried n =
+  slopes n (\xs -> total (tabulate n (\i -> (loop (ys, x) = (xs, 0) for _j < i % 3 + 1 do (ys, x * 0 + ys[i])).1)))
+
+entry uneven n =
+  let mean [n] (ys: [n]f64) (i: i64) (k: i64) = total (tabulate k (\j -> f64.maximum (map (** 2) ys[i:i + j + 1]))) / f64.i64 k
+  in slopes n (\xs -> total (loop ys = copy xs for i < n - 3 do let y = mean ys i (i % 3 + 1) in ys with [i] = (y + 1) / 2))
+
+entry binned n =
+  slopes n (\xs -> total (loop ys = copy xs for i < n do reduce_by_index ys (\a b -> a + b + a * b) 0 [i] [0]))
+
+entry marked n = slopes n (\xs -> total (#[stripmine(2)] loop ys = copy xs for i < n do ys with [i] = (ys[i] ** 2 + 1) / 2))

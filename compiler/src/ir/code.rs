@@ -359,6 +359,11 @@ impl Code {
         );
     }
 
+    /// A truth that can only be had by running the code that it is in. A check of it keeps that code's own checks.
+    pub fn witness(&mut self) -> Atom {
+        self.emit_one(Op::Opaque(Atom::TRUE), Type::BOOL)
+    }
+
     /// An array as an accumulator, unless it is one.
     pub fn accumulator(&mut self, array: Atom) -> Atom {
         let ty = self.ty(array);

@@ -24,7 +24,8 @@ pub fn merge(code: &mut Code, body: &mut Body) -> bool {
         }
         Op::Scalar(_, operands) if operands.iter().any(|it| varying.contains(it)) => varying.extend(atoms(results)),
         Op::Scalar(op, operands) if operands.iter().any(|it| indices.contains(it)) => {
-            let is_linear = (matches!(op, Add | Subtract) || op.is_comparison()) && !indices.contains(&operands[1]);
+            let is_linear =
+                (matches!(op, Add | Subtract) || op.is_comparison()) && !operands.iter().all(|it| indices.contains(it));
             if is_linear { &mut indices } else { &mut varying }.extend(atoms(results));
         }
         Op::Index { .. } | Op::If { .. } => varying.extend(atoms(results)),
@@ -47,7 +48,7 @@ fn in_body(code: &mut Code, body: &mut Body, conditions: &FxHashSet<Atom>) -> bo
                     inside.extend(statement.results.iter().filter(|_| !is_free));
                     if is_free { &mut done } else { &mut group }.push(statement);
                 }
-                done.push(join(code, group));
+                code.aside(&mut done, |code| join(code, group));
                 has_merged = true;
             }
             None => done.push(last),
@@ -75,8 +76,11 @@ fn partner(code: &Code, done: &[Statement], last: &Statement, conditions: &FxHas
         .then_some(at)
 }
 
-fn join(code: &mut Code, group: Vec<Statement>) -> Statement {
+fn join(code: &mut Code, mut group: Vec<Statement>) {
     let (wanted, span) = (condition(&group[0]).expect("it is a branch"), group[0].span);
+    code.span = span;
+    // A check between the branches must not go with them if their results turn out to be unused.
+    let has_run = group.iter().any(|it| it.results.is_empty()).then(|| code.aside(&mut group, Code::witness));
     let spent: FxHashSet<Var> = group.iter().flat_map(|it| it.op.free_variables()).collect();
     let is_live = |var: &Var| !(code.ty(*var).is_accumulator && spent.contains(var));
     let results: Vec<Var> = group.iter().flat_map(|it| it.results.clone()).filter(is_live).collect();
@@ -85,5 +89,6 @@ fn join(code: &mut Code, group: Vec<Statement>) -> Statement {
         Renaming::new(&Vec::from_iter(wanted.as_var()), &[holds]).refresh(code, &mut side);
         side
     });
-    Statement { results, op: Op::If { condition: wanted, then, otherwise }, span }
+    code.push(Statement { results, op: Op::If { condition: wanted, then, otherwise }, span });
+    has_run.into_iter().for_each(|has_run| code.check(has_run, Vec::new()));
 }

@@ -69,3 +69,28 @@ entry large (n: i64) (m: i64) =
 -- input { 1000000i64 } error: bounds
 entry checked_loop (i: i64) = vjp (\(xs: [2]f64) -> loop sum = 0 for j < 1 do sum + xs[i + j]) [1, 2] 1
 entry checked_branch (i: i64) = vjp (\(xs: [2]f64) -> if i > 0 then xs[i] else 0) [1, 2] 1
+
+def layer [n] (w: [n][n]f64) (x: [n]f64) = map (\row -> f64.tanh (f64.sum (map2 (*) row x))) w
+
+-- A loop over layers or time steps is moved outside the map over examples, a batch at a time.
+-- ==
+-- entry: batched
+-- input { 0i64 [0.5, -1.25, 2.0, 0.75] } output { true }
+-- input { 3i64 [0.5, -1.25, 2.0, 0.75] } output { true }
+-- input { 131i64 [0.5, -1.25, 2.0, 0.75] } output { true }
+entry batched (n: i64) =
+  first_order (\(xs: [4]f64) ->
+    let w = unflatten (xs :> [2 * 2]f64)
+    let run i (example: [2]f64) =
+      let first = map (* xs[0]) example
+      let (last, sum) = loop (s, sum) = (first, 0) for t < 3 do (layer w (map (+ example[t % 2]) s), sum + s[0])
+      in [last[1] * first[0], sum * f64.i64 i]
+    in flatten (map2 run (iota n) (tabulate_2d n 2 (\i j -> xs[(i + j) % 4] / 3))))
+
+-- ==
+-- entry: carried_slices
+-- input { [0.5, -1.25, 2.0, 0.75, 1.5] } output { true }
+entry carried_slices =
+  agrees (\(xs: [5]f64) ->
+    let (rest, sum) = loop (rest, sum) = (xs, 0) while length rest > 2 do (rest[length rest - 2::-1], sum * rest[0] + rest[1])
+    in [sum, f64.product rest])

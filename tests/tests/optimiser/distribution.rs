@@ -79,3 +79,32 @@ fn a_function_of_each_rows_sum_has_a_loop_of_its_own() {
     assert_eq!(explanation.matches("its functions run in a loop of their own").count(), 2, "{explanation}");
     assert_eq!(failures(&outcomes), 0);
 }
+
+#[test]
+fn an_accumulator_of_one_iteration_keeps_its_additions() {
+    let program = "
+        entry inner [n] (xs: [n]i32) = let u = map (\\x -> f64.i32 (x & 7)) (xs ++ [1])
+          in tabulate n (\\i -> (vjp (\\a -> f64.sum (tabulate 2 (\\k -> a[i + k] * a[i + k]))) u 1)[i + 1] + 0)";
+    let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], [vec![0], vec![40]]), &[1]);
+    assert_eq!(failures(&outcomes), 0);
+}
+
+#[test]
+fn a_check_still_comes_before_what_it_guards() {
+    let program = "
+        def small (a: [][]i32) = opaque (map (map (\\x -> f64.i32 (x & 3))) a)
+        def dot xs ys = f64.sum (map2 (*) xs ys)
+        entry past_the_end [n][m] (a: [n][m]i32) = let (xs, w) = (small a, small a)
+          in f64.sum (map (\\x -> let s = f64.sum x in f64.maximum (tabulate (n * 9999) (\\i -> dot x w[i] + s))) xs)
+        entry gathered [n][m] (a: [n][m]i32) = let (xs, w) = (small a, small a)
+          let is = opaque (tabulate n (\\i -> if i == 5 then 1 << 40 else i))
+          in f64.sum (map (\\x -> let s = f64.sum x in f64.maximum (map (\\k -> dot w[k] x + s) is)) xs)
+        entry between_branches [n][m] (a: [n][m]i32) = let xs = map f64.sum (small a)
+          let row i = let p = if i < n - 1 then f64.sin xs[i + 1] else 0
+                      let k = assert (i + 1 < n) (i + 1)
+                      in (p + (if i < n - 1 then f64.cos xs[i + 1] else 1), k, true)
+          let (ps, ks, cs) = unzip3 (tabulate n row)
+          in f64.sum (map3 (\\p k c -> if c then f64.i64 k else p) ps ks cs)";
+    let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], [vec![40, 33]]), &[1]);
+    assert_eq!(failures(&outcomes), 3);
+}

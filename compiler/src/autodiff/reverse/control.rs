@@ -43,7 +43,7 @@ impl Reverse<'_> {
         });
         if branches.iter().any(|branch| has_checks(branch)) {
             for branch in branches {
-                branch.results.push(self.code.aside(&mut branch.statements, witness));
+                branch.results.push(self.code.aside(&mut branch.statements, Code::witness));
             }
             let has_run = self.code.var(Type::BOOL);
             results.push(has_run);
@@ -87,7 +87,7 @@ impl Reverse<'_> {
         let (count, tracks, has_run) = self.code.aside(&mut body.statements, |code| {
             let (step, count) = steps(code, &mut tape, bound.zip(index.first().copied()));
             let tracks: Vec<Track> = saved.iter().map(|&var| tape.save(code, step, var.into())).collect();
-            (count, tracks, needs_witness.then(|| tape.carry(code, Atom::TRUE, |code, _| witness(code))))
+            (count, tracks, needs_witness.then(|| tape.carry(code, Atom::TRUE, |code, _| code.witness())))
         });
         has_run.into_iter().for_each(|has_run| self.insist(has_run, around));
 
@@ -138,9 +138,4 @@ fn steps(code: &mut Code, tape: &mut Tape, counter: Option<(Atom, Var)>) -> (Ste
 
 fn has_checks(body: &Body) -> bool {
     body.contains(&|op| matches!(op, Op::Check { .. }))
-}
-
-/// A truth that can only be had by running the code that it is in.
-fn witness(code: &mut Code) -> Atom {
-    code.emit_one(Op::Opaque(Atom::TRUE), Type::BOOL)
 }

@@ -6,6 +6,7 @@
 mod adjoints;
 mod arrays;
 mod bulk;
+mod carried_views;
 mod checkpoints;
 mod chunks;
 mod control;
@@ -115,6 +116,8 @@ impl<'a> Reverse<'a> {
         let activity = |code: &Code, body: &Body| {
             Activity::of(inputs.iter().copied()).inside(code, body, pick(&body.results, &seeded))
         };
+        carried_views::read_from_outside(code, &mut body);
+        body.remove_dead_code();
         let active = activity(code, &body);
         interchange::batch_loops(code, &mut body, &active);
         let (active, in_place) = (&activity(code, &body), InPlace::of(code, &body));

@@ -13,7 +13,6 @@ use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Type, Var};
 use crate::optimise::element;
 
 pub fn read_directly(code: &mut Code, body: &mut Body) {
-    body.walk_mut(&mut |statement| bypass(code, &mut statement.op));
     let mut inputs = Inputs { in_place: InPlace::of(code, body), depths: FxHashMap::default() };
     inputs.body(body, 0);
     let mut views = Views::default();
@@ -44,25 +43,6 @@ pub fn read_directly(code: &mut Code, body: &mut Body) {
         None
     });
     body.remove_dead_code();
-}
-
-/// Has a loop read each array that it hands on unchanged from outside, where its adjoint is an accumulator.
-fn bypass(code: &Code, op: &mut Op) {
-    let (Op::For { initial, body: Lambda { params, body }, .. }
-    | Op::While { initial, body: Lambda { params, body }, .. }) = op
-    else {
-        return;
-    };
-    let (mut renaming, results) = (Renaming::default(), std::mem::take(&mut body.results));
-    for ((&param, &first), &next) in params[params.len() - initial.len()..].iter().zip(&*initial).zip(&results) {
-        if next == param.into() && code.ty(param).rank > 0 && !code.ty(param).is_accumulator {
-            renaming.extend(&[param], &[first]);
-        }
-    }
-    if !renaming.is_empty() {
-        body.each_use_mut(&mut |atom| *atom = renaming.get(*atom));
-    }
-    body.results = results;
 }
 
 /// Whether a map only picks the rows of an array, as `rotate` does.

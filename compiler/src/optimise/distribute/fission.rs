@@ -99,6 +99,12 @@ impl Fission<'_> {
             return None;
         }
         first.extend(added);
+        // The second part may rely on the checks of the first, which must then neither move nor go.
+        if first.iter().any(|it| it.results.is_empty() && has_checks(&it.op)) {
+            let (has_run, mut check) = (self.code.aside(&mut first, Code::witness), Vec::new());
+            self.code.aside(&mut check, |code| code.check(has_run, Vec::new()));
+            second.splice(..0, check);
+        }
         sweep.body.body.statements = second.into_iter().chain(after).collect();
         self.hand_over(&mut first, &mut sweep.body.body, &mut exports)?;
         self.indices.pop();
