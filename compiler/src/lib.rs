@@ -87,7 +87,7 @@ fn to_ir(
     elaborate::derive_entries(&mut program, typed, &options.differentiable, options.derivation.as_ref())?;
     ir::remove_dead_code(&mut program);
     watcher.after("elaborate", &program);
-    autodiff::differentiate(&mut program)?;
+    autodiff::differentiate(&mut program, options.backend)?;
     ir::remove_dead_code(&mut program);
     watcher.after("differentiate", &program);
     let mut dispatcher = Dispatcher::new(registry);

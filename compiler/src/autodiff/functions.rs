@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::code::Code;
 use crate::ir::{Function, FunctionId, Op, Renaming, StripMined};
 use crate::optimise::tail_calls;
+use crate::platform::Backend;
 use crate::source::Span;
 
 /// The most statements that a call may turn into when it is inlined.
@@ -38,13 +39,14 @@ pub struct Functions {
     recordings: FxHashMap<FunctionId, Option<Recording>>,
     error: Option<Diagnostic>,
     pub strip_mined: Vec<StripMined>,
+    pub backend: Backend,
 }
 
 impl Functions {
-    pub fn new(functions: Vec<Function>, strip_mined: Vec<StripMined>) -> Self {
+    pub fn new(functions: Vec<Function>, strip_mined: Vec<StripMined>, backend: Backend) -> Self {
         let states = vec![State::Untouched; functions.len()];
         let (derivatives, inlined_sizes, recordings, error) = Default::default();
-        Self { functions, states, derivatives, inlined_sizes, recordings, error, strip_mined }
+        Self { functions, states, derivatives, inlined_sizes, recordings, error, strip_mined, backend }
     }
 
     pub fn expand_all(mut self) -> Result<Vec<Function>> {

@@ -18,10 +18,12 @@ use self::reverse::plain_components;
 use crate::diagnostic::Result;
 use crate::ir::code::Code;
 use crate::ir::{Atom, Op, Program, Renaming};
+use crate::platform::Backend;
 
 /// Replaces each `Jvp`, `Vjp`, `CustomAdjoint` and `MayBeNan` with plain code.
-pub fn differentiate(program: &mut Program) -> Result<()> {
-    program.functions = Functions::new(take(&mut program.functions), take(&mut program.strip_mined)).expand_all()?;
+pub fn differentiate(program: &mut Program, backend: Backend) -> Result<()> {
+    program.functions =
+        Functions::new(take(&mut program.functions), take(&mut program.strip_mined), backend).expand_all()?;
     for function in &mut program.functions {
         if function.lambda.body.contains(&|op| matches!(op, Op::CustomAdjoint { .. } | Op::MayBeNan(_))) {
             Code::edit(function, |code, lambda| {

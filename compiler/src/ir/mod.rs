@@ -136,6 +136,11 @@ impl Type {
         Self { element, rank, is_accumulator: false }
     }
 
+    /// Whether it is an array, and no accumulator.
+    pub fn is_plain_array(self) -> bool {
+        self.rank > 0 && !self.is_accumulator
+    }
+
     /// An array of these.
     #[must_use]
     pub fn stacked(self) -> Self {

@@ -70,7 +70,7 @@ fn partner(code: &Code, done: &[Statement], last: &Statement, conditions: &FxHas
         use Op::*;
         matches!(op, Scalar(..) | Index { .. } | Check { .. } | If { .. } | Opaque(_) | Accumulate { .. })
     };
-    let gives_array = |it: &Statement| it.results.iter().any(|&it| code.ty(it).rank > 0 && !code.ty(it).is_accumulator);
+    let gives_array = |it: &Statement| it.results.iter().any(|&it| code.ty(it).is_plain_array());
     let are_plain = done[at..].iter().chain([last]).all(|it| !gives_array(it) && !it.op.contains(&|op| !is_plain(op)));
     (are_plain && done[at + 1..].iter().map(|it| it.op.size()).sum::<usize>() <= done[at].op.size() + last.op.size())
         .then_some(at)

@@ -1,12 +1,13 @@
 //! Passes over the tree IR that make it faster and leave its results as they are.
 //!
 //! ```text
-//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ sums ▶ common ▶ hoist ▶ products, once ▶ fuse)*
-//!     ▶ distribute, and the rounds again ▶ hoist, with copies ▶ loops ▶ rewrite ▶ simplify, with checks moved out of loops ▶ join ▶ blocks ▶ pieces
+//! tail calls ▶ inline ▶ sweeps ▶ (simplify ▶ sums ▶ branches ▶ common ▶ hoist ▶ products, once ▶ fuse)*
+//!     ▶ distribute, and the rounds again ▶ hoist, with copies ▶ stages ▶ loops ▶ rewrite
+//!     ▶ simplify, with checks moved out of loops ▶ join ▶ blocks ▶ pieces
 //! ```
 //!
 //! If several checks would fail, any of them may be the one that does. Sums and products of floats keep their order
-//! here; only a schedule regroups those of a reduction.
+//! here; only a schedule regroups those of a reduction. The additions of reverse mode have no order.
 
 mod branches;
 mod common;

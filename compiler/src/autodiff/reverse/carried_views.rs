@@ -11,7 +11,7 @@ use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Type, Var};
 pub fn read_from_outside(code: &mut Code, body: &mut Body) {
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
         let (initial, params, step) = statement.op.carried()?;
-        let is_plain = |&at: &usize| code.ty(params[at]).rank > 0 && !code.ty(params[at]).is_accumulator;
+        let is_plain = |&at: &usize| code.ty(params[at]).is_plain_array();
         let arrays: Vec<usize> = (0..initial.len()).filter(is_plain).collect();
         let slices =
             Vec::from_iter(arrays.iter().filter_map(|&at| Some((at, slice_of(step, params[at], step.results[at])?))));

@@ -118,8 +118,11 @@ impl<'a> Reverse<'a> {
         };
         carried_views::read_from_outside(code, &mut body);
         body.remove_dead_code();
-        let active = activity(code, &body);
-        interchange::batch_loops(code, &mut body, &active);
+        // A GPU gives each example a thread.
+        if !functions.backend.is_gpu() {
+            let active = activity(code, &body);
+            interchange::batch_loops(code, &mut body, &active);
+        }
         let (active, in_place) = (&activity(code, &body), InPlace::of(code, &body));
         Checkpoints { active, in_place, marks: &functions.strip_mined }.add(code, &mut body, is_called);
         let active = activity(code, &body);

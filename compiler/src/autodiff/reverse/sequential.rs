@@ -1,4 +1,4 @@
-//! Turning the bulk operations that have no rule of their own into loops. The work stays linear for any operator, and
+//! Turning the bulk operations that have no rule of their own into loops, or into chunks with a loop each. The work stays linear for any operator, and
 //! of two writes to one place only the last counts.
 
 use rustc_hash::FxHashMap;

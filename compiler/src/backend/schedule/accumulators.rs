@@ -20,7 +20,7 @@ pub struct Accumulators {
 impl Accumulators {
     pub fn of(sweep: &Sweep, types: &[Type]) -> Option<Self> {
         let carried = || sweep.carried().iter().map(|var| (*var, types[var.0 as usize]));
-        if carried().any(|(_, ty)| ty.rank > 0 && !ty.is_accumulator) || sweep.outputs.iter().any(|it| !it.is_exact) {
+        if carried().any(|(_, ty)| ty.is_plain_array()) || sweep.outputs.iter().any(|it| !it.is_exact) {
             return None;
         }
         let positions =

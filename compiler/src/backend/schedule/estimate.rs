@@ -20,13 +20,6 @@ pub struct Estimate {
     pub terms: BTreeMap<Vec<Extent>, f64>,
 }
 
-impl Extent {
-    pub fn var(self) -> Var {
-        let (Self::Count(var) | Self::Axis(var, _)) = self;
-        var
-    }
-}
-
 impl From<f64> for Estimate {
     fn from(fixed: f64) -> Self {
         Self { fixed, terms: BTreeMap::new() }

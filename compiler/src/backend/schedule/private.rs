@@ -50,10 +50,6 @@ impl Analyser<'_> {
         self.inner(array).shape
     }
 
-    pub(super) fn needs_junction(&self, var: Var) -> bool {
-        self.is_array(var) && !self.setting.types[var.0 as usize].is_accumulator
-    }
-
     /// Fails if an array is ragged.
     pub(super) fn expect_even(&self, array: Atom) -> Verdict {
         if self.inner(array).is_ragged { Err(UNEVEN) } else { Ok(()) }

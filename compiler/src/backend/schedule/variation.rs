@@ -272,7 +272,7 @@ impl<'a> Analyser<'a> {
         }
         for (at, &result) in results.iter().enumerate() {
             let [first, second] = sides.map(|side| side.results[at]);
-            if is_divergent && self.needs_junction(result) {
+            if is_divergent && self.setting.types[result.0 as usize].is_plain_array() {
                 self.blend(result, [first, second])?;
             } else {
                 self.enter_all(&[result], &[first])?;
@@ -336,7 +336,7 @@ impl<'a> Analyser<'a> {
             if is_divergent && self.of(param) == Uniform && !self.is_array(param) {
                 self.set(result, Varying);
             }
-            if is_divergent && self.needs_junction(result) {
+            if is_divergent && self.setting.types[result.0 as usize].is_plain_array() {
                 self.blend(result, [param.into(); SAVES])?;
             }
         }

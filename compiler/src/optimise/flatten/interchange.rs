@@ -20,7 +20,7 @@ impl Distributor {
 
     /// Whether a statement of a step can be a map of its own without a copy, in each step, of what it would do in place.
     fn copies_no_more(&self, code: &Code, statement: &Statement, step: &Body) -> bool {
-        let is_array = |atom: Atom| code.ty(atom).rank > 0 && !code.ty(atom).is_accumulator;
+        let is_array = |atom: Atom| code.ty(atom).is_plain_array();
         let is_new = |array: Atom| {
             let mut origins = step.statements.iter().filter(|it| atoms(&it.results).contains(&array));
             origins.any(|it| matches!(it.op, Op::Sweep(_) | Op::Replicate { .. } | Op::Iota(_) | Op::Copy(_)))

@@ -54,9 +54,7 @@ impl Sharing {
 
     pub fn is_among(&self, array: Atom, reads: &[Var], types: &[Type]) -> bool {
         let ty = array.ty(types);
-        let Some(memory) =
-            array.as_var().filter(|_| ty.rank > 0 && !ty.is_accumulator).map(|it| find(&self.memories, it))
-        else {
+        let Some(memory) = array.as_var().filter(|_| ty.is_plain_array()).map(|it| find(&self.memories, it)) else {
             return false;
         };
         let is_like = |read: &&Var| types[read.0 as usize].rank > 0 && types[read.0 as usize].element == ty.element;

@@ -78,12 +78,8 @@ impl Strip<'_, '_, '_> {
         }
     }
 
-    fn needs_junction(&self, var: Var) -> bool {
-        self.scalars.ty(var).rank > 0 && !self.scalars.ty(var).is_accumulator
-    }
-
     fn arrays(&self, vars: &[Var]) -> Vec<Var> {
-        vars.iter().copied().filter(|&var| self.needs_junction(var)).collect()
+        vars.iter().copied().filter(|&var| self.scalars.ty(var).is_plain_array()).collect()
     }
 
     fn bind_meeting(&mut self, vars: &[Var], Meeting { slots, junctions }: &Meeting) {
@@ -156,7 +152,7 @@ impl Strip<'_, '_, '_> {
             self.active = Some(mask.clone());
             self.body(side, plan);
             let scalars = self.slots(results, &side.results);
-            let arrays = results.iter().zip(&side.results).filter(|it| self.needs_junction(*it.0));
+            let arrays = results.iter().zip(&side.results).filter(|it| self.scalars.ty(*it.0).is_plain_array());
             let arrays: Vec<_> = arrays.zip(&meeting.junctions).map(|((&to, &from), at)| (to, from, at)).collect();
             self.blend(&arrays, has_earlier);
             self.drop_moved(side, &plan.exit);

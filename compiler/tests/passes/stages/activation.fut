@@ -1,0 +1,1 @@
+entry main (rows: [][]f32) = map (\row -> f32.tanh (f32.sum row)) rows
