@@ -6,8 +6,7 @@ use super::reverse::Recording;
 use super::{forward, reverse};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::code::Code;
-use crate::ir::{Function, FunctionId, Op, Renaming, StripMined};
-use crate::optimise::tail_calls;
+use crate::ir::{Function, FunctionId, Op, Renaming, StripMined, tail_calls};
 use crate::platform::Backend;
 use crate::source::Span;
 

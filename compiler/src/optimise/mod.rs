@@ -27,18 +27,16 @@ mod shapes;
 mod simplify;
 mod sums;
 mod sweeps;
-pub(crate) mod tail_calls;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::evaluate::Globals;
 pub use self::flatten::flatten;
-pub(crate) use self::fuse::element;
 use self::simplify::{Goal, Lasting};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::Code;
-use crate::ir::{self, Function, FunctionId, Lambda, Op, Program};
+use crate::ir::{self, Function, FunctionId, Lambda, Op, Program, tail_calls};
 use crate::platform::Backend;
 use crate::watch::Watcher;
 

@@ -4,9 +4,9 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
-use super::fuse::element;
 use super::operators::{elementwise, plain, sum_operator};
 use crate::ir::code::{Code, places, range};
+use crate::ir::copies::element;
 use crate::ir::{
     Atom, Fold, Function, Index, Lambda, Op, Operator, Output, Renaming, ScalarOp, Statement, Sweep, Type, Var,
 };

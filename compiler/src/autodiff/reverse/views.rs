@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::in_place::InPlace;
 use crate::ir::code::{Code, places, range};
+use crate::ir::copies::element;
 use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Type, Var};
-use crate::optimise::element;
 
 pub fn read_directly(code: &mut Code, body: &mut Body) {
     let mut inputs = Inputs { in_place: InPlace::of(code, body), depths: FxHashMap::default() };

@@ -8,7 +8,6 @@ mod unflatten;
 mod views;
 
 pub(super) use recompute::cheap_map;
-pub(crate) use views::element;
 
 use super::Pass;
 use crate::ir::Lambda;

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sharing::{Sharing, written};
-use super::views::{self, Strided};
+use super::views::Strided;
 use crate::explain::Notes;
 use crate::ir::code::{Code, places};
-use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Sweep, Type, Var, cost};
+use crate::ir::{Atom, Body, Index, Lambda, Op, Renaming, Statement, Sweep, Type, Var, copies, cost};
 
 /// What an element may cost, and what may be spent on computing it more than once.
 const MOST_COST: u64 = 24;
@@ -218,7 +218,7 @@ impl Producers {
             (Some(Producer::Map(lambda, output)), Some(Index::At(at))) => (lambda, output, at),
             (Some(Producer::Copy(op)), _) => {
                 let position: Vec<Atom> = indices.iter().filter_map(|it| it.as_at()).collect();
-                return views::element(code, &op, &position, &mut |code, array, position| {
+                return copies::element(code, &op, &position, &mut |code, array, position| {
                     self.part(code, array, &places(position))
                 });
             }

@@ -6,8 +6,8 @@
 //! f(n, s) = while go from (true, n, s, 0): if n == 0 then (false, 0, 0, s) else (true, n - 1, s + n, 0)
 //! ```
 
-use crate::ir::code::{Code, atoms};
-use crate::ir::{Atom, Body, Function, FunctionId, Lambda, Op, Statement, Type};
+use super::code::{Code, atoms};
+use super::{Atom, Body, Function, FunctionId, Lambda, Op, Statement, Type};
 
 pub fn convert(function: &mut Function, id: FunctionId) {
     let (params, results) =
