@@ -55,6 +55,8 @@ impl Partial<'_> {
             _ => {
                 let product = match (op, position) {
                     (Divide | Quotient, 0) => at(op, [of(seed), of(y)]),
+                    // The quotient is the one that the dividend gets, so a sweep divides once.
+                    (Divide, _) if ty.is_float() => -(of(seed) / of(y) * of(result)),
                     (Divide | Quotient, _) => at(op, [-(of(seed) * of(result)), of(y)]),
                     _ => of(seed) * self.factor(of(x), of(y), of(result), ty),
                 };

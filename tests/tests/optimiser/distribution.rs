@@ -108,3 +108,14 @@ fn a_check_still_comes_before_what_it_guards() {
     let (outcomes, _) = assert_unchanged(program, &calls(program, &["i32"], [vec![40, 33]]), &[1]);
     assert_eq!(failures(&outcomes), 3);
 }
+
+#[test]
+fn multiples_of_rows_are_summed_down_the_columns() {
+    let program = "
+        entry weighed [n][m] (a: [n][m]i32) = let w = map (map (\\x -> f64.i32 (x & 7))) a
+          in map (+ 0) (vjp (\\x -> map (\\row -> f64.sum (map2 (*) row x)) w) (replicate m 1) (map f64.i64 (iota n)))";
+    let shapes = [[0, 9], [9, 0], [3, 40], [64, 64], [131, 70], [200, 3]].map(Vec::from);
+    let (outcomes, explanation) = assert_unchanged(program, &calls(program, &["i32"], shapes), &[1, 3]);
+    assert!(explanation.contains("summed down the columns"), "{explanation}");
+    assert_eq!(failures(&outcomes), 0);
+}

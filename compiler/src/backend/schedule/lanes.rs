@@ -20,6 +20,8 @@ const GUESS: u64 = 4;
 const MOST_STATEMENTS: usize = 4000;
 /// Registers run out if a longer body with loops has two vectors at a time.
 const SMALL: usize = 200;
+/// A body this short is one running sum, which needs four vectors to hide its latency.
+const TINY: usize = 12;
 /// Fewer iterations than this leave too many lanes empty.
 const LEAST_COUNT: i128 = 8;
 /// Loops within loops are analysed once for each level.
@@ -302,6 +304,7 @@ impl Attempt<'_> {
             _ if across == Across::Order => 8 * size / widest,
             _ if across != Across::Scans && census.has_gathers_in_loops => 2,
             _ if across == Across::Scans || census.private_bytes.as_constant().is_none() => 1,
+            _ if census.has_loops && census.has_stores && sweep.body.body.size() <= TINY => 4,
             _ if census.has_loops => 1 + usize::from(widest <= 2 * size && sweep.body.body.size() <= SMALL),
             _ if census.has_gathers || !is_light => 1,
             1..=3usize => 4,

@@ -30,7 +30,7 @@ use crate::scalar::Scalar;
 
 /// The factors and sums of a block take about this much. It has enough rows to pay for packing the panels of a tile,
 /// and few enough to leave blocks for other threads.
-const BLOCK_BYTES: f64 = (3 << 18) as f64;
+const BLOCK_BYTES: f64 = (1 << 20) as f64;
 const BLOCK_ROWS: [f64; 2] = [32.0, 256.0];
 /// If even the least block takes more, the nest runs as it was written.
 const MOST_BYTES: f64 = (64 << 20) as f64;

@@ -3,10 +3,11 @@
 //! ```text
 //! sweep n |i| tanh (sweep m: reduce ..)      ▶  s = sweep n |i| sweep m: reduce ..;  sweep n |i| tanh s[i]
 //! sweep n |i| { a[i] += x; a[i + 1] += y }   ▶  ys = sweep n |i| { a[i] += x; y };  sweep n |i| a[i + 1] += ys[i]
+//! sweep n |i| sweep m |j| a[j] += x          ▶  sweep m |j| a[j] += sweep n: reduce |i| x
 //! ```
 //!
-//! In the first, the reduction has the lanes, so the function would have none. In the second, each load of a vector
-//! would wait for the store that it overlaps.
+//! In the first, the reduction has the lanes, so the function would have none. In the others, each load of a vector
+//! would wait for a store before it.
 
 use rustc_hash::FxHashSet;
 
@@ -15,8 +16,9 @@ use super::fission::{Cut, Fission};
 use crate::ir::code::{Code, atoms};
 use crate::ir::{Atom, Body, Fold, Index, Op, Outside, Renaming, Statement, Sweep};
 use crate::optimise::Pass;
+use crate::optimise::operators::zero_of_sums;
 use crate::optimise::shapes::Shapes;
-use crate::optimise::sums::{additions, as_addition, unthreaded};
+use crate::optimise::sums::{add, additions, as_addition, unthreaded};
 
 /// The scalars of a block stay in the first cache, and its rows in the second.
 const SCALARS_IN_BLOCK: i64 = 512;
@@ -36,8 +38,10 @@ fn in_body(code: &mut Code, body: &mut Body, is_nested: bool, pass: &mut Pass<'_
     let (mut renaming, mut has_changed) = (Renaming::default(), false);
     for mut statement in std::mem::take(&mut body.statements) {
         let sweep = statement.sweep().filter(|it| is_open(it) && !pass.may_trace(&statement.op));
-        let stages = sweep
-            .and_then(|it| apart_from_overlaps(it).or_else(|| apart_from_functions(code, it).filter(|_| !is_nested)));
+        let stages = sweep.and_then(|it| {
+            apart_from_overlaps(it)
+                .or_else(|| apart_from_functions(code, it).or_else(|| by_columns(it)).filter(|_| !is_nested))
+        });
         let Some(Stages { sweep, cuts, block, reason }) = stages else {
             let is_parallel = statement.sweep().is_some_and(|it| !it.folds.contains(&Fold::Serial));
             statement.op.scopes_mut(|_, body| has_changed |= in_body(code, body, is_nested || is_parallel, pass));
@@ -82,6 +86,8 @@ enum Place {
     Before(usize),
     /// The last statement becomes a stage of its own.
     Last,
+    /// The same for a loop that adds to a row, which then goes outside the one that it was in.
+    Columns,
 }
 
 /// Emits the stages, or as many as can be cut off, and gives the sweep's results.
@@ -99,16 +105,23 @@ fn cut(code: &mut Code, sweep: Sweep, cuts: &[Place]) -> Vec<Atom> {
                 rest.clone(),
                 &mut [Cut { position: count - moved - 1, ..Cut::default() }],
             ),
-            Place::Last => Fission::detach_last(code, &mut shapes, rest.clone()),
+            Place::Last | Place::Columns => Fission::detach_last(code, &mut shapes, rest.clone()),
         };
         let Some([first, second]) = parts else { break };
         shapes.finish(code);
-        rest = if let Place::Last = place {
-            later.push(second);
-            first
-        } else {
-            code.push(first);
-            second
+        rest = match place {
+            Place::Before(_) => {
+                code.push(first);
+                second
+            }
+            Place::Last => {
+                later.push(second);
+                first
+            }
+            Place::Columns => {
+                later.push(interchanged(code, second));
+                first
+            }
         };
     }
     code.push(rest);
@@ -166,4 +179,44 @@ fn apart_from_overlaps(sweep: &Sweep) -> Option<Stages> {
     statements.extend(later);
     let reason = "its additions to one row run in a loop each";
     (!cuts.is_empty()).then_some(Stages { sweep, cuts, block: Some(SCALARS_IN_BLOCK), reason })
+}
+
+/// Gives a stage to a loop that adds a multiple of each row of a matrix to one row of an accumulator.
+fn by_columns(sweep: &Sweep) -> Option<Stages> {
+    let outside = Outside::of(sweep);
+    let is_wanted = |statement: &Statement| {
+        let inner =
+            statement.sweep().filter(|it| statement.results.is_empty() && is_open(it) && outside.has(it.count))?;
+        let (last, before) = inner.body.body.statements.split_last()?;
+        let ((root, indices, _), own) = (as_addition(last)?, [sweep, inner].map(|it| Index::At(it.index().into())));
+        let is_fixed = |index: &Index| index.as_at().is_some_and(|at| outside.has(at));
+        let is_one_row = outside.has(root) && indices.strip_suffix(&own[1..])?.iter().all(is_fixed);
+        let reads_row = |it: &Statement| matches!(&it.op, Op::Index { indices, .. } if indices.ends_with(&own));
+        let is_plain = before.iter().all(|it| matches!(it.op, Op::Scalar(..) | Op::Index { .. }));
+        Some(is_one_row && is_plain && before.iter().any(reads_row))
+    };
+    let position = sweep.body.body.statements.iter().position(|it| is_wanted(it) == Some(true))?;
+    let mut sweep = sweep.clone();
+    sweep.body.body.statements[position..].rotate_left(1);
+    let reason = "its additions to a row are summed down the columns";
+    Some(Stages { sweep, cuts: vec![Place::Columns], block: Some(ROWS_IN_BLOCK), reason })
+}
+
+/// Swaps a sweep with the one that ends its body, whose one addition goes to a scalar.
+fn interchanged(code: &mut Code, mut rows: Statement) -> Statement {
+    let own = &mut rows.sweep_mut().expect("it is a sweep").body.body.statements;
+    let mut columns = own.pop().expect("it ends with a sweep");
+    let inner = &mut columns.sweep_mut().expect("it is a sweep").body.body.statements;
+    let last = inner.pop().expect("it ends with an addition");
+    let (root, indices, value) = as_addition(&last).expect("it is an addition");
+    own.append(inner);
+    let ty = code.ty(value);
+    let sum = code.aside(inner, |code| code.emit_one(Op::ToAccumulator(zero_of_sums(ty.element)), ty));
+    code.aside(own, |code| add(code, sum, Vec::new(), value));
+    code.aside(inner, |code| {
+        code.push(rows);
+        let total = code.emit_one(Op::FromAccumulator(sum), ty);
+        add(code, root, indices.to_vec(), total);
+    });
+    columns
 }
