@@ -25,9 +25,9 @@ pub mod watch;
 
 use std::path::{Path, PathBuf};
 
-pub use crate::backend::Library;
 #[cfg(feature = "jit")]
 pub use crate::backend::jit;
+pub use crate::backend::{Library, widest_target};
 use crate::check::Preference;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::dispatch::{Dispatcher, Registry};

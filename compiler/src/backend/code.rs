@@ -37,23 +37,6 @@ pub struct Holder(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Routine(pub usize);
 
-/// An instruction set that a routine may have a version for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    pub name: &'static str,
-    /// With 0, every loop is scalar.
-    pub vector_bytes: usize,
-    pub vector_registers: usize,
-    pub has_predicates: bool,
-}
-
-impl Target {
-    /// Whether a [`PredicateBuilder`] takes such vectors.
-    pub fn predicates(self, ty: Scalar, lanes: usize) -> bool {
-        self.has_predicates && lanes >= 8 && ty.size() * lanes >= 16
-    }
-}
-
 /// What the back end should know of a loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoopHint {
@@ -205,8 +188,10 @@ pub struct Job {
 
 /// Vectors, each in one register. A *mask* has signed integers, each with all of its bits set or none.
 pub trait VectorBuilder {
-    /// The first runs on any machine.
-    fn targets(&self) -> &'static [Target];
+    /// The target of every kernel that could have versions, if the code is for one machine.
+    fn only_target(&self) -> Option<usize> {
+        None
+    }
     /// Takes a scalar for each lane.
     fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value;
     fn lane(&mut self, vector: Value, lane: usize) -> Value;

@@ -19,6 +19,7 @@ mod ownership;
 mod portable;
 mod schedule;
 mod sole;
+mod target;
 
 use bindgen_fut_manifest::Manifest;
 
@@ -27,6 +28,7 @@ use self::calls::Calls;
 use self::code::CodeBuilder;
 use self::lower::Lowered;
 use self::portable::Portable;
+pub use self::target::widest_target;
 use crate::explain::Notes;
 use crate::ir::Program;
 use crate::options::Options;
@@ -66,8 +68,7 @@ fn build(
 ) -> Built {
     let layouts = layout::layouts(program, options.backend.is_gpu());
     let portable = options.backend.is_gpu().then(|| Portable::of(program));
-    let machine = (portable.as_ref(), code.targets().len() > 1);
-    let schedules = schedule::schedules(program, &layouts, options, &mut notes, machine);
+    let schedules = schedule::schedules(program, &layouts, options, &mut notes, portable.as_ref());
     let calls = Calls::of(program, &schedules);
     let lowered = lower::lower(program, (&layouts, &schedules), (&calls, portable.as_ref()), sources, code);
     let api = Api::of(program, &calls, &lowered, options);

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use bindgen_fut_compiler::widest_target;
 use bindgen_fut_manifest::Link;
 
 use crate::c::foreign;
@@ -29,7 +30,9 @@ impl CCompiler {
         let words = if is_file { vec![setting] } else { setting.split_whitespace().map(str::to_owned).collect() };
         Self {
             words,
-            flags: env::var("CFLAGS").unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", target())),
+            // Each other instruction set would take as long again to compile.
+            flags: env::var("CFLAGS")
+                .unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", widest_target())),
         }
     }
 
@@ -103,17 +106,6 @@ impl CCompiler {
         }
         Ok(Some(path))
     }
-}
-
-/// The number in our C of the widest instruction set that this machine may use. Each other one would take as long again
-/// to compile.
-fn target() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    let widest = usize::from(is_x86_feature_detected!("avx2")) + usize::from(is_x86_feature_detected!("avx512bw"));
-    #[cfg(not(target_arch = "x86_64"))]
-    let widest = 0;
-    let limit = env::var("BINDGEN_FUT_INSTRUCTION_SET").unwrap_or_default();
-    ["baseline", "avx2"].iter().position(|&name| name == limit).map_or(widest, |most| widest.min(most))
 }
 
 /// The C compiler knows the user's functions only by their prefixed names.

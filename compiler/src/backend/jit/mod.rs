@@ -100,7 +100,8 @@ fn describe(ty: &Type) -> (host::Type, Vec<host::Form>) {
 
 impl Program {
     pub(crate) fn new(program: &ir::Program, sources: &Sources, options: &Options, notes: Notes) -> Self {
-        let mut recorder = Recorder::default();
+        let target = super::widest_target();
+        let mut recorder = Recorder::new(target);
         let Built { calls, lowered, api, explanation } = super::build(program, sources, options, notes, &mut recorder);
         let names: Vec<CString> = calls.tunables.iter().map(|name| CString::new(&**name).unwrap_or_default()).collect();
         let addresses: Vec<*const c_char> = names.iter().map(|name| name.as_ptr()).collect();

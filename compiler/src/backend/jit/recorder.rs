@@ -5,18 +5,11 @@ use rustc_hash::FxHashMap;
 use super::recording::{Body, Expression, Local, Message, Operands, Recording, Step};
 use super::translate::{CELL_BYTES, REGISTER_BYTES};
 use crate::backend::code::{
-    Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Target, Value, VectorBuilder,
+    Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value, VectorBuilder,
 };
 use crate::backend::math;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
-
-const TARGETS: [Target; 1] = [Target {
-    name: "native",
-    vector_bytes: REGISTER_BYTES,
-    vector_registers: if cfg!(target_arch = "x86_64") { 16 } else { 32 },
-    has_predicates: false,
-}];
 
 #[derive(Default)]
 pub struct Recorder {
@@ -43,6 +36,10 @@ fn terminated(text: &str) -> impl Iterator<Item = u8> {
 }
 
 impl Recorder {
+    pub fn new(_target: usize) -> Self {
+        Self::default()
+    }
+
     pub fn finish(self) -> Recording {
         self.recording
     }
@@ -131,8 +128,8 @@ impl Recorder {
 }
 
 impl VectorBuilder for Recorder {
-    fn targets(&self) -> &'static [Target] {
-        &TARGETS
+    fn only_target(&self) -> Option<usize> {
+        Some(0)
     }
 
     fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value {

@@ -10,6 +10,7 @@ use super::side::{Cpu, Side};
 use super::sweep::{Destination, Loop, State};
 use super::view::{Source, View};
 use crate::backend::code::{Kind, Routine, Value};
+use crate::backend::target::TARGETS;
 use crate::ir::{Op, Var};
 
 const PARAMS: [Kind; 4] = [Kind::Cells, Kind::Cells, Kind::I64, Kind::I64];
@@ -72,18 +73,17 @@ impl Lowering<'_, '_> {
         }
         let shared = self.code.scratch(Kind::Cells, locals.len());
         locals.iter().enumerate().for_each(|(at, &(value, kind))| self.code.store_cell(shared, at, kind, value));
-        if !has_versions {
-            return (self.version(it, &captures, &locals, self.side.cpu().target), shared);
+        if let Some(target) = if has_versions { self.code.only_target() } else { Some(self.side.cpu().target) } {
+            return (self.version(it, &captures, &locals, target), shared);
         }
-        let versions: Vec<Routine> =
-            (0..self.code.targets().len()).map(|at| self.version(it, &captures, &locals, at)).collect();
+        let versions: Vec<Routine> = (0..TARGETS.len()).map(|at| self.version(it, &captures, &locals, at)).collect();
         let routine = self.code.declare("loop", &PARAMS, &[]);
         self.code.dispatch(routine, &versions);
         (routine, shared)
     }
 
     fn version(&mut self, it: Loop<'_>, captures: &Captures, locals: &[(Value, Kind)], target: usize) -> Routine {
-        let routine = self.code.declare(&format!("loop {}", self.code.targets()[target].name), &PARAMS, &[]);
+        let routine = self.code.declare(&format!("loop {}", TARGETS[target].name), &PARAMS, &[]);
         // C compilers take more than twice as long over a function of twice the size.
         self.code.keep_apart(routine);
         let &[shared, own, start, end] = &self.code.begin_routine(routine, target)[..] else {

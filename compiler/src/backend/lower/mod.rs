@@ -27,10 +27,11 @@ use self::program::Shared;
 use self::side::Side;
 use self::view::View;
 use super::calls::is_threshold;
-use super::code::{Builtin, CodeBuilder, Fragment, Target, Value};
+use super::code::{Builtin, CodeBuilder, Fragment, Value};
 use super::layout::Layout;
 use super::ownership::{Plan, Step};
 use super::schedule::Schedules;
+use super::target::{TARGETS, Target};
 use crate::ir::{Atom, Body, Lambda, Op, Piece, Statement, Type, Var};
 use crate::source::Span;
 
@@ -64,7 +65,7 @@ impl<'a, 'p> Lowering<'a, 'p> {
 
     /// The instruction set of a CPU's routine.
     fn target(&self) -> Target {
-        self.code.targets()[self.side.cpu().target]
+        TARGETS[self.side.cpu().target]
     }
 
     fn ty(&self, var: Var) -> Type {

@@ -9,6 +9,7 @@ use super::sweep::{Loop, State};
 use crate::backend::code::{Builtin, Holder, Job, Kind, LoopHint, Value};
 use crate::backend::ownership::{Plan, Step};
 use crate::backend::schedule::{Estimate, Extent, Schedule, Threads};
+use crate::backend::target::TARGETS;
 use crate::ir::{Constant, Fold, Op, Operator, ScalarOp, Sweep};
 use crate::scalar::Scalar;
 
@@ -35,7 +36,7 @@ impl Lowering<'_, '_> {
         let grain = match (it.tile, it.lanes) {
             (Some(_), _) => Value::size(TILE_GRAIN),
             (_, Some(lanes)) if lanes.analysis.census.has_loops => {
-                let wide = self.code.targets().iter().map(|&target| lanes.counts(target).1).max().unwrap_or(1);
+                let wide = TARGETS.iter().map(|&target| lanes.counts(target).1).max().unwrap_or(1);
                 let has_lanes = self.suits_lanes(it, lanes, wide);
                 self.code.scalar(ScalarOp::Select, &[has_lanes, Value::size(wide), Value::ONE], Scalar::I64)
             }

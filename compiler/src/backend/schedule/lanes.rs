@@ -7,7 +7,7 @@ use super::estimate::Estimate;
 use super::stages::{Late, Stage, ordered_values, stages};
 use super::variation::{Analyser, Analysis, Census, TYPICAL_LANES, TYPICAL_TRIPS, Variation, Verdict};
 use super::{Accumulators, Setting};
-use crate::backend::code::Target;
+use crate::backend::target::Target;
 use crate::ir::{Atom, Body, Fold, Lambda, Op, Output, ScalarOp, Sweep, Var};
 
 /// A body that costs more, for all lanes, has vectors of only one width.
@@ -89,8 +89,7 @@ impl Lanes {
         }
         let only_reduces = sweep.folds.iter().all(|fold| matches!(fold, Fold::Reduce(_)));
         let needs_order = only_reduces && !sweep.folds.iter().all(Fold::is_unordered_reduction);
-        let is_narrow = |&it: &Atom| setting.has_wide_registers || it.ty(setting.types).element.size() <= 4;
-        let is_scan = |fold: &Fold| matches!(fold, Fold::Scan(operator) if operator.neutral.iter().all(is_narrow));
+        let is_scan = |fold: &Fold| matches!(fold, Fold::Scan(_));
         let choose = |across| Attempt { sweep, setting, across }.lanes(accumulators);
         let across = match () {
             _ if needs_order => choose(Across::Order).ok(),

@@ -79,8 +79,6 @@ struct Setting<'p> {
     types: &'p [Type],
     layout: &'p Layout,
     has_traces: bool,
-    /// Whether most machines will run it with registers of more than 128 bits.
-    has_wide_registers: bool,
     /// What each sweep that can have vectors costs with them, by its index.
     rivals: &'p FxHashMap<Var, Estimate>,
     callees: &'p Callees,
@@ -115,7 +113,7 @@ pub fn schedules(
     layouts: &[Layout],
     options: &Options,
     notes: &mut Notes,
-    (portable, has_several_targets): (Option<&Portable>, bool),
+    portable: Option<&Portable>,
 ) -> Vec<Schedules> {
     let has_traces = program.has_traces();
     let (thresholds, mut callees) = (&mut FxHashMap::default(), Callees::default());
@@ -123,8 +121,7 @@ pub fn schedules(
         program.functions.iter().map(|_| Default::default()).unzip();
     for id in callees::callees_first(program) {
         let (function, layout, (none, mut rivals)) = (&program.functions[id.0], &layouts[id.0], Default::default());
-        let (types, has_wide_registers) = (&function.types[..], has_several_targets);
-        let setting = Setting { types, layout, has_traces, has_wide_registers, rivals: &none, callees: &callees };
+        let setting = Setting { types: &function.types, layout, has_traces, rivals: &none, callees: &callees };
         let has_lanes = portable.is_none() && !options.unoptimised;
         if has_lanes {
             find_rivals(&function.lambda.body, setting, false, &mut rivals);
@@ -144,7 +141,8 @@ pub fn schedules(
         };
         match portable {
             Some(portable) => {
-                let small = (!options.unoptimised).then(|| sweeps_in_small_steps(&function.lambda.body, types));
+                let small =
+                    (!options.unoptimised).then(|| sweeps_in_small_steps(&function.lambda.body, &function.types));
                 scheduler.grids(&function.lambda.body, portable, &small.unwrap_or_default());
             }
             None => _ = scheduler.body(&function.lambda.body),
@@ -153,9 +151,7 @@ pub fn schedules(
         callees.extend(has_lanes.then(|| Some((id, callees::analyse(function, setting)?))).flatten());
     }
     callees.into_iter().for_each(|(id, analysis)| schedules[id.0].in_lanes = Some(analysis));
-    if has_several_targets {
-        budget::limit_versions(&mut schedules, &kernels, notes);
-    }
+    budget::limit_versions(&mut schedules, &kernels, notes);
     schedules
 }
 

@@ -9,7 +9,7 @@ use crate::scalar::Scalar;
 const HALF_CONVERSION: u64 = 12;
 
 /// The cost for all lanes of a typical register. The first operand has type `from`, and the result has type `to`.
-pub fn vector_cost(op: ScalarOp, operands: &[Atom], [from, to]: [Scalar; 2], has_wide_registers: bool) -> u64 {
+pub fn vector_cost(op: ScalarOp, operands: &[Atom], [from, to]: [Scalar; 2]) -> u64 {
     let (cost, last) = (cost::of_scalar(op, operands, from), last_constant(operands));
     let (is_wide, registers) = (from.size() == 8 && from.is_integer(), if from.size() == 8 { 2 } else { 1 });
     let lane_by_lane = (cost + 2) * TYPICAL_LANES;
@@ -20,21 +20,20 @@ pub fn vector_cost(op: ScalarOp, operands: &[Atom], [from, to]: [Scalar; 2], has
             let single = |ty: Scalar| if ty == Scalar::F16 { Scalar::F32 } else { ty };
             let varying = operands.iter().filter(|it| from == Scalar::F16 && it.as_var().is_some()).count();
             let conversions = varying as u64 + u64::from(to == Scalar::F16);
-            vector_cost(op, operands, [from, to].map(single), has_wide_registers) + conversions * HALF_CONVERSION
+            vector_cost(op, operands, [from, to].map(single)) + conversions * HALF_CONVERSION
         }
         Power | Erf | Erfc if is_routine(op, operands, from) => 90,
         _ if is_routine(op, operands, from) => 30,
         Power if from.is_float() => 6,
         Power => last.map_or(lane_by_lane, |exponent| {
             let products = exponent.bits.max(1).ilog2() + exponent.bits.count_ones();
-            u64::from(products) * vector_cost(Multiply, operands, [from, to], has_wide_registers)
+            u64::from(products) * vector_cost(Multiply, operands, [from, to])
         }),
         // Most dividends are short enough to be divided as floats.
         Divide | Modulo | Quotient | Remainder if is_wide => 30,
         Divide | Modulo | Quotient | Remainder if from.is_integer() => 2 * cost,
         Multiply if is_wide => 6,
-        MultiplyHigh if is_wide && has_wide_registers => 20,
-        MultiplyHigh if is_wide => lane_by_lane,
+        MultiplyHigh if is_wide => 20,
         MultiplyHigh => 10,
         CountOnes | LeadingZeros | TrailingZeros => 12 * registers,
         Convert => 3,

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::variation::{Analyser, Analysis, TYPICAL_LANES};
 use super::{Estimate, Lanes, Setting};
-use crate::backend::code::Target;
+use crate::backend::target::Target;
 use crate::ir::{Atom, Body, Index, Op, Statement, Sweep, Var, cost};
 
 /// What the body may cost outside its innermost loop, and inside it. Each row of a tile has a copy.

@@ -444,9 +444,7 @@ impl<'a> Analyser<'a> {
         }
         let cost = cost::of_scalar(op, operands, ty);
         let vector_cost = match variation {
-            Varying => {
-                operations::vector_cost(op, operands, [ty, self.element(result)], self.setting.has_wide_registers)
-            }
+            Varying => operations::vector_cost(op, operands, [ty, self.element(result)]),
             _ => u64::from(!is_early) * cost,
         };
         self.analysis.census.has_routines |= variation == Varying && operations::is_routine(op, operands, ty);

@@ -5,7 +5,8 @@
 
 use super::CBuilder;
 use crate::backend::c::text::vector_type;
-use crate::backend::code::{Kind, PredicateBuilder, Value, VectorBuilder};
+use crate::backend::code::{Kind, PredicateBuilder, Value};
+use crate::backend::target::TARGETS;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
@@ -21,7 +22,7 @@ pub fn float_suffix(ty: Scalar) -> Option<&'static str> {
 impl CBuilder {
     /// A shorter mask would have bits to spare, which every instruction would have to keep clear.
     pub(super) fn may_be_bits(&self, ty: Scalar, lanes: usize) -> bool {
-        self.targets()[self.routines[self.function.routine].target].predicates(ty, lanes)
+        TARGETS[self.routines[self.function.routine].target].predicates(ty, lanes)
     }
 
     pub(super) fn is_bits(&self, value: Value) -> bool {

@@ -4,17 +4,9 @@
 use super::CBuilder;
 use super::predicates::{float_suffix, size_letter};
 use crate::backend::c::text::vector_type;
-use crate::backend::code::{Kind, PredicateBuilder, Routine, Target, Value, VectorBuilder};
+use crate::backend::code::{Kind, PredicateBuilder, Routine, Value, VectorBuilder};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
-
-/// The last takes the place of the baseline in a build for one of the wider two.
-const TARGETS: [Target; 4] = [
-    Target { name: "baseline", vector_bytes: 16, vector_registers: 16, has_predicates: false },
-    Target { name: "avx2", vector_bytes: 32, vector_registers: 16, has_predicates: false },
-    Target { name: "avx512", vector_bytes: 64, vector_registers: 32, has_predicates: true },
-    Target { name: "scalar", vector_bytes: 0, vector_registers: 0, has_predicates: false },
-];
 
 /// What goes in the head of a function for each target.
 pub const ATTRIBUTES: [&str; 4] = ["", "FUT_AVX2 ", "FUT_AVX512 ", ""];
@@ -101,10 +93,6 @@ impl CBuilder {
 }
 
 impl VectorBuilder for CBuilder {
-    fn targets(&self) -> &'static [Target] {
-        &TARGETS
-    }
-
     fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value {
         let kind = Kind::Vector(ty, lanes.len());
         if lanes.iter().all(|&lane| lane == lanes[0]) {

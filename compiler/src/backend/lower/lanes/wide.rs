@@ -1,6 +1,7 @@
 //! Values with more lanes than a register has, and changing the size of their elements.
 
-use crate::backend::code::{CodeBuilder, Kind, Target, Value};
+use crate::backend::code::{CodeBuilder, Kind, Value};
+use crate::backend::target::Target;
 use crate::ir::{Constant, ScalarOp};
 use crate::scalar::Scalar;
 
