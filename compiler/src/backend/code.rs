@@ -265,6 +265,10 @@ pub trait CodeBuilder: VectorBuilder {
     fn builtin(&mut self, builtin: Builtin, arguments: &[Value]) -> Value;
 
     fn begin_if(&mut self, condition: Value);
+    /// The same for a condition that seldom holds.
+    fn begin_rare_if(&mut self, condition: Value) {
+        self.begin_if(condition);
+    }
     fn begin_else(&mut self);
     fn end_if(&mut self);
     /// Begins a loop from `start` to below `end`, and gives its index. `end - 1 + step` must not overflow.

@@ -1,5 +1,6 @@
 //! The instruction sets of CPUs.
 
+use crate::ir::ScalarOp::{self, Abs, Ceil, Floor, Fma, Max, Min, Round};
 use crate::scalar::Scalar;
 
 /// An instruction set that a routine may have a version for.
@@ -17,7 +18,24 @@ impl Target {
     pub fn predicates(self, ty: Scalar, lanes: usize) -> bool {
         self.has_predicates && lanes >= 8 && ty.size() * lanes >= 16
     }
+
+    /// Whether [`VectorBuilder::instruction`](super::code::VectorBuilder::instruction) has one for such vectors.
+    pub fn has_instruction(self, op: ScalarOp, ty: Scalar, lanes: usize) -> bool {
+        let is_everywhere = ty.is_integer() && ty.size() < 8;
+        match op {
+            _ if self.vector_bytes < 32 || ty.size() * lanes < 16 => false,
+            Round | Floor | Ceil | Fma => true,
+            Min | Max => is_everywhere || self.has_predicates,
+            Abs => ty.is_signed() && (is_everywhere || self.has_predicates),
+            _ => false,
+        }
+    }
 }
+
+/// Positions in [`TARGETS`].
+pub const BASELINE: usize = 0;
+pub const AVX2: usize = 1;
+pub const AVX512: usize = 2;
 
 /// The first runs on any machine. The last takes its place in a build for one of the wider two.
 pub const TARGETS: [Target; 4] = [

@@ -9,8 +9,9 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use super::Thunk;
 use super::generate::on_threads;
 use super::machine::{self, Code, Effort, Function};
+use super::recorder::CELL_BYTES;
 use super::registered::Registered;
-use super::translate::{CELL_BYTES, begin, parameter, scalar_type, signature};
+use super::translate::{begin, parameter, scalar_type, signature};
 use crate::scalar::Scalar;
 
 /// How a C function is called with slots. It takes the context before its arguments.

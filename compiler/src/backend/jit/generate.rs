@@ -8,7 +8,9 @@ use super::machine::{self, Code, Compiled, Effort};
 use super::recording::Recording;
 use super::registered::Registered;
 use super::translate::translate;
+use super::x86;
 use crate::backend::code::Routine;
+use crate::backend::target::BASELINE;
 use crate::stack;
 
 /// The caller's own stack may be small.
@@ -25,7 +27,7 @@ pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + 
         let first = start(0).map_err(|cause| format!("can't start the compiler's thread: {cause}"))?;
         let threads: Vec<_> = [first].into_iter().chain((1..count).map_while(|at| start(at).ok())).collect();
         let ended: Vec<_> = threads.into_iter().map(thread::ScopedJoinHandle::join).collect();
-        ended.into_iter().map(|it| it.unwrap_or_else(|_| Err("Cranelift has a fault".to_owned()))).collect()
+        ended.into_iter().map(|it| it.unwrap_or_else(|_| Err("the code generator has a fault".to_owned()))).collect()
     })
 }
 
@@ -43,7 +45,10 @@ pub fn generate(
     let compile = |&(routine, repeats): &(Routine, bool)| {
         // Optimising code that runs once in a call would take longer than many calls.
         let isa = if may_optimise && repeats && steps(routine) <= MOST_OPTIMISED_STEPS { &*optimised } else { &*plain };
-        let compiled = machine::compile(translate(recording, routine, isa), isa);
+        let compiled = match recording.target {
+            BASELINE => machine::compile(translate(recording, routine, isa), isa),
+            target => x86::compile(&recording.routines[routine.0], target),
+        };
         Ok((routine.0, compiled.map_err(|cause| format!("in `{}`: {cause}", recording.routines[routine.0].name))?))
     };
     let compile_some = || -> Result<Vec<(usize, Compiled)>, String> {

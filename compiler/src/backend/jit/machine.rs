@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, ExternalName, Signature};
 use cranelift_codegen::isa::TargetIsa;
@@ -12,21 +13,13 @@ use cranelift_module::{Linkage, Module, ModuleReloc, default_libcall_names};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::host;
+use super::recording::Symbol;
 use super::registered::Registered;
 
 /// A bound on what aligning a function adds to it, and on what one call may need to reach far.
 const SLACK_BYTES: usize = 64;
 /// The arena grows by whole pages.
 const LARGEST_PAGE: usize = 1 << 16;
-
-/// What a function may call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Symbol {
-    /// One of those that are linked together, by its number.
-    Routine(usize),
-    Builtin(String),
-    Registered(String),
-}
 
 /// The index of each of its external names is a position in `symbols`.
 pub struct Function {
@@ -43,9 +36,16 @@ pub enum Effort {
 
 /// One function's machine code.
 pub struct Compiled {
-    bytes: Vec<u8>,
-    alignment: u32,
-    calls: Vec<(FinalizedMachReloc, Symbol)>,
+    pub bytes: Vec<u8>,
+    pub alignment: u32,
+    pub calls: Vec<(Relocation, Symbol)>,
+}
+
+/// A place in the code for the address of a symbol.
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: Reloc,
+    pub addend: i64,
 }
 
 /// Functions that can be run, until this is dropped.
@@ -91,7 +91,9 @@ pub fn compile(Function { ir, symbols }: Function, isa: &dyn TargetIsa) -> Resul
         }
         other => Err(format!("the code refers to {other:?}")),
     };
-    let calls = code.buffer.relocs().iter().map(|place| Ok((place.clone(), callee(&place.target)?)));
+    let calls = code.buffer.relocs().iter().map(|&FinalizedMachReloc { offset, kind, addend, ref target }| {
+        Ok((Relocation { offset, kind, addend }, callee(target)?))
+    });
     let calls = calls.collect::<Result<_, String>>()?;
     Ok(Compiled { bytes: code.code_buffer().to_vec(), alignment: code.buffer.alignment, calls })
 }
@@ -140,7 +142,7 @@ impl Code {
             ids.insert(callee, module.declare_function(&name, Linkage::Import, &signature).map_err(failed)?);
         }
         for (routine, (_, Compiled { bytes, alignment, calls })) in routines.iter().zip(functions) {
-            let place = |(FinalizedMachReloc { offset, kind, addend, .. }, callee): &(_, Symbol)| ModuleReloc {
+            let place = |(Relocation { offset, kind, addend }, callee): &(_, Symbol)| ModuleReloc {
                 offset: *offset,
                 kind: *kind,
                 addend: *addend,

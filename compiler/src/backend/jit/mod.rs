@@ -13,6 +13,7 @@ mod recorder;
 mod recording;
 mod registered;
 mod translate;
+mod x86;
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int};

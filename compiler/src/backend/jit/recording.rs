@@ -1,10 +1,14 @@
-//! Routines as lists of steps, which cost little to make and keep until their machine code is wanted.
+//! Routines as lists of simple steps, which cost little to make and keep until their machine code is wanted.
+//!
+//! Each step is about one instruction. The recorder has spelt out everything else, so a code generator knows nothing of
+//! the runtime or of Futhark's arithmetic.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::backend::code::{Builtin, Holder, Job, Kind, Routine, Value};
+use crate::backend::code::{Kind, Routine, Value};
 use crate::ir::ScalarOp;
+use crate::scalar::Scalar;
 
 pub type Operands = SmallVec<[Value; 2]>;
 
@@ -12,22 +16,25 @@ pub type Operands = SmallVec<[Value; 2]>;
 #[derive(Default)]
 pub struct Recording {
     pub routines: Vec<Body>,
+    /// The number of the instruction set that the steps are for.
+    pub target: usize,
     /// Each piece stays where it is for as long as this lives.
     data: FxHashMap<Vec<u8>, Box<[u64]>>,
 }
 
-/// A routine. It takes the context, its parameters and, if it has results, the address of cells for them. It gives a
-/// status, as the runtime expects of those that it calls.
+/// A routine. It gives a status, as the runtime expects of those that it calls.
 #[derive(Default)]
 pub struct Body {
     pub name: String,
+    /// The context, the routine's own parameters and, if it has results, the address of cells for them.
     pub params: Vec<Kind>,
-    pub results: Vec<Kind>,
     /// The parameters come first.
     pub locals: Vec<Local>,
+    /// After these the status is 0.
     pub steps: Vec<Step>,
-    pub holders: usize,
-    pub scratch_bytes: usize,
+    /// [`Step::Fail`] goes to these, which use no local of the others. After them the status is 1.
+    pub clean_up: Vec<Step>,
+    pub frame_bytes: usize,
     /// The routines that it calls or runs, each with whether it may do that many times.
     pub callees: Vec<(Routine, bool)>,
     /// Whether it has a loop, or is part of a recursion.
@@ -40,93 +47,92 @@ pub struct Local {
     pub is_assigned: bool,
 }
 
-/// The address of a message as the runtime reads it, and its values, with a place in the scratch memory for them.
-pub struct Message {
-    pub pieces: usize,
-    pub values: Operands,
-    pub scratch: usize,
+/// What code may call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// One of those that are linked together, by its number.
+    Routine(usize),
+    Builtin(String),
+    Registered(String),
 }
 
-/// Each is the method of [`CodeBuilder`](crate::backend::code::CodeBuilder) with a like name.
+/// The address that is `offset` times `size` bytes past another. The size is 1, 2, 4 or 8.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub address: Value,
+    pub offset: Value,
+    pub size: usize,
+}
+
 pub enum Step {
     Define(usize, Expression),
     Assign(usize, Value),
-    /// One with no result.
-    Builtin(Builtin, Operands),
-    /// The results are the locals from `first` on. They pass through the scratch memory.
-    Call {
-        routine: Routine,
-        arguments: Operands,
-        first: usize,
-        scratch: usize,
+    /// Of a scalar or a vector.
+    Store(Place, Value),
+    /// Of the vector's lanes that the mask has: side by side, or else each at its offset.
+    StoreMasked(Box<Masked>, Value),
+    Prefetch(Value),
+    Call(Box<Call>),
+    Fail,
+    If {
+        condition: Value,
+        is_rare: bool,
     },
-    /// The function's message passes through the scratch memory.
-    CallForeign {
-        function: Box<str>,
-        arguments: Operands,
-        origin: Value,
-        scratch: usize,
-    },
-    Run(Box<Job>),
-    Return(Operands),
-    If(Value),
     Else,
     EndIf,
-    For {
-        index: usize,
-        start: Value,
-        end: Value,
-        step: usize,
-    },
-    While,
+    Loop,
     BreakUnless(Value),
     EndLoop,
-    FailUnless(Value, Message),
-    Print(Message),
-    /// Of a scalar or a vector.
-    Store {
-        address: Value,
-        offset: Value,
-        value: Value,
-    },
-    StoreCell {
-        cells: Value,
-        at: usize,
-        value: Value,
-    },
-    Hold(Holder, Value),
-    Release(Holder),
+}
+
+pub struct Call {
+    pub callee: Symbol,
+    pub arguments: Vec<Value>,
+    pub result: Option<usize>,
+}
+
+/// The elements that some lanes reach, on a target with predicates.
+pub struct Masked {
+    pub address: Value,
+    pub offsets: Option<Value>,
+    pub mask: Value,
 }
 
 /// What a new local is. Its kind tells the rest.
 pub enum Expression {
     Copy(Value),
+    /// The first operand's type says whether they are signed. None of these can trap:
+    /// - Comparisons, `Select`, `Reinterpret`, `Add`, `Subtract`, `Multiply` and `Negate`.
+    /// - On integers: logic, `Min`, `Max`, and `Quotient` by neither 0 nor -1. A shift is by less than the width, and
+    ///   only one to the left is of under 32 bits. `MultiplyHigh` and the counts of bits take and give `u64`.
+    /// - On `f32` and `f64`: `Divide`, `Sqrt`, `Abs`, `CopySign`, `Fma` and the roundings. `Min` and `Max` may give
+    ///   anything for a NaN, and `IsNan` says whether either of two operands is one.
+    /// - `Convert` between integers, between floats, or between a float and an `i32` or `i64` that can hold it.
     Scalar(ScalarOp, Operands),
-    Builtin(Builtin, Operands),
-    Static(usize),
-    Scratch(usize),
-    Load {
-        address: Value,
-        offset: Value,
-    },
-    Advance {
-        address: Value,
-        offset: Value,
-    },
-    LoadCell {
-        cells: Value,
-        at: usize,
-    },
-    Held(Holder),
+    /// The address of a byte of the routine's frame.
+    Frame(usize),
+    Address(Place),
+    Symbol(Box<Symbol>),
+    Load(Place),
+    LoadMasked(Box<Masked>),
     Vector(Operands),
     Lane(Value, usize),
     /// The lower lanes for 0, and the upper for 1.
     Half(Value, usize),
     Shuffle([Value; 2], Box<[u8]>),
     Join([Value; 2]),
+    /// Takes a vector and a mask.
+    Compress([Value; 2]),
     Any(Value),
     Bits(Value),
+    MultiplyHalves([Value; 2]),
+    /// One that the target has an instruction for. A shift may be by a scalar `u32`.
     Lanewise(ScalarOp, Operands),
+}
+
+/// The type that a machine has for a kind's scalars or lanes.
+pub fn machine_type(kind: Kind) -> Scalar {
+    if let Kind::Scalar(ty) | Kind::Vector(ty, _) = kind { ty } else { Scalar::I64 }
 }
 
 impl Body {
@@ -136,6 +142,10 @@ impl Body {
 }
 
 impl Recording {
+    pub fn new(target: usize) -> Self {
+        Self { target, ..Self::default() }
+    }
+
     /// The address of a lasting copy of some bytes. It is aligned for any scalar.
     pub fn keep(&mut self, bytes: Vec<u8>) -> usize {
         let word = |chunk: &[u8]| u64::from_ne_bytes(std::array::from_fn(|at| chunk.get(at).copied().unwrap_or(0)));

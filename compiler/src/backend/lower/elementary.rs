@@ -67,7 +67,7 @@ fn evaluate(code: &mut dyn CodeBuilder, op: ScalarOp, arguments: &[Value], ty: S
         return usual;
     };
     let (result, is_rare) = (code.variable(Kind::Scalar(ty), usual), code.scalar(Not, &[is_ordinary], Scalar::Bool));
-    code.begin_if(is_rare);
+    code.begin_rare_if(is_rare);
     let from_library = code.scalar(op, arguments, ty);
     code.assign(result, from_library);
     code.end_if();

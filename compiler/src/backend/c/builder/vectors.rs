@@ -5,6 +5,7 @@ use super::CBuilder;
 use super::predicates::{float_suffix, size_letter};
 use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, PredicateBuilder, Routine, Value, VectorBuilder};
+use crate::backend::target::{AVX512, TARGETS};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
@@ -196,22 +197,21 @@ impl VectorBuilder for CBuilder {
 
     fn instruction(&mut self, op: ScalarOp, operands: &[Value]) -> Option<Value> {
         use ScalarOp::*;
-        let (kind, has_avx512) = (self.kind(operands[0]), self.routines[self.function.routine].target == 2);
+        let (kind, target) = (self.kind(operands[0]), self.routines[self.function.routine].target);
+        let has_avx512 = target == AVX512;
         let (ty, registers) = (kind.element(), if has_avx512 { "v" } else { "x" });
         let (letter, sign) = (size_letter(ty.size()), if ty.is_signed() { "s" } else { "u" });
         let (floats, round) = (float_suffix(ty), if has_avx512 { "vrndscale" } else { "vround" });
         let instruction = match op {
-            _ if !self.has_avx() || ty.size() * kind.lanes() < 16 => return None,
+            _ if !TARGETS[target].has_instruction(op, ty, kind.lanes()) => return None,
             Round => format!("{round}{} $8,", floats?),
             Floor => format!("{round}{} $9,", floats?),
             Ceil => format!("{round}{} $10,", floats?),
             Fma => format!("vfmadd213{}", floats?),
-            Min | Max if ty.is_float() && has_avx512 => format!("vrange{} ${},", floats?, 4 + u8::from(op == Max)),
-            _ if !ty.is_integer() || ty.size() == 8 && !has_avx512 => return None,
+            Min | Max if ty.is_float() => format!("vrange{} ${},", floats?, 4 + u8::from(op == Max)),
             Min => format!("vpmin{sign}{letter}"),
             Max => format!("vpmax{sign}{letter}"),
-            Abs if ty.is_signed() => format!("vpabs{letter}"),
-            _ => return None,
+            _ => format!("vpabs{letter}"),
         };
         let form = if ty.is_float() && operands.len() == 2 {
             "EXTREMUM"

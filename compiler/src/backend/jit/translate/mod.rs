@@ -1,14 +1,12 @@
-//! From a recorded routine to a function in Cranelift's IR.
+//! From a recorded routine to a function in Cranelift's IR, on a machine that has only the baseline instructions.
 
-mod builtins;
 mod control;
 mod locals;
 mod scalars;
 mod vectors;
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{
     self, AbiParam, Block, ExtFuncData, ExternalName, FuncRef, InstBuilder, MemFlagsData, Signature, StackSlot,
     StackSlotData, StackSlotKind, Type, UserExternalName,
@@ -19,15 +17,14 @@ use rustc_hash::FxHashMap;
 
 use self::control::Construct;
 use self::locals::Binding;
-use super::machine::{Function, Symbol};
-use super::recording::{Body, Expression, Recording, Step};
+use super::machine::Function;
+use super::recording::{Body, Call, Expression, Place, Recording, Step, Symbol, machine_type};
 use crate::backend::code::{Kind, Routine, Value};
 use crate::ir::Constant;
 use crate::scalar::Scalar;
 
 /// The only width of vector that Cranelift has instructions for.
-pub const REGISTER_BYTES: usize = 16;
-pub const CELL_BYTES: usize = 8;
+const REGISTER_BYTES: usize = 16;
 
 /// Lowering has checked every access. An element may have any alignment, as it may be one lane of a vector.
 const UNCHECKED: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -37,20 +34,14 @@ struct Translator<'t> {
     isa: &'t dyn TargetIsa,
     recording: &'t Recording,
     body: &'t Body,
-    context: ir::Value,
-    /// Where the results go, if there are any.
-    results: Option<ir::Value>,
     locals: Vec<Binding>,
     steps_done: usize,
-    holders: StackSlot,
-    scratch: StackSlot,
+    frame: StackSlot,
     open: Vec<Construct>,
-    /// Releases what the holders hold, and returns a failure.
+    /// Where the routine cleans up, if it can fail.
     failure: Option<Block>,
     symbols: Vec<Symbol>,
     imports: FxHashMap<Symbol, FuncRef>,
-    /// The scalar in all lanes of a vector.
-    splats: FxHashMap<ir::Value, ir::Value>,
 }
 
 /// A truth value is a byte that is 0 or 1, and an `f16` is its bits.
@@ -89,8 +80,7 @@ pub fn signature(isa: &dyn TargetIsa, params: impl IntoIterator<Item = Type>, re
 }
 
 fn signature_of(isa: &dyn TargetIsa, body: &Body) -> Signature {
-    let (params, results) = (body.params.iter().map(|&kind| type_of(kind)), body.results.first().map(|_| I64));
-    signature(isa, [I64].into_iter().chain(params).chain(results), Some(I32))
+    signature(isa, body.params.iter().map(|&kind| type_of(kind)), Some(I32))
 }
 
 /// Begins a function, and gives its parameters.
@@ -107,31 +97,28 @@ pub fn translate(recording: &Recording, Routine(routine): Routine, isa: &dyn Tar
     let mut function = ir::Function::with_name_signature(Default::default(), signature_of(isa, body));
     let mut builder = FunctionBuilder::new(&mut function, &mut context);
     let params = begin(&mut builder);
-    let [holders, scratch] = [CELL_BYTES * body.holders, body.scratch_bytes].map(|bytes| {
-        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, REGISTER_BYTES.ilog2() as u8);
-        builder.create_sized_stack_slot(slot)
-    });
+    let frame = StackSlotData::new(StackSlotKind::ExplicitSlot, body.frame_bytes as u32, REGISTER_BYTES.ilog2() as u8);
+    let frame = builder.create_sized_stack_slot(frame);
     let mut translator = Translator {
         builder,
         isa,
         recording,
         body,
-        context: params[0],
-        results: params.get(1 + body.params.len()).copied(),
         locals: vec![Binding::Unset; body.locals.len()],
         steps_done: 0,
-        holders,
-        scratch,
+        frame,
         open: Vec::new(),
         failure: None,
         symbols: Vec::new(),
         imports: FxHashMap::default(),
-        splats: FxHashMap::default(),
     };
-    (0..body.params.len()).for_each(|local| translator.define(local, params[1 + local]));
-    translator.clear_holders();
-    body.steps.iter().for_each(|step| translator.step(step));
-    translator.clean_up();
+    params.into_iter().enumerate().for_each(|(local, param)| translator.define(local, param));
+    translator.run_and_return(&body.steps, 0);
+    if let Some(failure) = translator.failure {
+        translator.builder.set_cold_block(failure);
+        translator.enter(failure);
+        translator.run_and_return(&body.clean_up, 1);
+    }
     let Translator { builder, symbols, .. } = translator;
     builder.finalize(isa.frontend_config());
     Function { ir: function, symbols }
@@ -170,51 +157,33 @@ impl<'t> Translator<'t> {
         values.iter().map(|&value| self.read(value)).collect()
     }
 
-    fn import(&mut self, symbol: Symbol, signature: impl FnOnce(&dyn TargetIsa) -> Signature) -> FuncRef {
-        if let Some(&known) = self.imports.get(&symbol) {
+    /// A function that is not a routine has the signature that it is first given.
+    fn import(&mut self, symbol: &Symbol, params: &[ir::Value], result: Option<Type>) -> FuncRef {
+        if let Some(&known) = self.imports.get(symbol) {
             return known;
         }
+        let signature = match *symbol {
+            Symbol::Routine(routine) => signature_of(self.isa, &self.recording.routines[routine]),
+            _ => signature(self.isa, params.iter().map(|&param| self.type_of(param)), result),
+        };
         let name = UserExternalName::new(0, self.symbols.len() as u32);
         let function = ExtFuncData {
             name: ExternalName::user(self.builder.func.declare_imported_user_function(name)),
-            signature: self.builder.import_signature(signature(self.isa)),
+            signature: self.builder.import_signature(signature),
             colocated: matches!(symbol, Symbol::Routine(_)),
             patchable: false,
         };
         let function = self.builder.import_function(function);
         self.symbols.push(symbol.clone());
-        self.imports.insert(symbol, function);
+        self.imports.insert(symbol.clone(), function);
         function
     }
 
-    fn routine(&mut self, Routine(routine): Routine) -> FuncRef {
-        let body = &self.recording.routines[routine];
-        self.import(Symbol::Routine(routine), |isa| signature_of(isa, body))
-    }
-
-    /// Calls a function of the table of builtins.
-    fn call_builtin(&mut self, name: &str, arguments: &[ir::Value], result: Option<Type>) -> Option<ir::Value> {
-        let params: Vec<Type> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        let function = self.import(Symbol::Builtin(name.to_owned()), |isa| signature(isa, params, result));
-        let call = self.ins().call(function, arguments);
-        self.builder.inst_results(call).first().copied()
-    }
-
-    fn ask(&mut self, name: &str, arguments: &[ir::Value], result: Type) -> ir::Value {
-        self.call_builtin(name, arguments, Some(result)).expect("it has a result")
-    }
-
-    fn scratch_at(&mut self, offset: usize) -> ir::Value {
-        let scratch = self.scratch;
-        self.ins().stack_addr(I64, scratch, offset as i32)
-    }
-
-    fn load_cell(&mut self, cells: ir::Value, at: usize, kind: Kind) -> ir::Value {
-        self.ins().load(type_of(kind), UNCHECKED, cells, (CELL_BYTES * at) as i32)
-    }
-
-    fn store_cell(&mut self, cells: ir::Value, at: usize, value: ir::Value) {
-        self.ins().store(UNCHECKED, value, cells, (CELL_BYTES * at) as i32);
+    fn call(&mut self, Call { callee, arguments, result }: &Call) {
+        let arguments = self.read_all(arguments);
+        let function = self.import(callee, &arguments, result.map(|local| type_of(self.body.locals[local].kind)));
+        let call = self.ins().call(function, &arguments);
+        result.inspect(|&local| self.define(local, self.builder.inst_results(call)[0]));
     }
 
     fn advance(&mut self, address: ir::Value, count: ir::Value, size: usize) -> ir::Value {
@@ -223,9 +192,8 @@ impl<'t> Translator<'t> {
     }
 
     /// The address of an element, as a value and a number of bytes past that.
-    fn locate(&mut self, address: Value, offset: Value) -> (ir::Value, i32) {
-        let (size, address) = (self.body.kind(address).element().size(), self.read(address));
-        let (mut offset, mut bytes) = (self.read(offset), 0);
+    fn locate(&mut self, Place { address, offset, size }: Place) -> (ir::Value, i32) {
+        let (address, mut offset, mut bytes) = (self.read(address), self.read(offset), 0);
         // The registers of one wide value then share an address.
         if let Some((rest, added)) = self.as_sum(offset)
             && let Some(added) = added.checked_mul(size as i64).and_then(|it| i32::try_from(it).ok())
@@ -255,7 +223,13 @@ impl<'t> Translator<'t> {
         }
     }
 
-    fn step(&mut self, step: &'t Step) {
+    fn run_and_return(&mut self, steps: &[Step], status: i64) {
+        steps.iter().for_each(|step| self.step(step));
+        let status = self.integer(I32, status);
+        self.ins().return_(&[status]);
+    }
+
+    fn step(&mut self, step: &Step) {
         self.steps_done += 1;
         match *step {
             Step::Define(local, ref expression) => {
@@ -266,37 +240,23 @@ impl<'t> Translator<'t> {
                 let value = self.read(value);
                 self.assign(local, value);
             }
-            Step::Builtin(builtin, ref arguments) => self.perform(builtin, arguments),
-            Step::Call { routine, ref arguments, first, scratch } => self.call(routine, arguments, first, scratch),
-            Step::CallForeign { ref function, ref arguments, origin, scratch } => {
-                self.call_foreign(function, arguments, origin, scratch);
-            }
-            Step::Run(ref job) => self.run(job),
-            Step::Return(ref results) => self.finish(results),
-            Step::If(condition) => self.begin_if(condition),
-            Step::Else => self.begin_else(),
-            Step::For { index, start, end, step } => self.begin_for(index, start, end, step),
-            Step::While => self.begin_while(),
-            Step::BreakUnless(condition) => self.break_unless(condition),
-            Step::EndIf | Step::EndLoop => self.end_construct(),
-            Step::FailUnless(condition, ref message) => self.fail_unless(condition, message),
-            Step::Print(ref message) => self.write("fut_print", message),
-            Step::Store { address, offset, value } => {
-                let ((address, bytes), mut stored) = (self.locate(address, offset), self.read(value));
+            Step::Store(place, value) => {
+                let ((address, bytes), mut stored) = (self.locate(place), self.read(value));
                 if let Kind::Vector(ty, lanes) = self.body.kind(value) {
                     stored = self.lanes_in_use(stored, ty.size() * lanes);
                 }
                 self.ins().store(UNCHECKED, stored, address, bytes);
             }
-            Step::StoreCell { cells, at, value } => {
-                let (cells, value) = (self.read(cells), self.read(value));
-                self.store_cell(cells, at, value);
-            }
-            Step::Hold(holder, block) => {
-                let block = self.read(block);
-                self.hold(holder, block);
-            }
-            Step::Release(holder) => self.release(holder),
+            Step::StoreMasked(..) => unreachable!("the baseline has no predicates"),
+            // Cranelift has no instruction for it.
+            Step::Prefetch(_) => {}
+            Step::Call(ref call) => self.call(call),
+            Step::Fail => self.fail(),
+            Step::If { condition, is_rare } => self.begin_if(condition, is_rare),
+            Step::Else => self.begin_else(),
+            Step::Loop => self.begin_loop(),
+            Step::BreakUnless(condition) => self.break_unless(condition),
+            Step::EndIf | Step::EndLoop => self.end_construct(),
         }
     }
 
@@ -304,33 +264,31 @@ impl<'t> Translator<'t> {
         match *expression {
             Expression::Copy(value) => self.read(value),
             Expression::Scalar(op, ref operands) => {
-                let (from, operands) = (self.body.kind(operands[0]).element(), self.read_all(operands));
+                let (from, operands) = (machine_type(self.body.kind(operands[0])), self.read_all(operands));
                 self.scalar(op, &operands, from, kind.element())
             }
-            Expression::Builtin(builtin, ref arguments) => self.builtin(builtin, arguments),
-            Expression::Static(address) => self.integer(I64, address as i64),
-            Expression::Scratch(offset) => self.scratch_at(offset),
-            Expression::Load { address, offset } => {
-                let (address, bytes) = self.locate(address, offset);
+            Expression::Frame(offset) => {
+                let frame = self.frame;
+                self.ins().stack_addr(I64, frame, offset as i32)
+            }
+            Expression::Address(Place { address, offset, size }) => {
+                let (address, offset) = (self.read(address), self.read(offset));
+                self.advance(address, offset, size)
+            }
+            Expression::Symbol(ref symbol) => {
+                let function = self.import(symbol, &[], None);
+                self.ins().func_addr(I64, function)
+            }
+            Expression::Load(place) => {
+                let (address, bytes) = self.locate(place);
                 match kind {
                     Kind::Vector(ty, lanes) => self.load_vector(address, bytes, ty, lanes),
-                    // A caller's buffer may hold any byte.
-                    Kind::Scalar(Scalar::Bool) => {
-                        let byte = self.ins().load(I8, UNCHECKED, address, bytes);
-                        self.ins().icmp_imm_u(IntCC::NotEqual, byte, 0)
-                    }
                     _ => self.ins().load(type_of(kind), UNCHECKED, address, bytes),
                 }
             }
-            Expression::Advance { address, offset } => {
-                let (address, offset) = (self.read(address), self.read(offset));
-                self.advance(address, offset, kind.element().size())
+            Expression::LoadMasked(_) | Expression::Compress(_) | Expression::MultiplyHalves(_) => {
+                unreachable!("the baseline has no such instruction")
             }
-            Expression::LoadCell { cells, at } => {
-                let cells = self.read(cells);
-                self.load_cell(cells, at, kind)
-            }
-            Expression::Held(holder) => self.held(holder),
             Expression::Vector(ref lanes) => self.vector(lanes, kind.element()),
             Expression::Lane(vector, lane) => {
                 let vector = self.read(vector);

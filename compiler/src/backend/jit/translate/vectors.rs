@@ -1,7 +1,7 @@
 //! Vectors. One that is shorter than a register is in its low lanes, with anything in the others.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8X16, I16X8, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self, ConstantData, Endianness, InstBuilder, MemFlagsData, Type};
 
 use super::{REGISTER_BYTES, Translator, UNCHECKED, integer_type, scalar_type};
@@ -32,16 +32,14 @@ impl Translator<'_> {
         let (register, first) = (register_of(scalar_type(ty)), self.read(lanes[0]));
         let bits = |lane: &Value| if let Value::Constant(constant) = lane { Some(constant.bits) } else { None };
         let is_uniform = lanes.iter().all(|&lane| lane == lanes[0]);
-        let vector = match lanes.iter().map(bits).collect::<Option<Vec<u64>>>() {
+        match lanes.iter().map(bits).collect::<Option<Vec<u64>>>() {
             Some(constants) => self.constant_vector(register, &constants),
             None if is_uniform => self.ins().splat(register, first),
             None => {
                 let lanes = self.read_all(lanes);
                 self.gathered(&lanes, register)
             }
-        };
-        self.splats.extend(is_uniform.then_some((vector, first)));
-        vector
+        }
     }
 
     fn in_first_lane(&mut self, value: ir::Value, register: Type) -> ir::Value {
@@ -121,45 +119,20 @@ impl Translator<'_> {
         let (kind, operands) = (self.body.kind(operands[0]), self.read_all(operands));
         let (a, b, from, register) =
             (operands[0], operands[operands.len() - 1], kind.element(), register_of(scalar_type(to)));
-        let direct = match op {
+        match op {
             Select => {
                 let mask = self.retyped(a, register);
-                Some(self.ins().bitselect(mask, operands[1], b))
+                self.ins().bitselect(mask, operands[1], b)
             }
-            Reinterpret => Some(self.retyped(a, register)),
-            Multiply if from.size() == 1 => Some(self.multiply_bytes(a, b)),
+            Reinterpret => self.retyped(a, register),
             Convert => self.convert_lanes(a, from, to, kind.lanes()),
-            ShiftLeft | ShiftRight | ShiftRightLogical => {
-                self.splats.get(&b).copied().map(|amount| self.shift(op, a, amount, from))
-            }
-            Quotient => {
-                self.splats.get(&b).and_then(|&divisor| self.as_constant(divisor)).map(|it| self.quotient(a, it, from))
-            }
             _ => self.on_any_lanes(op, a, b, from),
-        };
-        direct.unwrap_or_else(|| {
-            let one = |lane: usize| {
-                let operands: Vec<_> = operands.iter().map(|&it| self.ins().extractlane(it, lane as u8)).collect();
-                self.scalar(op, &operands, from, to)
-            };
-            let lanes: Vec<ir::Value> = (0..kind.lanes()).map(one).collect();
-            self.gathered(&lanes, register)
-        })
+        }
     }
 
-    /// x86-64 has no instruction for it, so the even and the odd bytes are each multiplied as 16 bits.
-    fn multiply_bytes(&mut self, a: ir::Value, b: ir::Value) -> ir::Value {
-        let ([a, b], low) = ([a, b].map(|it| self.retyped(it, I16X8)), self.constant_vector(I16X8, &[0xff]));
-        let (odd_a, odd_b) = (self.ins().ushr_imm_u(a, 8), self.ins().band_not(b, low));
-        let (even, odd) = (self.ins().imul(a, b), self.ins().imul(odd_a, odd_b));
-        let products = self.ins().bitselect(low, even, odd);
-        self.retyped(products, I8X16)
-    }
-
-    /// None if Cranelift has no instructions for it on some processor.
-    fn convert_lanes(&mut self, vector: ir::Value, from: Scalar, to: Scalar, lanes: usize) -> Option<ir::Value> {
+    fn convert_lanes(&mut self, vector: ir::Value, from: Scalar, to: Scalar, lanes: usize) -> ir::Value {
         let register = register_of(scalar_type(to));
-        Some(match (from, to) {
+        match (from, to) {
             (Scalar::F32, Scalar::F64) => self.ins().fvpromote_low(vector),
             (Scalar::F64, Scalar::F32) => self.ins().fvdemote(vector),
             (Scalar::I32, Scalar::F32) => self.ins().fcvt_from_sint(register, vector),
@@ -170,39 +143,12 @@ impl Translator<'_> {
             }
             (Scalar::F32, Scalar::I32) if cfg!(target_arch = "x86_64") => self.ins().x86_cvtt2dq(I32X4, vector),
             (Scalar::F32, Scalar::I32) => self.ins().fcvt_to_sint_sat(I32X4, vector),
-            _ if from.is_float() || to.is_float() => return None,
             _ if to.size() > from.size() && from.is_signed() => self.ins().swiden_low(vector),
             _ if to.size() > from.size() => self.ins().uwiden_low(vector),
             _ => {
                 let low_parts: Vec<usize> = (0..lanes).map(|lane| lane * from.size() / to.size()).collect();
                 self.shuffled([vector; 2], register, &low_parts)
             }
-        })
-    }
-
-    /// By a positive constant, with a multiplication. The method is that of Granlund and Montgomery.
-    fn quotient(&mut self, vector: ir::Value, divisor: u64, ty: Scalar) -> ir::Value {
-        let (register, bits) = (self.type_of(vector), 8 * ty.size() as u32);
-        if divisor == 1 {
-            return vector;
         }
-        if ty.is_signed() {
-            let (sign, magnitude) = (self.ins().sshr_imm_u(vector, i64::from(bits - 1)), self.ins().iabs(vector));
-            let quotient = self.quotient(magnitude, divisor, ty.unsigned());
-            let flipped = self.ins().bxor(quotient, sign);
-            return self.ins().isub(flipped, sign);
-        }
-        let width = (divisor - 1).ilog2() + 1;
-        let factor = (((1u128 << width) - u128::from(divisor)) << bits) / u128::from(divisor) + 1;
-        let factor = self.constant_vector(register, &[factor as u64]);
-        let low = [vector, factor].map(|it| self.ins().uwiden_low(it));
-        let high = [vector, factor].map(|it| self.ins().uwiden_high(it));
-        let products = [low, high].map(|[a, b]| self.ins().imul(a, b));
-        let high_parts: Vec<usize> = (0..register.lane_count() as usize).map(|lane| 2 * lane + 1).collect();
-        let estimate = self.shuffled(products, register, &high_parts);
-        let excess = self.ins().isub(vector, estimate);
-        let half = self.ins().ushr_imm_u(excess, 1);
-        let sum = self.ins().iadd(half, estimate);
-        self.ins().ushr_imm_u(sum, i64::from(width - 1))
     }
 }

@@ -73,7 +73,7 @@ impl Vectors<'_> {
         active: Option<&Wide>,
     ) -> Wide {
         let (result, has_rare) = (self.variable(usual), self.has_exceptions(ordinary, active));
-        self.code.begin_if(has_rare);
+        self.code.begin_rare_if(has_rare);
         let exact = self.lane_by_lane(op, operands, None, usual.ty);
         let mixed = self.select(ordinary, usual, &exact);
         self.assign(&result, &mixed);

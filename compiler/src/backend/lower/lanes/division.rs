@@ -90,7 +90,7 @@ impl Vectors<'_> {
     fn divide_long(&mut self, op: ScalarOp, [a, b]: [&Wide; 2], divisor: Option<Value>, active: Option<&Wide>) -> Wide {
         let are_short = self.are_short(a, b);
         let (result, has_long) = (self.variable(a), self.has_exceptions(&are_short, active));
-        self.code.begin_if(has_long);
+        self.code.begin_rare_if(has_long);
         let each = self.lane_by_lane(op, &[a.clone(), b.clone()], divisor, a.ty);
         self.assign(&result, &each);
         self.code.begin_else();

@@ -228,7 +228,7 @@ impl<'s, 'a, 'p> Strip<'s, 'a, 'p> {
             }
             _ => self.vectors().any(&fails),
         };
-        self.scalars.code.begin_if(has_failed);
+        self.scalars.code.begin_rare_if(has_failed);
         let mask = self.format.mask;
         let fails = self.vectors().spill(&fails.retyped(mask));
         let lane = self.scalars.code.builtin(Builtin::FirstSet, &[fails, Value::size(mask.size())]);
