@@ -33,14 +33,13 @@ fn assert_same(way: &str, calls: &[Calls], [found, expected]: [&[Outcome]; 2], i
 pub fn assert_unchanged(program: &str, calls: &[Calls], thread_counts: &[usize]) -> (Vec<Outcome>, String) {
     let expected = run(&compile(program, "c --no-optimise"), calls, Setting::PLAIN);
     let [in_c, jit, plain_jit] = ["multicore", "jit", "jit --no-optimise"].map(|command| compile(program, command));
-    let most = thread_counts[thread_counts.len() - 1];
     let each = INSTRUCTION_SETS.iter().flat_map(|&set| thread_counts.iter().map(move |&threads| (set, threads)));
-    let on_jit =
-        [("JIT", &jit, ("baseline", 1)), ("JIT", &jit, ("avx512", most)), ("plain JIT", &plain_jit, ("avx512", 1))];
-    for (way, server, (instruction_set, threads)) in each.map(|it| ("C", &in_c, it)).chain(on_jit) {
+    let check = |way: &str, server: &Server, (instruction_set, threads)| {
         let setting = Setting { instruction_set, threads, tunings: &[Tuning::LeastThresholds] };
         assert_same(&format!("{way}, {setting:?}"), calls, [&run(server, calls, setting), &expected], false);
-    }
+    };
+    each.for_each(|it| [("C", &in_c), ("JIT", &jit)].into_iter().for_each(|(way, server)| check(way, server, it)));
+    INSTRUCTION_SETS.into_iter().for_each(|set| check("plain JIT", &plain_jit, (set, 1)));
     (expected, in_c.explanation)
 }
 
