@@ -53,6 +53,8 @@ static void futhark_context_set_logging_file(struct futhark_context *, FILE *);
 #include "blas.c"
 #include "blas_shared.c"
 
+#include "replacement.h"
+
 // A message is strings end to end, up to an empty one. Each begins with a letter that says what it stands for.
 static void fut_write_message(FILE *file, const char *piece, const union fut_cell *cell) {
   flockfile(file);
@@ -181,3 +183,26 @@ __attribute__((visibility("hidden"))) const struct {
     fut_builtins,
     sizeof fut_builtins / sizeof *fut_builtins,
 };
+
+static fut_function fut_find_import(const char *name) {
+  // C has the callers of these inline.
+  if (strcmp(name, "fut_cut") == 0) return (fut_function)fut_cut;
+  if (strcmp(name, "fut_share_loop") == 0) return (fut_function)fut_share_loop;
+  for (size_t at = 0; at < bindgen_fut_jit_host.builtin_count; at++) {
+    if (strcmp(name, fut_builtins[at].name) == 0) return fut_builtins[at].address;
+  }
+  return NULL;
+}
+
+// Makes a shared object's routines ready to run, or says why they must not.
+__attribute__((visibility("hidden"))) const char *bindgen_fut_jit_adopt(const struct fut_replacement *replacement) {
+  if (replacement->context_size != sizeof(struct futhark_context)) return "the C compiler lays out structs differently";
+  if (!replacement->is_exact()) return "the C compiler has options that would change results";
+  for (const struct fut_import *import = replacement->imports; import->name; import++) {
+    fut_function address = fut_find_import(import->name);
+    if (!address) return "the compiler has a fault: its C calls a function that the JIT lacks";
+    // Another program may be running this very object.
+    if (memcmp(import->pointer, &address, sizeof address) != 0) memcpy(import->pointer, &address, sizeof address);
+  }
+  return NULL;
+}

@@ -39,9 +39,6 @@ pub use crate::source::Files;
 use crate::source::Sources;
 use crate::watch::Watcher;
 
-/// Only what the stages use of this is ever touched.
-const STACK_BYTES: usize = 1 << 30;
-
 /// What came of a program.
 #[derive(Clone, Debug)]
 pub struct Outcome<T> {
@@ -71,7 +68,7 @@ pub fn compile(main: &Path, files: &dyn Files, options: &Options) -> Outcome<Lib
 pub fn load(main: &Path, files: &dyn Files, options: &Options) -> Outcome<jit::Program> {
     run(main, files, options, |program, registry, sources| {
         let mut notes = Notes::default();
-        Ok(jit::Program::new(&to_ir(program, registry, sources, options, &mut notes)?, sources, options, notes))
+        Ok(jit::Program::new(to_ir(program, registry, sources, options, &mut notes)?, sources, options, notes))
     })
 }
 
@@ -153,7 +150,7 @@ fn run<T: Send>(
             inputs: sources.files().iter().filter(|file| !file.in_prelude).map(|file| file.path.clone()).collect(),
         }
     };
-    std::thread::scope(|scope| match stack::spawn(scope, STACK_BYTES, &work) {
+    std::thread::scope(|scope| match stack::spawn(scope, stack::COMPILER_BYTES, &work) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(cause) => Outcome {
             result: Err(format!("error: can't start the compiler's thread: {cause}\n")),

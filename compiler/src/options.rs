@@ -23,6 +23,8 @@ pub struct Options {
     pub unoptimised: bool,
     /// One of [`PASSES`](crate::watch::PASSES). The explanation is then the IR after it.
     pub print_ir: Option<String>,
+    /// Whether a program on the JIT keeps what it takes to write its entries as C later.
+    pub keeps_blueprint: bool,
     /// The foreign code that may do the work of function symbols.
     pub dispatch: dispatch::Options,
 }

@@ -63,7 +63,7 @@ impl Span {
 }
 
 /// One file of a program.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     /// Where it was read from, which is how compile errors name it.
     pub path: PathBuf,
@@ -77,7 +77,7 @@ pub struct SourceFile {
 }
 
 /// Every file that has been read.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Sources(Vec<SourceFile>);
 
 impl Sources {

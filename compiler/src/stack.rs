@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::io;
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
+/// What a thread that runs the stages asks for. Only what they use of it is ever touched.
+pub const COMPILER_BYTES: usize = 1 << 30;
 /// This is enough for a program that nests as people write them.
 const LEAST_BYTES: usize = 4 << 20;
 /// Under a cap on the process's memory, a stack takes at most one part in this many.

@@ -55,11 +55,15 @@ pub(crate) struct Writer<'c> {
 
 impl Cache {
     pub(crate) fn of_user() -> Result<Self> {
+        Self::open(&Self::root_of_user()?)
+    }
+
+    pub(crate) fn root_of_user() -> Result<PathBuf> {
         let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let base =
             set("XDG_CACHE_HOME").filter(|it| it.is_absolute()).or_else(|| Some(env::home_dir()?.join(".cache")));
         let root = set(VARIABLE).or_else(|| Some(base?.join("bindgen-fut")));
-        Self::open(&root.ok_or_else(|| Error::new(format!("there is no home folder for a cache; set {VARIABLE}")))?)
+        root.ok_or_else(|| Error::new(format!("there is no home folder for a cache; set {VARIABLE}")))
     }
 
     /// A cache within this one. Its writers don't wait for those of the rest.
@@ -68,8 +72,27 @@ impl Cache {
         Self::open(&self.root.join(name))
     }
 
+    #[cfg(feature = "jit")]
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// An unused path for a folder, from which a file can be renamed into an entry. Its user removes it, and one that a
+    /// power cut has left goes after a day.
+    #[cfg(feature = "jit")]
+    pub(crate) fn scratch_path(&self) -> Result<PathBuf> {
+        let Self { root } = self.part("scratch")?;
+        let age = |found: &fs::DirEntry| found.metadata().ok()?.modified().ok()?.elapsed().ok();
+        for found in fs::read_dir(&root).into_iter().flatten().flatten() {
+            if age(&found).is_some_and(|age| age.as_secs() > 24 * 60 * 60) {
+                _ = fs::remove_dir_all(found.path());
+            }
+        }
+        Ok(root.join(format!("{}-{:016x}", std::process::id(), fastrand::u64(..))))
+    }
+
     /// What is in it ends up in packages, so nobody else may be able to write there.
-    fn open(root: &Path) -> Result<Self> {
+    pub(crate) fn open(root: &Path) -> Result<Self> {
         let open = || {
             DirBuilder::new().recursive(true).mode(0o700).create(root)?;
             let (found, root) = (root.metadata()?, root.canonicalize()?);

@@ -61,9 +61,19 @@ impl CompileOptions {
     pub(crate) fn for_bundled(&self) -> bundled::Options {
         let (safe, entries, c_api) = (self.safe, self.entries.clone(), self.c_api.unwrap_or_default());
         let (unoptimised, dispatch) = (self.unoptimised, self.dispatch.clone());
-        let (print_ir, backend) = (self.print_ir.clone(), bundled::Backend::default());
+        let print_ir = self.print_ir.clone();
         let (differentiable, derivation) = (self.differentiable.clone(), self.derivation.clone());
-        bundled::Options { safe, entries, differentiable, derivation, c_api, backend, unoptimised, print_ir, dispatch }
+        bundled::Options {
+            safe,
+            entries,
+            differentiable,
+            derivation,
+            c_api,
+            unoptimised,
+            print_ir,
+            dispatch,
+            ..Default::default()
+        }
     }
 
     pub(crate) fn dispatches(&self) -> bool {

@@ -41,6 +41,6 @@ pub use identity::PackageOptions;
 pub use input::read_source;
 pub use lang::Language;
 #[cfg(feature = "jit")]
-pub use load::{Loaded, Recipe, SharedObject};
+pub use load::{Loaded, Recipe, SharedObject, Standing, Tier, Tiers};
 pub use package::Package;
 pub use source::{Source, SourceOptions, check};

@@ -10,6 +10,7 @@ from ._errors import CompileError, CompileWarning, LoadError
 from ._load import load
 from ._module import Module
 from ._native import version as __version__
+from ._tiers import Tier
 from .futhark._errors import ConsumedError, ContextError, FutharkError, ProgramError
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "LoadError",
     "Module",
     "ProgramError",
+    "Tier",
     "__version__",
     "load",
     "load_ipython_extension",

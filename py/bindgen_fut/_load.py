@@ -39,13 +39,15 @@ def load(
         path: A `.fut` file, or the manifest of a compiled library.
         source: A program's text, instead of `path`. Its imports are found from the current folder.
         name: What to call `source`, as if it were the file `NAME.fut`. The default is `program`.
-        backend: `jit`, the default for a program, needs no other tool. The others go through the C compiler.
+        backend: By default a program starts on the JIT, and its hot entries move to C if there is a C compiler.
+            `jit` stays on the JIT. The others go through the C compiler first.
         compiler: Upstream's compiler, such as `futhark`, instead of the bundled one. `hip` needs it.
         library: A manifest's shared library, if that is not beside it.
         optimise: Whether to fuse and vectorise loops.
         safe: Whether to check even the code that is marked `#[unsafe]`.
         entries: Functions to treat as entry points, besides those that are.
-        explain: Whether to print, on standard error, what the compiler fused and chose for each loop.
+        explain: Whether to print, on standard error, what the compiler fused and chose for each loop, and
+            whether hot entries will move to C.
         vendors: Libraries that may do large matrix products, such as `["blas"]`.
         symbols: A TOML file that registers C functions.
         fallbacks: What each symbol does where nothing that is registered fits. The default is `generic`.

@@ -30,7 +30,7 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(prog="%%futhark", description=purpose, add_help=False)
         add = self.add_argument
         add("name", nargs="?", type=_variable, help="the variable for the module")
-        add("--backend", choices=get_args(Backend), help="jit by default; the others go through the C compiler")
+        add("--backend", choices=get_args(Backend), help="by default the JIT, and then C for hot entries")
         add("--compiler", help="upstream's compiler, instead of the bundled one")
         add("--no-optimise", dest="optimise", action="store_false", help="leave every loop as it is written")
         add("--safe", action="store_true", help="check even the code that is marked #[unsafe]")

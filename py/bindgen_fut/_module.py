@@ -1,11 +1,11 @@
 """The module of a loaded program."""
 
-from functools import partial
 from types import ModuleType
 from typing import Any
 
 from . import _pickling
-from ._native import Outcome, derive
+from ._native import Outcome
+from ._tiers import ModuleTiers
 from .futhark import _context, _frames, _handles, _inputs, _native, _operators
 from .futhark._interface import Interface
 
@@ -29,11 +29,12 @@ class Module(ModuleType):
     __module__ = "bindgen_fut"
 
     def __init__(self, outcome: Outcome) -> None:
-        compile_derived = partial(derive, outcome.recipe) if outcome.can_derive else None
+        tiers = ModuleTiers(outcome)
+        compile_derived = tiers.derive if outcome.can_derive else None
         interface = Interface(outcome.library, outcome.name, _pickling.LoadedClass, compile_derived)
         super().__init__(outcome.name, f"The Futhark library `{outcome.name}`. Loaded by bindgen-fut.")
         self.__recipe__ = outcome.recipe, outcome.build
-        vars(self).update(interface.members, futhark=_Futhark(self, interface))
+        vars(self).update(interface.members, futhark=_Futhark(self, interface, tiers))
         _pickling.enrol(self, interface.members.values())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -44,13 +45,14 @@ class Module(ModuleType):
 
 
 class _Futhark(ModuleType):
-    def __init__(self, parent: Module, interface: Interface) -> None:
+    def __init__(self, parent: Module, interface: Interface, tiers: ModuleTiers) -> None:
         super().__init__(
             f"{parent.__name__}.futhark", "Facts about the library, conversions, and types for annotations."
         )
         self._parent, self._binding, self._registered = parent, interface.binding, interface.registered
         own = {"backend": interface.backend, "tuning_params": interface.tuning_params}
         members = {**_SHARED, **own, "default_context": self.default_context, "is_registered": self.is_registered}
+        members |= {"tiers": tiers.tiers, "wait_for_c": tiers.wait_for_c}
         vars(self).update(members, __all__=sorted(members))
 
     def default_context(self) -> Any:

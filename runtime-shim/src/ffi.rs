@@ -20,10 +20,12 @@ pub struct Function {
 }
 
 impl Function {
+    /// Gives 0 unless it failed.
+    ///
     /// # Safety
     /// `context` is a live C context of its library that no other thread is using, and `slots` are what it takes.
     #[inline]
-    pub(crate) unsafe fn call(self, context: Pointer, slots: *mut Slot) -> c_int {
+    pub unsafe fn call(self, context: Pointer, slots: *mut Slot) -> c_int {
         // SAFETY: as the caller promises.
         unsafe { (self.thunk)(context, slots, self.data) }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{self, Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use bindgen_fut_manifest::{is_folder, is_identifier, is_library_name, is_plain_path};
 use serde::Deserialize;
@@ -90,12 +90,12 @@ impl Reader<'_> {
         };
         let symbol = registry.symbols.entry(name.as_ref().clone()).or_default();
         if let Some(implementation) = own {
-            let needs = Rc::new(self.needs(implementation.as_ref())?);
+            let needs = Arc::new(self.needs(implementation.as_ref())?);
             if needs.sources.is_empty() && needs.libraries.is_empty() {
                 return Err(self.fault(implementation.span(), "name the `sources` or `libraries` that provide this"));
             }
             for (element, function) in self.functions(implementation, &signature)? {
-                symbol.providers.insert(element, Provider::Own(Own { function, needs: Rc::clone(&needs) }));
+                symbol.providers.insert(element, Provider::Own(Own { function, needs: Arc::clone(&needs) }));
             }
         }
         symbol.signature = Some(signature);
@@ -107,13 +107,13 @@ impl Reader<'_> {
         &self,
         table: &Spanned<Implementation>,
         signature: &Signature,
-    ) -> Result<Vec<(Option<Scalar>, Rc<str>)>> {
+    ) -> Result<Vec<(Option<Scalar>, Arc<str>)>> {
         let function = |name: &Text| match name.as_ref() {
             it if !is_identifier(it) => Err(self.fault(name.span(), format!("{it:?} is not the name of a C function"))),
             it if it.starts_with("fut_") || it.starts_with("futhark_") || it.starts_with("bf_") => {
                 Err(self.fault(name.span(), "names that begin with `fut_`, `futhark_` or `bf_` are the library's own"))
             }
-            it => Ok(Rc::from(it.as_str())),
+            it => Ok(Arc::from(it.as_str())),
         };
         let for_type = |(ty, name): (&Text, &Text)| {
             let element = Scalar::from_name(ty.as_ref()).filter(|&it| it != Scalar::Bool);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::signature::Signature;
 use super::{Fallback, Options, Product, SymbolFallback, Vendor, file};
@@ -37,8 +37,8 @@ pub(super) enum Provider {
 
 /// A C function of the user's.
 pub(super) struct Own {
-    pub function: Rc<str>,
-    pub needs: Rc<Needs>,
+    pub function: Arc<str>,
+    pub needs: Arc<Needs>,
 }
 
 /// What it takes to link that.
@@ -59,7 +59,7 @@ impl Symbol {
 
 impl Own {
     pub fn callee(&self, symbol: &str) -> Callee {
-        Callee::C { symbol: symbol.into(), function: Rc::clone(&self.function) }
+        Callee::C { symbol: symbol.into(), function: Arc::clone(&self.function) }
     }
 }
 

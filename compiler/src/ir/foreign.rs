@@ -1,7 +1,7 @@
 //! Calls of code that is not the program's own.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +25,8 @@ pub enum Callee {
     /// The product of two matrices, of a matrix and a vector, or of two vectors.
     Blas,
     C {
-        symbol: Rc<str>,
-        function: Rc<str>,
+        symbol: Arc<str>,
+        function: Arc<str>,
     },
 }
 

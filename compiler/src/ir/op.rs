@@ -1,6 +1,6 @@
 //! The operations of the IR.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -187,7 +187,7 @@ pub enum Index {
 /// A part of a message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Piece {
-    Text(Rc<str>),
+    Text(Arc<str>),
     /// A scalar. Only `Trace` may have an array.
     Value(Atom),
 }

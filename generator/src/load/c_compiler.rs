@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -14,7 +13,9 @@ use crate::files::Files;
 use crate::{Backend, Error, Result, output, tool};
 
 const REMEDY: &str = "install gcc or clang, or name a C compiler with CC";
-const DEFAULT_FLAGS: &str = "-O3 -std=c99";
+pub(super) const DEFAULT_FLAGS: &str = "-O3 -std=c99";
+/// Fusing a multiplication with an addition would change results.
+pub(super) const SHARED_OBJECT_FLAGS: [&str; 4] = ["-shared", "-fPIC", "-pthread", "-ffp-contract=off"];
 
 pub(super) struct CCompiler {
     /// The program, and then its own arguments.
@@ -23,13 +24,9 @@ pub(super) struct CCompiler {
 }
 
 impl CCompiler {
-    /// As for `make`, `CC` may be several words, unless it is the path of a file.
     pub(super) fn of_user() -> Self {
-        let setting = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".into());
-        let is_file = fs::metadata(&setting).is_ok_and(|found| found.is_file());
-        let words = if is_file { vec![setting] } else { setting.split_whitespace().map(str::to_owned).collect() };
         Self {
-            words,
+            words: env::var("CC").ok().and_then(|it| words_of(&it, Path::new(""))).unwrap_or_else(|| vec!["cc".into()]),
             // Each other instruction set would take as long again to compile.
             flags: env::var("CFLAGS")
                 .unwrap_or_else(|_| format!("{DEFAULT_FLAGS} -DFUT_ONLY_TARGET={}", widest_target())),
@@ -74,8 +71,7 @@ impl CCompiler {
         let (folder, foreign) = (object.parent().expect("it is in a folder"), foreign::recipe(link));
         output::write(folder, files)?;
         let (mut command, main) = (self.command(), folder.join(main));
-        // Fusing a multiplication with an addition would change results.
-        command.args(["-shared", "-fPIC", "-pthread", "-ffp-contract=off"]).args(self.flags.split_whitespace());
+        command.args(SHARED_OBJECT_FLAGS).args(self.flags.split_whitespace());
         command.arg(&main).args(foreign.files(&main)).arg("-o").arg(object).args(foreign.run_paths());
         for (flag, values) in
             [("-I", &foreign.include_folders), ("-L", &foreign.library_folders), ("-l", &foreign.libraries)]
@@ -108,6 +104,14 @@ impl CCompiler {
     }
 }
 
+/// As for `make`, `CC` may be several words, unless it is the path of a file from `folder`. A blank one has none.
+pub(super) fn words_of(setting: &str, folder: &Path) -> Option<Vec<String>> {
+    let is_file = folder.join(setting).is_file();
+    let words =
+        if is_file { vec![setting.to_owned()] } else { setting.split_whitespace().map(str::to_owned).collect() };
+    Some(words).filter(|words| !words.is_empty())
+}
+
 /// The C compiler knows the user's functions only by their prefixed names.
 fn with_prototypes(error: Error, link: Option<&Link>) -> Error {
     let Some(link) = link.filter(|link| !link.defined.is_empty()) else { return error };
@@ -118,7 +122,11 @@ fn with_prototypes(error: Error, link: Option<&Link>) -> Error {
 
 /// Text that changes when a program is replaced. It is quicker than asking for its version.
 pub(super) fn stamp(program: impl AsRef<OsStr>) -> String {
-    let file = which::which(program).ok().and_then(|path| Some((path.metadata().ok()?, path.canonicalize().ok()?)));
+    which::which(program).map(|path| stamp_of_file(&path)).unwrap_or_default()
+}
+
+pub(super) fn stamp_of_file(path: &Path) -> String {
+    let file = path.metadata().ok().zip(path.canonicalize().ok());
     file.map(|(found, path)| format!("{path:?} {} {:?}", found.len(), found.modified().ok())).unwrap_or_default()
 }
 

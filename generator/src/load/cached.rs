@@ -18,8 +18,10 @@ use crate::tool::scratch_folder;
 use crate::upstream::Program;
 use crate::{Backend, CompileOptions, Compiled, Error, Result, Source, SourceOptions, output};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The part of the user's cache that loading has.
+pub(super) const PART: &str = "loaded";
 pub(super) const OBJECT: &str = "program.so";
 const OBJECTS: Shelf = Shelf { name: "objects", capacity: 64, essentials: &[OBJECT] };
 const UPSTREAM_C: Shelf =
@@ -27,7 +29,7 @@ const UPSTREAM_C: Shelf =
 
 /// Finds an entry, or has `make` write its files in a folder. Nobody waits for that, so rivals may each do it.
 fn find_or_make(shelf: Shelf, key: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<Entry> {
-    let cache = Cache::of_user()?.part("loaded")?;
+    let cache = Cache::of_user()?.part(PART)?;
     if let Some(entry) = cache.get(shelf, key) {
         return Ok(entry);
     }

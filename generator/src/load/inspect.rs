@@ -1,4 +1,4 @@
-//! What can be learnt of someone else's shared library before it is opened, which runs its code.
+//! What can be learnt of a shared library before it is opened, which runs its code.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,16 +24,37 @@ fn check_symbols(source: &Source, functions: &[CFunction<'_>], path: &Path, byte
     if !bytes.starts_with(&elf::abi::ELFMAGIC) {
         return Ok(());
     }
-    let damaged = || Error::new(format!("can't load {}: it is damaged, or is still being written", path.display()));
-    let file = ElfBytes::<AnyEndian>::minimal_parse(bytes).map_err(|_| damaged())?;
-    // The system maps what is past the file's end, and crashes on reading it.
-    if file.segments().into_iter().flatten().any(|segment| file.segment_data(&segment).is_err()) {
-        return Err(damaged());
-    }
-    let Some((symbols, names)) = file.dynamic_symbol_table().map_err(|_| damaged())? else { return Ok(()) };
+    let Some((symbols, names)) = parse(path, bytes)?.dynamic_symbol_table().map_err(|_| damaged(path))? else {
+        return Ok(());
+    };
     let defined = symbols.iter().filter(|symbol| !symbol.is_undefined());
     let defined: BTreeSet<&str> = defined.filter_map(|symbol| names.get(symbol.st_name as usize).ok()).collect();
     fault(source.backend, functions, defined).map_or(Ok(()), |fault| Err(mismatch(source, path, &fault)))
+}
+
+/// Whether a library that we compiled calls or needs a sanitizer's, such as `__asan_init` or `libtsan.so`. It fails if
+/// the library is not whole.
+pub(super) fn has_sanitizer(path: &Path, bytes: &[u8]) -> Result<bool> {
+    if !bytes.starts_with(&elf::abi::ELFMAGIC) {
+        return Ok(false);
+    }
+    let file = parse(path, bytes)?;
+    let section = file.section_header_by_name(".dynstr").ok().flatten();
+    let (names, _) = section.and_then(|it| file.section_data(&it).ok()).ok_or_else(|| damaged(path))?;
+    Ok(names.windows(4).any(|it| it == b"san_" || it == b"san."))
+}
+
+fn parse<'b>(path: &Path, bytes: &'b [u8]) -> Result<ElfBytes<'b, AnyEndian>> {
+    let file = ElfBytes::<AnyEndian>::minimal_parse(bytes).map_err(|_| damaged(path))?;
+    // The system maps what is past the file's end, and crashes on reading it.
+    if file.segments().into_iter().flatten().any(|segment| file.segment_data(&segment).is_err()) {
+        return Err(damaged(path));
+    }
+    Ok(file)
+}
+
+fn damaged(path: &Path) -> Error {
+    Error::new(format!("can't load {}: it is damaged, or is still being written", path.display()))
 }
 
 fn fault(backend: Backend, functions: &[CFunction<'_>], mut defined: BTreeSet<&str>) -> Option<String> {

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::ptr::null;
 use std::sync::Arc;
 
+use bindgen_fut_compiler::Options;
 use bindgen_fut_compiler::jit::{Program, Thunk};
 use bindgen_fut_manifest::Checked;
 use bindgen_fut_runtime::Library;
 use bindgen_fut_runtime::ffi::{Api, Function, Pointer};
 use bindgen_fut_runtime::in_standard_float_mode;
 
+use super::tiers::{Policy, Tiers};
 use super::{Linked, fingerprint_of_sources, model_of, registered};
 use crate::c::list_bundled_counts;
 use crate::input::Snapshot;
@@ -22,15 +24,18 @@ pub(super) fn load(
     path: &Path,
     snapshot: &Snapshot,
     options: &CompileOptions,
+    policy: &Policy<'_>,
     language: Language,
 ) -> Result<(Source, Linked)> {
+    let hold = policy.hold();
+    let chosen = Options { keeps_blueprint: hold.is_none(), ..options.for_bundled() };
     // The compiler works out constants with the thread's own arithmetic.
-    let outcome = in_standard_float_mode(|| bindgen_fut_compiler::load(path, snapshot, &options.for_bundled()));
+    let outcome = in_standard_float_mode(|| bindgen_fut_compiler::load(path, snapshot, &chosen));
     let (mut program, mut warnings) = options.result_of(outcome)?;
     warnings.extend(options.explain.then(|| std::mem::take(&mut program.explanation)));
     let (foreign, build) = registered::provide(&program)?;
     let manifest = Checked::new(std::mem::take(&mut program.manifest)).map_err(|faults| invalid(path, &faults))?;
-    let source =
+    let mut source =
         Source { path: path.to_owned(), manifest, backend: Backend::Multicore, c: None, inputs: Vec::new(), warnings };
 
     let Model { mut description, functions: named, .. } = model_of(&source, language)?;
@@ -44,9 +49,21 @@ pub(super) fn load(
     });
     drop(named);
     let (api, tuning_params) = (api(&program), std::mem::take(&mut program.tuning_params));
-    // SAFETY: these are the functions that the program's C would give its shim, and it owns all that they point to.
-    let library = unsafe { Library::loaded(description, &api, functions, Arc::new((program, foreign))) };
-    Ok((source, Linked { library, tuning_params, build }))
+    let (blueprint, program) = (program.blueprint.take(), Arc::new(program));
+    let tiers = match blueprint {
+        Some(blueprint) => {
+            let identity = format!("{} {:?}", description.fingerprint, options.derivation);
+            let code = (Arc::clone(&program), blueprint);
+            Tiers::watch(code, (&source.manifest, &description), identity, policy, &mut functions)
+        }
+        None => Tiers::held(&description, hold.unwrap_or_default()),
+    };
+    if options.explain && options.print_ir.is_none() && !policy.jit_only {
+        source.warnings.last_mut().expect("the explanation is there").push_str(&tiers.outlook());
+    }
+    // SAFETY: these are the functions that the program's C would give its shim, and these own all that they point to.
+    let library = unsafe { Library::loaded(description, &api, functions, Arc::new((program, foreign, tiers.clone()))) };
+    Ok((source, Linked { library, tuning_params, build, tiers }))
 }
 
 fn api(program: &Program) -> Api {

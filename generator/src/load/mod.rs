@@ -12,6 +12,7 @@ mod prebuilt;
 mod registered;
 mod shared_library;
 mod shared_object;
+mod tiers;
 
 use std::collections::BTreeMap;
 use std::env::consts::DLL_EXTENSION;
@@ -23,6 +24,8 @@ use bindgen_fut_runtime::Library;
 use serde::{Deserialize, Serialize};
 
 pub use self::shared_object::SharedObject;
+use self::tiers::Policy;
+pub use self::tiers::{Standing, Tier, Tiers};
 use crate::c::CLibrary;
 use crate::input::Snapshot;
 use crate::model::Model;
@@ -39,6 +42,12 @@ pub struct Recipe {
     pub texts: BTreeMap<PathBuf, String>,
     /// The back end whose C to compile, instead of using the JIT.
     pub backend: Option<Backend>,
+    /// Whether it stays on the JIT. Otherwise, with no back end, hot entries move to C.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub jit_only: bool,
+    /// The folders of Python's packages, where `ziglang` may be the C compiler for hot entries.
+    #[serde(skip)]
+    pub python_path: Vec<PathBuf>,
     /// A manifest's shared library, if that is not beside it.
     pub library: Option<PathBuf>,
     /// How to compile a program.
@@ -62,6 +71,8 @@ pub struct Loaded {
     pub explanation: String,
     /// Stands for all that decided the code and is not in the recipe, such as `CFLAGS` or a shared library's bytes.
     pub build: String,
+    /// Which code runs each entry.
+    pub tiers: Tiers,
 }
 
 /// What each way of loading gives.
@@ -69,13 +80,30 @@ struct Linked {
     library: Arc<Library>,
     tuning_params: BTreeMap<String, String>,
     build: String,
+    tiers: Tiers,
+}
+
+impl Linked {
+    /// For code that a C compiler has made.
+    fn compiled(library: Arc<Library>, tuning_params: BTreeMap<String, String>, build: String) -> Self {
+        Self { tiers: Tiers::compiled(library.description()), library, tuning_params, build }
+    }
 }
 
 impl Loaded {
     fn new(source: Source, explanation: String, linked: Linked) -> Self {
-        let (Source { manifest, warnings, .. }, Linked { library, tuning_params, build }) = (source, linked);
+        let (Source { manifest, warnings, .. }, Linked { library, tuning_params, build, tiers }) = (source, linked);
         let type_names = manifest.type_order().to_vec();
-        Self { library, manifest: Manifest::clone(&manifest), type_names, tuning_params, warnings, explanation, build }
+        Self {
+            library,
+            manifest: Manifest::clone(&manifest),
+            type_names,
+            tuning_params,
+            warnings,
+            explanation,
+            build,
+            tiers,
+        }
     }
 }
 
@@ -101,9 +129,9 @@ impl Recipe {
         self.is_program() && self.compile.compiler.is_none()
     }
 
-    /// Any clash of options, in the words of the hosts' `load` and not the command's. `is_jit` if that was asked for.
-    pub fn conflict(&self, is_jit: bool) -> Option<&'static str> {
-        let (compile, is_upstream) = (&self.compile, self.compile.compiler.is_some());
+    /// Any clash of options, in the words of the hosts' `load` and not the command's.
+    pub fn conflict(&self) -> Option<&'static str> {
+        let (compile, is_jit, is_upstream) = (&self.compile, self.jit_only, self.compile.compiler.is_some());
         let needs_upstream = self.is_program() && self.backend == Some(Backend::Hip);
         let conflicts = [
             (is_jit && !self.is_program(), "the JIT needs a .fut file, not a manifest"),
@@ -148,7 +176,7 @@ impl Recipe {
         if self.library.is_some() {
             return Err(Error::new("a shared library goes with a manifest, not with a .fut file"));
         }
-        let Self { path, compile, .. } = self;
+        let Self { path, compile, jit_only, python_path, .. } = self;
         if let Some(compiler) = compile.compiler.as_mut().filter(|it| it.components().count() > 1) {
             *compiler = absolute(compiler)?;
         }
@@ -156,7 +184,9 @@ impl Recipe {
         compile.dispatch.symbols = compile.dispatch.symbols.as_deref().map(absolute).transpose()?;
         let snapshot = Snapshot::with(&self.texts)?;
         let (source, linked) = match (self.backend, &compile.compiler) {
-            (None, None) => jit::load(path, &snapshot, compile, language)?,
+            (None, None) => {
+                jit::load(path, &snapshot, compile, &Policy { jit_only: *jit_only, python_path }, language)?
+            }
             (backend, compiler) => {
                 let source = cached::compile(path, &snapshot, backend.unwrap_or(Backend::Multicore), compile)?;
                 let mut model = model_of(&source, language)?;

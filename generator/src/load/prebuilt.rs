@@ -82,7 +82,7 @@ pub(super) fn link(source: &Source, path: &Path, language: Language) -> Result<L
     let (api, prebuilt) = api(code, thunks, source.backend).map_err(lacks)?;
     let build = description.fingerprint.clone();
     // SAFETY: this is what a shim does for a library of an unknown version. The user vouches for the pair of files.
-    Ok(Linked { library: unsafe { Library::loaded(description, &api, functions, prebuilt) }, tuning_params, build })
+    Ok(Linked::compiled(unsafe { Library::loaded(description, &api, functions, prebuilt) }, tuning_params, build))
 }
 
 /// The file itself may be rebuilt in place while we run it, and opening its path again would give the old code.

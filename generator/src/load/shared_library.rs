@@ -84,6 +84,6 @@ pub(super) unsafe fn link_shim(
         let api = &*code.get::<*const Api>(&format!("{PREFIX}_api")).ok_or_else(|| failed("it has no table".into()))?;
         let tuning_params = code.tuning_params(&format!("{PREFIX}_"));
         let library = Library::loaded(description, api, api.table(), Arc::new((code, file)));
-        Ok(Linked { library, tuning_params, build: String::new() })
+        Ok(Linked::compiled(library, tuning_params, String::new()))
     }
 }

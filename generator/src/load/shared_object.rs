@@ -52,7 +52,7 @@ impl SharedObject {
     pub unsafe fn load(self, path: &Path, file: impl Send + Sync + 'static) -> Result<Loaded> {
         let Self { description, manifest, type_names, .. } = self;
         // SAFETY: as the caller promises, and `build` wrote the shim and the description from one model.
-        let Linked { library, tuning_params, build } =
+        let Linked { library, tuning_params, build, tiers } =
             unsafe { link_shim(path, description, manifest.link.as_ref(), file)? };
         Ok(Loaded {
             library,
@@ -62,6 +62,7 @@ impl SharedObject {
             warnings: Vec::new(),
             explanation: String::new(),
             build,
+            tiers,
         })
     }
 }

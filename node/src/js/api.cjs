@@ -19,9 +19,10 @@ const hosts = new WeakMap();
 /**
  * The exports for an addon's library.
  * @param {Addon} addon
+ * @param {object} [more] Further members of `futhark`.
  * @returns {Record<string, unknown>}
  */
-function exportsOf(addon) {
+function exportsOf(addon, more) {
   /** @type {Host} */
   const host = {
     error: makeError,
@@ -58,7 +59,7 @@ function exportsOf(addon) {
     ...errorClasses,
     Context,
     promises: functions({ isMethod: false, isAsync: true }),
-    futhark: Object.freeze({ backend, tuningParams: Object.freeze(tuningParams), defaultContext, isRegistered }),
+    futhark: Object.freeze({ backend, tuningParams: Object.freeze(tuningParams), defaultContext, isRegistered, ...more }),
   };
 }
 

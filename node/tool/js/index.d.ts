@@ -19,7 +19,10 @@ export type Backend = "c" | "multicore" | "opencl" | "cuda" | "hip";
 
 /** How to load a program. */
 export interface LoadOptions {
-  /** The default is `"jit"`, which needs no C compiler, or `"multicore"` with a `compiler`. */
+  /**
+   * By default a program starts on the JIT, and its hot entries move to C if there is a C compiler. `"jit"` stays on the
+   * JIT. With a `compiler`, the default is `"multicore"`.
+   */
   backend?: "jit" | Backend | undefined;
   /** Upstream's compiler, such as `"futhark"`, to use instead of the bundled one. */
   compiler?: string | URL | undefined;
@@ -31,7 +34,7 @@ export interface LoadOptions {
   safe?: boolean | undefined;
   /** `false` leaves every loop as it is written, with no fusion and no vectors. */
   optimise?: boolean | undefined;
-  /** Whether to print, on standard error, what was fused and chosen for each loop. */
+  /** Whether to print, on standard error, what was fused and chosen for each loop, and whether C will follow. */
   explain?: boolean | undefined;
   /** Libraries that may do large matrix products, such as `["blas"]`. */
   vendors?: readonly string[] | undefined;
@@ -62,6 +65,21 @@ export interface Context extends futhark.BaseContext, Members {
   readonly promises: Members;
 }
 
+/** The code that an entry's next call runs. */
+export interface Tier {
+  readonly name: "jit" | "c";
+  /** Why that is so. Its wording may change. */
+  readonly reason: string;
+}
+
+/** What `waitForC` waits for. */
+export interface WaitOptions {
+  /** The names of entries. The default is all of them. */
+  entries?: readonly string[] | undefined;
+  /** How many milliseconds to wait at most. */
+  timeout?: number | undefined;
+}
+
 /** What a generated package would export. It is freed once it and all its functions and values have been dropped. */
 export interface Module extends Members {
   readonly Context: { readonly prototype: Context; new (options?: futhark.ContextOptions): Context };
@@ -81,6 +99,10 @@ export interface Module extends Members {
     defaultContext(): Context;
     /** Whether a function symbol, such as `gemm`, had an implementation when the program was loaded. */
     isRegistered(symbol: string): boolean;
+    /** The tier of each entry now. */
+    tiers(): Record<string, Tier>;
+    /** Moves entries to C now. It gives whether each then runs C, or does too little to gain from it. */
+    waitForC(options?: WaitOptions): Promise<boolean>;
   };
 }
 

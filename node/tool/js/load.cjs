@@ -6,6 +6,7 @@ const { join } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { exportsOf } = require("../../src/js/api.cjs");
 const { errorClasses, makeError, nameErrors } = require("../../src/js/errors.cjs");
+const { tierMembers } = require("./tiers.cjs");
 
 /** @import { Loader, Outcome } from "./native.js" */
 
@@ -68,7 +69,7 @@ function moduleOf(outcome) {
   }
   for (const text of outcome.warnings) process.emitWarning(text.trimEnd(), "FutharkWarning");
   if (outcome.explanation) process.stderr.write(outcome.explanation);
-  return exportsOf(outcome.addon);
+  return exportsOf(outcome.addon, tierMembers(outcome.tiers));
 }
 
 /**

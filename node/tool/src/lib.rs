@@ -4,8 +4,8 @@
 
 mod request;
 
-use bindgen_fut::{Language, Loaded};
-use bindgen_fut_node::{Call, Env, Failure, Js, Result, binder, napi_env, napi_value, start};
+use bindgen_fut::{Language, Loaded, Tiers};
+use bindgen_fut_node::{Call, Env, Failure, Js, Result, binder, napi_env, napi_value, start, text};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn napi_register_module_v1(env: napi_env, _exports: napi_value) -> napi_value {
@@ -42,12 +42,13 @@ fn write(env: Env<'_>, outcome: Outcome) -> Result<Js<'_>> {
     let refusal =
         |class, message: String| env.object([("class", env.string(class)), ("message", env.string(&message))]);
     match outcome {
-        Ok(Ok(Loaded { library, warnings, explanation, .. })) => {
+        Ok(Ok(Loaded { library, warnings, explanation, tiers, .. })) => {
             let warnings = env.array(warnings.iter().map(|text| env.string(text)));
             env.object([
                 ("addon", binder(env, library, true)),
                 ("warnings", warnings),
                 ("explanation", env.string(&explanation)),
+                ("tiers", write_tiers(env, tiers)),
             ])
         }
         Ok(Err(error)) if error.is_diagnostic() => refusal("CompileError", error.to_string()),
@@ -55,4 +56,23 @@ fn write(env: Env<'_>, outcome: Outcome) -> Result<Js<'_>> {
         Err(thrown @ Failure::Status(_)) => Err(thrown),
         Err(failure) => refusal(failure.class(), failure.to_string()),
     }
+}
+
+fn write_tiers(env: Env<'_>, tiers: Tiers) -> Result<Js<'_>> {
+    let same = tiers.clone();
+    let standings = env.function("standings", move |call| {
+        let (env, standings) = (call.env(), same.standings());
+        env.array(
+            standings.iter().map(|it| env.array([&*it.entry, it.tier.name(), &it.reason].map(|it| env.string(it)))),
+        )
+    });
+    let hasten = env.function("hasten", move |call| {
+        let entries = call.argument(0)?.list(text)?;
+        call.env().string(match tiers.hasten(|name| entries.iter().any(|it| it == name)) {
+            None => "pending",
+            Some(true) => "fastest",
+            Some(false) => "held",
+        })
+    });
+    env.object([("standings", standings), ("hasten", hasten)])
 }

@@ -82,6 +82,7 @@ pub(crate) fn read(call: &Call<'_>) -> Result<Recipe> {
         (Some(_), ..) => return refuse("the options `source` and `name` take the place of a path"),
         (None, None, _) => return refuse("`load` needs a path, a file URL, or an object with a `source`"),
     };
-    let recipe = Recipe { backend: backend.flatten(), library: library.map(Into::into), compile, ..recipe };
-    recipe.conflict(backend == Some(None)).map_or(Ok(recipe), refuse)
+    let (jit_only, backend) = (backend == Some(None), backend.flatten());
+    let recipe = Recipe { backend, jit_only, library: library.map(Into::into), compile, ..recipe };
+    recipe.conflict().map_or(Ok(recipe), refuse)
 }

@@ -41,6 +41,22 @@ struct Outcome {
     warnings: Vec<String>,
     explanation: String,
     can_derive: bool,
+    tiers: Py<Tiers>,
+}
+
+/// `Tiers` in that file says what these do.
+#[pyclass(frozen)]
+struct Tiers(bindgen_fut::Tiers);
+
+#[pymethods]
+impl Tiers {
+    fn standings(&self) -> Vec<(String, &'static str, String)> {
+        self.0.standings().into_iter().map(|it| (it.entry, it.tier.name(), it.reason)).collect()
+    }
+
+    fn hasten(&self, entries: Option<Vec<String>>) -> Option<bool> {
+        self.0.hasten(|name| entries.as_ref().is_none_or(|entries| entries.iter().any(|it| it == name)))
+    }
 }
 
 #[pyfunction]
@@ -48,13 +64,13 @@ fn load(py: Python<'_>, request: Request) -> PyResult<Outcome> {
     let Request { path, source, backend, compiler, library, optimise, safe, entries, explain, symbols, .. } = request;
     let dispatch =
         DispatchOptions { vendors: parsed(&request.vendors)?, symbols, fallbacks: parsed(&request.fallbacks)? };
-    let is_jit = backend.as_deref() == Some(JIT);
-    let backend = backend.filter(|_| !is_jit).map(|name| backend_named(&name)).transpose()?;
+    let jit_only = backend.as_deref() == Some(JIT);
+    let backend = backend.filter(|_| !jit_only).map(|name| backend_named(&name)).transpose()?;
     let texts = source.map(|text| (path.clone(), text)).into_iter().collect();
     let compile =
         CompileOptions { compiler, safe, entries, unoptimised: !optimise, explain, dispatch, ..Default::default() };
-    let recipe = Recipe { path, texts, backend, library, compile };
-    recipe.conflict(is_jit).map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
+    let recipe = Recipe { path, texts, backend, jit_only, library, compile, ..Recipe::default() };
+    recipe.conflict().map_or_else(|| follow(py, recipe), |fault| Err(PyValueError::new_err(fault)))
 }
 
 /// Loads the recipe of an earlier outcome, whose warnings have been seen.
@@ -65,10 +81,17 @@ fn load_again(py: Python<'_>, recipe: &str) -> PyResult<Outcome> {
 
 /// Compiles the program of an earlier outcome to a library whose one entry these steps make of one of its own.
 #[pyfunction]
-fn derive(py: Python<'_>, recipe: &str, entry: String, steps: String) -> PyResult<Library> {
+fn derive(py: Python<'_>, recipe: &str, entry: String, steps: String) -> PyResult<(Library, Tiers)> {
     let mut recipe = read_recipe(recipe)?;
     recipe.compile.derivation = Some(Derivation { entry, steps });
-    Ok(Library(py.detach(|| recipe.load(Language::Python)).map_err(exception)?.library))
+    let Loaded { library, tiers, .. } = load_recipe(py, &mut recipe)?;
+    Ok((Library(library), Tiers(tiers)))
+}
+
+fn load_recipe(py: Python<'_>, recipe: &mut Recipe) -> PyResult<Loaded> {
+    let folders = py.import("sys")?.getattr("path")?.try_iter()?;
+    recipe.python_path = folders.filter_map(|folder| folder.ok()?.extract().ok()).collect();
+    py.detach(|| recipe.load(Language::Python)).map_err(exception)
 }
 
 fn read_recipe(text: &str) -> PyResult<Recipe> {
@@ -92,14 +115,14 @@ fn backend_named(name: &str) -> PyResult<Backend> {
 }
 
 fn follow(py: Python<'_>, mut recipe: Recipe) -> PyResult<Outcome> {
-    let Loaded { library, warnings, explanation, build, .. } =
-        py.detach(|| recipe.load(Language::Python)).map_err(exception)?;
+    let Loaded { library, warnings, explanation, build, tiers, .. } = load_recipe(py, &mut recipe)?;
     // Neither changes the program.
     (recipe.compile.explain, recipe.compile.warnings) = (false, Warnings::Show);
     let unsaveable = |cause| LoadError::new_err(format!("can't load {}: {cause}", recipe.path.display()));
     let can_derive = recipe.can_derive();
     let (name, recipe) = (library.description().name.clone(), serde_json::to_string(&recipe).map_err(unsaveable)?);
-    Ok(Outcome { library: Py::new(py, Library(library))?, name, recipe, build, warnings, explanation, can_derive })
+    let (library, tiers) = (Py::new(py, Library(library))?, Py::new(py, Tiers(tiers))?);
+    Ok(Outcome { library, name, recipe, build, warnings, explanation, can_derive, tiers })
 }
 
 fn exception(error: Error) -> PyErr {

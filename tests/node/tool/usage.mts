@@ -8,6 +8,8 @@ export async function accepted(): Promise<FutharkError> {
   await context.promises.dot(xs, sim.scale(2, xs));
   const { add } = await promises.load({ source: "entry add = (i32.+)", name: "adder", warnings: "deny" });
   add(1, 2);
+  (await sim.futhark.waitForC({ entries: ["dot"], timeout: 1000 })) satisfies boolean;
+  sim.futhark.tiers().dot?.name satisfies "jit" | "c" | undefined;
   load<{ next(x: number): number }>(new URL("file:///next.json"), { library: "libnext.so" }).next(1) satisfies number;
   return new CompileError("a diagnostic");
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_int};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use smallvec::{SmallVec, smallvec};
@@ -24,7 +25,10 @@ pub struct EntryCall {
     label: CString,
     fresh: CString,
     is_direct: bool,
+    /// What the next call runs: nothing yet, or one of the two below. Both stay, since a call may still be in the first.
+    current: AtomicPtr<host::Entry>,
     code: OnceLock<(Code, host::Entry)>,
+    replacement: OnceLock<host::Entry>,
 }
 
 fn pointer_in(slot: Cell) -> Pointer {
@@ -113,7 +117,24 @@ impl EntryCall {
     pub fn new(shared: &Arc<Shared>, function: EntryFunction) -> Self {
         let [label, fresh] = [&function.label, &function.fresh].map(|it| CString::new(&**it).expect("it has no NUL"));
         let is_direct = function.is_direct(&shared.types);
-        Self { shared: Arc::clone(shared), function, label, fresh, is_direct, code: OnceLock::new() }
+        let (current, code, replacement) = Default::default();
+        Self { shared: Arc::clone(shared), function, label, fresh, is_direct, current, code, replacement }
+    }
+
+    fn entry(&self, validate: *const u8, run: *const u8) -> host::Entry {
+        host::Entry { name: self.label.as_ptr(), validate, run, fresh: self.fresh.as_ptr() }
+    }
+
+    /// What the next call runs. The JIT makes its code if there is none.
+    #[inline]
+    pub fn current(&self) -> Result<&host::Entry, String> {
+        // SAFETY: it is null, or points to a member that never changes again.
+        unsafe { self.current.load(Ordering::Acquire).as_ref() }.map_or_else(|| self.generate(), Ok)
+    }
+
+    pub fn replace(&self, &host::Replacement { validate, run }: &host::Replacement) {
+        let entry = self.replacement.get_or_init(|| self.entry(validate, run));
+        self.current.store(std::ptr::from_ref(entry).cast_mut(), Ordering::Release);
     }
 
     #[cold]
@@ -121,8 +142,11 @@ impl EntryCall {
         let routines = self.function.routines;
         let code = self.shared.generate(&Vec::from_iter(routines.validate.into_iter().chain([routines.run])))?;
         let (validate, run) = (routines.validate.map_or(null(), |it| code.address(it.0)), code.address(routines.run.0));
-        let entry = host::Entry { name: self.label.as_ptr(), validate, run, fresh: self.fresh.as_ptr() };
-        Ok(&self.code.get_or_init(|| (code, entry)).1)
+        let (_, entry) = self.code.get_or_init(|| (code, self.entry(validate, run)));
+        // A replacement may have come meanwhile.
+        let address = std::ptr::from_ref(entry).cast_mut();
+        _ = self.current.compare_exchange(null_mut(), address, Ordering::Release, Ordering::Relaxed);
+        Ok(entry)
     }
 
     /// # Safety
@@ -131,7 +155,7 @@ impl EntryCall {
         // SAFETY: as the caller promises. The cells are as many as the routines need.
         unsafe {
             let call @ Self { shared, function: EntryFunction { outputs, inputs, routines, .. }, .. } = &*call.cast();
-            let entry = match call.code.get().map_or_else(|| call.generate(), |(_, entry)| Ok(entry)) {
+            let entry = match call.current() {
                 Ok(entry) => entry,
                 Err(cause) => return super::fail(context, &cause),
             };

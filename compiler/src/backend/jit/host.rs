@@ -135,8 +135,29 @@ pub struct Entry {
     pub fresh: *const c_char,
 }
 
+/// The first members of that struct.
+#[repr(C)]
+pub struct Replacement {
+    pub validate: *const u8,
+    pub run: *const u8,
+}
+
 unsafe extern "C" {
     static bindgen_fut_jit_host: Host;
+    fn bindgen_fut_jit_adopt(replacement: *const Replacement) -> *const c_char;
+}
+
+/// Makes a shared object's routines ready to run, or says why they must not.
+///
+/// # Safety
+/// It is the `struct fut_replacement` of an open object, which no other thread is adopting.
+pub unsafe fn adopt(replacement: *const Replacement) -> Result<(), String> {
+    // SAFETY: as the caller promises, and a refusal is a string literal.
+    unsafe {
+        bindgen_fut_jit_adopt(replacement)
+            .as_ref()
+            .map_or(Ok(()), |why| Err(CStr::from_ptr(why).to_string_lossy().into()))
+    }
 }
 
 pub fn host() -> &'static Host {

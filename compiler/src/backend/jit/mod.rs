@@ -4,6 +4,7 @@
 //! lower ▶ recorder ▶ recording ┄ on first use ┄▶ translate ▶ machine
 //! ```
 
+mod blueprint;
 mod calls;
 mod foreign;
 mod generate;
@@ -17,11 +18,13 @@ mod translate;
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int};
 use std::ptr::null;
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bindgen_fut_manifest::Manifest;
 use rustc_hash::FxHashMap;
 
+pub use self::blueprint::Blueprint;
 use self::calls::{EntryCall, ValueCall};
 pub use self::foreign::{Argument, Convention, Returned, Thunks};
 pub use self::host::{ContextFunctions, Pointer};
@@ -32,6 +35,7 @@ pub use self::registered::Finder;
 use self::registered::Registered;
 use super::Built;
 use super::api::{Leaf, Type, TypeId};
+pub use super::c::replacement::EXPORT as REPLACEMENT;
 use super::code::Routine;
 use crate::explain::Notes;
 use crate::ir;
@@ -50,6 +54,8 @@ pub struct Program {
     pub explanation: String,
     /// The class of each tuning parameter.
     pub tuning_params: BTreeMap<String, String>,
+    /// It has one if [`Options::keeps_blueprint`] was set.
+    pub blueprint: Option<Blueprint>,
     shared: Arc<Shared>,
     functions: FxHashMap<String, Call>,
 }
@@ -64,10 +70,11 @@ enum Call {
     Value(Box<ValueCall>),
 }
 
-/// What every function of a program needs. The runtime knows it by its first member.
+/// What every function of a program needs. Its first two members are the runtime's `struct fut_jit_program`.
 #[repr(C)]
 struct Shared {
     described: host::Program,
+    registered_table: AtomicPtr<usize>,
     recording: Recording,
     registered: OnceLock<Registered>,
     may_optimise: bool,
@@ -99,10 +106,12 @@ fn describe(ty: &Type) -> (host::Type, Vec<host::Form>) {
 }
 
 impl Program {
-    pub(crate) fn new(program: &ir::Program, sources: &Sources, options: &Options, notes: Notes) -> Self {
+    pub(crate) fn new(program: ir::Program, sources: &Sources, options: &Options, notes: Notes) -> Self {
         let target = super::widest_target();
         let mut recorder = Recorder::new(target);
-        let Built { calls, lowered, api, explanation } = super::build(program, sources, options, notes, &mut recorder);
+        let built = super::build(&program, sources, options, notes, &mut recorder);
+        let blueprint = options.keeps_blueprint.then(|| Blueprint::new(program, sources, options, target, &built));
+        let Built { calls, lowered, api, explanation } = built;
         let names: Vec<CString> = calls.tunables.iter().map(|name| CString::new(&**name).unwrap_or_default()).collect();
         let addresses: Vec<*const c_char> = names.iter().map(|name| name.as_ptr()).collect();
         let shared = Arc::new(Shared {
@@ -113,6 +122,7 @@ impl Program {
                 start,
                 stop,
             },
+            registered_table: AtomicPtr::default(),
             recording: recorder.finish(),
             registered: OnceLock::new(),
             may_optimise: !options.unoptimised,
@@ -129,7 +139,7 @@ impl Program {
         });
         let functions = entries.chain(others).collect();
         let classes = calls.tunables.iter().map(|name| (name.clone(), calls.class_of_tunable(name).to_owned()));
-        Self { manifest: api.manifest, explanation, tuning_params: classes.collect(), shared, functions }
+        Self { manifest: api.manifest, explanation, tuning_params: classes.collect(), blueprint, shared, functions }
     }
 
     /// Lets its code call the functions that its manifest's `link` names, or fails with the name of one that is missing.
@@ -139,7 +149,29 @@ impl Program {
     /// Each address is that of a function with the type that the name implies, which stays for as long as the program.
     pub unsafe fn provide(&self, own: Finder<'_>, of_blas: Finder<'_>) -> Result<(), String> {
         let Some(link) = &self.manifest.link else { return Ok(()) };
-        Registered::find(link, own, of_blas).map(|found| _ = self.shared.registered.set(found))
+        let found = Registered::find(link, own, of_blas)?;
+        self.shared.registered_table.store(self.shared.registered.get_or_init(|| found).table(), Ordering::Release);
+        Ok(())
+    }
+
+    fn entry(&self, function: &str) -> &EntryCall {
+        let Some(Call::Entry(call)) = self.functions.get(function) else { unreachable!("`{function}` is no entry") };
+        call
+    }
+
+    /// Makes the machine code of an entry's function now, if it has none. A failure is left for a call to report.
+    pub fn prepare(&self, function: &str) {
+        _ = self.entry(function).current();
+    }
+
+    /// Has every later call of an entry's function run a shared object's routines, or says why it must not.
+    ///
+    /// # Safety
+    /// `export` is the symbol [`REPLACEMENT`] of an object that was compiled from this entry's [`Blueprint::c_source`],
+    /// and that stays open for as long as the program. No other thread is giving that object to a program.
+    pub unsafe fn replace(&self, function: &str, export: Pointer) -> Result<(), String> {
+        // SAFETY: as the caller promises.
+        unsafe { host::adopt(export.cast()).map(|()| self.entry(function).replace(&*export.cast())) }
     }
 
     /// The functions of its configurations and contexts.

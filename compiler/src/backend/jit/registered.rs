@@ -26,6 +26,8 @@ pub type Finder<'f> = &'f dyn Fn(&str) -> Option<*const c_void>;
 #[derive(Default)]
 pub struct Registered {
     addresses: FxHashMap<String, usize>,
+    /// The same addresses, as `struct fut_jit_program` lists them.
+    table: Box<[usize]>,
     _blas: Box<[usize]>,
 }
 
@@ -40,7 +42,12 @@ impl Registered {
             link.blas.iter().flat_map(|_| &BLAS_FUNCTIONS).map(member).collect::<Result<_, _>>()?;
         let functions = link.functions.keys().map(|name| Ok((name.clone(), address(own, name)?)));
         let table = link.blas.iter().map(|_| Ok((BLAS.to_owned(), blas.as_ptr().expose_provenance())));
-        Ok(Self { addresses: functions.chain(table).collect::<Result<_, String>>()?, _blas: blas })
+        let found: Vec<(String, usize)> = functions.chain(table).collect::<Result<_, String>>()?;
+        Ok(Self { table: found.iter().map(|it| it.1).collect(), addresses: found.into_iter().collect(), _blas: blas })
+    }
+
+    pub fn table(&self) -> *mut usize {
+        self.table.as_ptr().cast_mut()
     }
 
     pub fn address(&self, name: &str) -> Option<*const u8> {

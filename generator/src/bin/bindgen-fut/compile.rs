@@ -97,17 +97,22 @@ impl CompilerArgs {
         }
     }
 
+    /// Whether remarks are wanted, and not the IR.
+    pub fn explains_choices(&self) -> bool {
+        self.explain && self.print_ir.is_none()
+    }
+
     /// The target that was chosen, or else the usual one for this compiler.
     pub fn target(&self, chosen: Option<Target>) -> Target {
         chosen.unwrap_or(if self.compiler.is_some() { Target::Multicore } else { Target::Jit })
     }
 
     /// Loads a program on the JIT, and shows its warnings. The recipe loads it again, and reads no file.
-    pub fn load(&self, file: &Path) -> Result<(Loaded, Recipe)> {
+    pub fn load(&self, file: &Path, jit_only: bool) -> Result<(Loaded, Recipe)> {
         if self.compiler.is_some() {
             return Err("the JIT is part of the bundled compiler; choose another back end for --compiler".into());
         }
-        let mut recipe = Recipe { compile: self.options(), ..Recipe::of_file(file) };
+        let mut recipe = Recipe { compile: self.options(), jit_only, ..Recipe::of_file(file) };
         let loaded = recipe.load_program(Language::Rust)?;
         show_warnings(&loaded.warnings);
         eprint!("{}", loaded.explanation);
@@ -171,7 +176,7 @@ impl Compile {
             if self.library {
                 return Err("the JIT makes no C library; use the multicore back end, which has the same API".into());
             }
-            let (_, recipe) = self.compiler.load(&self.file)?;
+            let (_, recipe) = self.compiler.load(&self.file, true)?;
             bindgen_fut::check_output(&output, recipe.texts.keys().chain([&self.file]))?;
             return Bundle { role, code: Code::Source(recipe.into()) }.write(&output);
         };

@@ -31,7 +31,8 @@ pub struct Entry<'p> {
     pub inputs: Vec<Port<'p>>,
     pub outputs: Vec<Port<'p>>,
     pub tuning_params: &'p [String],
-    position: usize,
+    /// Where it is in the manifest.
+    pub position: usize,
 }
 
 /// An input or an output.

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Read, Write};
 use std::path::PathBuf;
 
-use bindgen_fut::{Compiled, SharedObject};
+use bindgen_fut::{Compiled, SharedObject, Standing};
 use bindgen_fut_runtime::{Config, Context, Handle};
 use clap::{Args, Parser};
 
@@ -20,7 +20,7 @@ use crate::target::Target;
 pub struct Run {
     /// The program's main file
     file: PathBuf,
-    /// The back end to compile for [default: jit, or multicore with --compiler]
+    /// The back end to compile for [default: jit, then cached C if it runs long; multicore with --compiler]
     #[arg(long)]
     backend: Option<Target>,
     #[command(flatten)]
@@ -55,7 +55,16 @@ impl Run {
             _ => {}
         }
         let Some(backend) = self.compiler.target(self.backend).backend() else {
-            return self.call.run(&Program::new(self.compiler.load(&self.file)?.0));
+            let (loaded, _) = self.compiler.load(&self.file, self.backend.is_some())?;
+            let (tiers, program) = (loaded.tiers.clone(), Program::new(loaded));
+            // There is only one call, so its C is of use only if that is there beforehand.
+            let position = program.entry(self.call.entry_name())?.position;
+            tiers.recall(position);
+            if self.backend.is_none() && self.compiler.explains_choices() {
+                let Standing { tier, reason, .. } = tiers.standings().swap_remove(position);
+                eprintln!("The tier of this call is {}: {reason}.", tier.name());
+            }
+            return self.call.run(&program);
         };
         let compiled = Compiled::new(&self.file, backend, &self.compiler.options())?;
         show_warnings(compiled.warnings());
@@ -66,8 +75,12 @@ impl Run {
 }
 
 impl Call {
+    fn entry_name(&self) -> &str {
+        self.entry_point.as_deref().unwrap_or("main")
+    }
+
     pub fn run(self, program: &Program) -> Result<()> {
-        let entry = program.entry(self.entry_point.as_deref().unwrap_or("main"))?;
+        let entry = program.entry(self.entry_name())?;
         let context = Context::new(&program.library, &self.settings.apply(Config::new())?)?;
         let mut input = Vec::new();
         if !entry.inputs.is_empty() {

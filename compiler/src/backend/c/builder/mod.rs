@@ -13,6 +13,8 @@ use rustc_hash::FxHashMap;
 
 use self::device::Device;
 use self::function::{Function, Line, MAX_DEPTH, Role, Signature};
+#[cfg(feature = "jit")]
+pub(super) use self::vectors::ATTRIBUTES;
 use super::{scalar, text};
 use crate::backend::code::{Builtin, CodeBuilder, Fragment, Holder, Job, Kind, LoopHint, Routine, Value};
 use crate::backend::device_code::DeviceBuilder;
@@ -26,7 +28,10 @@ const MAX_NAME_LENGTH: usize = 40;
 #[derive(Default)]
 pub struct CBuilder {
     routines: Vec<Signature>,
-    definitions: String,
+    /// Each routine's text, in the order in which they ended.
+    definitions: Vec<(Routine, String)>,
+    /// The only target, if the code is for one machine.
+    target: Option<usize>,
     /// The name of the first kernel with each fingerprint.
     kernels: FxHashMap<String, String>,
     function: Function,
@@ -41,14 +46,40 @@ impl CBuilder {
         Self { device: backend.is_gpu().then(|| Device::new(backend)), ..Self::default() }
     }
 
+    /// For a CPU that has this target, with no versions for any other.
+    #[cfg(feature = "jit")]
+    pub fn for_target(target: usize) -> Self {
+        Self { target: Some(target), ..Self::default() }
+    }
+
     pub fn name(&self, routine: Routine) -> &str {
         &self.routines[routine.0].name
     }
 
     pub fn finish(self) -> String {
+        self.text_of(|_| true)
+    }
+
+    /// As [`Self::finish`], with only these routines and all that they call.
+    #[cfg(feature = "jit")]
+    pub fn reached_from(&self, roots: impl Iterator<Item = Routine>) -> String {
+        let texts: FxHashMap<usize, &str> = self.definitions.iter().map(|(it, text)| (it.0, &**text)).collect();
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(roots.map(|it| self.name(it))));
+        while let Some(text) = pending.pop() {
+            // A twin has the name of the routine that has its code, and a name begins with that one's number.
+            let numbers = text.split("fut").skip(1).filter_map(|rest| rest.split_once('_')?.0.parse().ok());
+            pending.extend(numbers.filter(|&number| reached.insert(number)).filter_map(|number| texts.get(&number)));
+        }
+        self.text_of(|number| reached.contains(&number))
+    }
+
+    fn text_of(&self, is_wanted: impl Fn(usize) -> bool) -> String {
         let types = self.vector_types.iter().map(|&(ty, lanes)| vectors::definition(ty, lanes));
-        let prototypes = self.routines.iter().filter(|it| !it.is_on_device && !it.is_alias).map(Signature::prototype);
-        types.chain(prototypes).collect::<String>() + &self.definitions
+        let wanted =
+            self.routines.iter().enumerate().filter(|&(at, it)| is_wanted(at) && !it.is_on_device && !it.is_alias);
+        let mut text: String = types.chain(wanted.map(|(_, it)| it.prototype())).collect();
+        text.extend(self.definitions.iter().filter(|(it, _)| is_wanted(it.0)).map(|(_, text)| &**text));
+        text
     }
 
     /// Gives a routine that nothing calls yet the name of an earlier one with the same code, and says whether there is
@@ -205,7 +236,9 @@ impl CodeBuilder for CBuilder {
         }
         let signature = &self.routines[function.routine];
         let Some(device) = self.device.as_mut().filter(|_| function.is_on_device) else {
-            return function.write(signature, &mut self.definitions);
+            let mut text = String::new();
+            function.write(signature, &mut text);
+            return self.definitions.push((Routine(function.routine), text));
         };
         function.write(signature, &mut device.definitions);
         device.effects.insert(function.routine, (function.allocates, function.callees));
@@ -218,7 +251,7 @@ impl CodeBuilder for CBuilder {
             versions.iter().map(|it| format!("{}(ctx{arguments})", self.routines[it.0].name)).collect();
         let (head, body) = (signature.head(), vectors::dispatcher(&calls));
         if !self.finds_twin(routine.0, body.clone()) {
-            _ = writeln!(self.definitions, "\n{head} {{\n{body}}}");
+            self.definitions.push((routine, format!("\n{head} {{\n{body}}}\n")));
         }
     }
 

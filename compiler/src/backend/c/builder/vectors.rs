@@ -93,6 +93,10 @@ impl CBuilder {
 }
 
 impl VectorBuilder for CBuilder {
+    fn only_target(&self) -> Option<usize> {
+        self.target
+    }
+
     fn vector(&mut self, lanes: &[Value], ty: Scalar) -> Value {
         let kind = Kind::Vector(ty, lanes.len());
         if lanes.iter().all(|&lane| lane == lanes[0]) {
