@@ -25,6 +25,7 @@ pub use library::{Compiler, Form, Library};
 pub use load::{load_program, run_load};
 pub use process::{
     assert_says, cargo, fails, first_on_path, quick_build, reports_failure, succeeds, tool, warns, with_default_pocl,
+    with_no_compiler, with_tiers,
 };
 pub use user_crate::UserCrate;
 

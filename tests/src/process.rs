@@ -9,6 +9,17 @@ use std::sync::LazyLock;
 use crate::{repository, scratch};
 
 const POCL_FLAGS: &str = "POCL_EXTRA_BUILD_FLAGS";
+const JIT_ONLY: &str = "BINDGEN_FUT_JIT_ONLY";
+
+/// Lets a command move hot entries to C, with a cache of the test's. No other command starts a build in the background.
+pub fn with_tiers<'c>(command: &'c mut Command, cache: &Path) -> &'c mut Command {
+    command.env(JIT_ONLY, "0").env("BINDGEN_FUT_CACHE", cache).env_remove("CC")
+}
+
+/// Has a command load programs as it does for a user who has no compiler of any kind.
+pub fn with_no_compiler(command: &mut Command) -> &mut Command {
+    with_tiers(command, &scratch("cache").join("unused")).env("PATH", "")
+}
 
 /// Gives a command PoCL as a user has it, and under `scripts/toolkits` a release that optimises our kernels.
 pub fn with_default_pocl(command: &mut Command) -> &mut Command {
@@ -17,8 +28,10 @@ pub fn with_default_pocl(command: &mut Command) -> &mut Command {
 
 fn finish(command: &mut Command, should_succeed: bool) -> Output {
     // PoCL 3.1 miscompiles some of upstream's barriers when it optimises.
-    if command.get_envs().all(|(name, _)| name != POCL_FLAGS) {
-        command.env(POCL_FLAGS, "-cl-opt-disable");
+    for (variable, default) in [(POCL_FLAGS, "-cl-opt-disable"), (JIT_ONLY, "1")] {
+        if command.get_envs().all(|(name, _)| name != variable) {
+            command.env(variable, default);
+        }
     }
     // Drivers run as copies, far from this file.
     command.env("STORED_SAMPLES", repository("tests/scenarios/stored-samples.txt"));
@@ -87,6 +100,6 @@ pub fn tool() -> Command {
         messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
     });
     let mut command = Command::new(&*PROGRAM);
-    quick_build(&mut command);
+    quick_build(&mut command).env(JIT_ONLY, "1");
     command
 }

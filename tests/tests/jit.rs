@@ -1,8 +1,10 @@
-//! The commands on the JIT, with no other program to be found.
+//! The commands on the JIT, mostly with no other program to be found.
 
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
-use bindgen_fut_tests::{Folder, assert_says, fails, succeeds, warns};
+use bindgen_fut_tests::{Folder, assert_says, fails, succeeds, warns, with_no_compiler, with_tiers};
 
 const MAIN: &str = "\u{feff}import \"lib/step\"\r
 -- ==\r
@@ -16,7 +18,7 @@ fn folder() -> Folder {
 }
 
 fn alone(mut command: Command, input: &str) -> Command {
-    command.env("PATH", "").env_remove("CC").stdin(Folder::input(input));
+    with_no_compiler(&mut command).stdin(Folder::input(input));
     command
 }
 
@@ -73,4 +75,24 @@ fn a_very_long_routine_keeps_its_values() {
     let expected: i64 = (0..400).map(|at| at + if at < 200 { 201 + 2 * at } else { 7 }).sum();
     let folder = Folder::with(&[("long.fut", &program)]);
     assert_eq!(succeeds(&mut alone(folder.tool("run long.fut"), "200 [7]")), format!("{expected}i64\n"));
+}
+
+#[test]
+fn a_long_run_leaves_c_for_the_next() {
+    let folder = Folder::with(&[("spin.fut", "entry main (n: i64) = loop x = 1u32 for i < n do x * x + u32.i64 i")]);
+    let run = |options: &str, input: &str| {
+        let mut command = folder.tool(&format!("run spin.fut {options}"));
+        with_tiers(&mut command, &folder.path("cache")).stdin(Folder::input(input));
+        command
+    };
+    assert_says(&warns(&mut run("--explain", "3")), &["a hot one moves to C", "this call is jit: it has not run"]);
+    let mut endless = run("", &i64::MAX.to_string()).spawn().unwrap();
+    let is_cached = (0..1200).any(|_| {
+        thread::sleep(Duration::from_millis(100));
+        warns(&mut run("--explain", "3")).contains("this call is c: the cache had it")
+    });
+    endless.kill().and_then(|()| endless.wait()).unwrap();
+    assert!(is_cached);
+    assert_eq!(succeeds(&mut run("", "3")), "6u32\n");
+    assert!(!warns(&mut run("--explain --backend jit", "3")).contains("this call"));
 }

@@ -10,7 +10,7 @@ use bindgen_fut::Language;
 use bindgen_fut_tests::node::{drivers, node_program, node_test, node_test_by, npm, tsc};
 use bindgen_fut_tests::{
     Folder, Library, assert_says, fails, file_of, first_on_path, interface, load_program, repository, scenario,
-    scratch, succeeds, write,
+    scratch, succeeds, with_no_compiler, write,
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -76,7 +76,7 @@ fn project_on_the_jit(name: &'static str) -> TempDir {
 }
 
 fn run_with_no_compiler(project: &TempDir, drivers: &[PathBuf]) {
-    print!("{}", succeeds(node_test_by(node_program(), project.path(), drivers).env("PATH", "")));
+    print!("{}", succeeds(with_no_compiler(&mut node_test_by(node_program(), project.path(), drivers))));
 }
 
 fn run_scenario(name: &'static str) {
@@ -142,6 +142,12 @@ fn sim_from_a_manifest_beside_a_shared_library() {
 #[test]
 fn loading() {
     run_with_no_compiler(&project(), &[repository("tests/node/tool/loading.mjs")]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn hot_entries_move_to_c() {
+    succeeds(&mut node_test(project().path(), &[repository("tests/node/tool/tiers.mjs")]));
 }
 
 #[cfg(target_os = "linux")]

@@ -7,7 +7,10 @@ use std::sync::LazyLock;
 
 use bindgen_fut::{Backend, Language};
 use bindgen_fut_tests::python::{leave_out_drivers, operator_files, pytest, python};
-use bindgen_fut_tests::{Compiler, Form, Library, generate, lock, repository, scenario, scratch, succeeds, write};
+use bindgen_fut_tests::{
+    Compiler, Form, Library, generate, lock, repository, scenario, scratch, succeeds, with_no_compiler, with_tiers,
+    write,
+};
 use serde_json::{Value, json};
 
 /// The folder that it is installed in. The dev profile lets it share most of what the workspace has built.
@@ -42,7 +45,7 @@ fn source_of(name: &str) -> PathBuf {
 /// Runs a module with the scenario on the JIT, and with no compiler of any kind at hand.
 fn on_the_jit(name: &str, run: impl FnOnce(&[&Path]) -> Command) -> String {
     let module = reexport(name, &json!({"path": source_of(name)}), name);
-    succeeds(run(&[&SITE, &module]).env("PATH", ""))
+    succeeds(with_no_compiler(&mut run(&[&SITE, &module])))
 }
 
 fn pytest_of(path: PathBuf) -> impl FnOnce(&[&Path]) -> Command {
@@ -59,6 +62,21 @@ fn the_drivers_pass_on_the_jit() {
         on_the_jit(name, pytest_of(scenario(name)));
     }
     on_the_jit("sim", pytest_of(repository("tests/python/test_fork.py")));
+}
+
+#[test]
+fn the_driver_passes_once_entries_have_moved_to_c() {
+    let (module, cache) = (reexport("sim", &json!({"path": source_of("sim")}), "sim"), tempfile::tempdir().unwrap());
+    let mut pytest = pytest_of(scenario("sim").join("test_sim.py"))(&[&SITE, &module]);
+    succeeds(with_tiers(&mut pytest, &cache.path().join("cache")).env("WAIT_FOR_C", "1"));
+}
+
+#[cfg(feature = "toolkits")]
+#[test]
+fn zig_gives_the_bits_of_the_jit() {
+    let zig = std::env::var("ZIG").expect("ZIG is not set; run this under scripts/toolkits");
+    let mut pytest = pytest_of(repository("tests/python/tool/test_tier_bits.py"))(&[&SITE]);
+    succeeds(pytest.env("CC", format!("{zig} cc")));
 }
 
 #[test]

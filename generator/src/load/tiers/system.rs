@@ -20,8 +20,8 @@ use crate::{Error, Result};
 
 /// How many C compilers a process runs at once.
 pub(super) const MOST_BUILDS: usize = 2;
-/// A build that shares one processor with a busy caller gets two fifths of it. At the lowest priority it would starve.
-const NICENESS: i32 = 2;
+/// A build that shares one processor with a busy caller gets 44% of it. At the lowest priority it would get 1%.
+const NICENESS: i32 = 1;
 /// How soon a build notices that it should give up.
 const PAUSE: Duration = Duration::from_millis(20);
 const MOST_MESSAGE_BYTES: u64 = 2000;
