@@ -59,7 +59,13 @@ function exportsOf(addon, more) {
     ...errorClasses,
     Context,
     promises: functions({ isMethod: false, isAsync: true }),
-    futhark: Object.freeze({ backend, tuningParams: Object.freeze(tuningParams), defaultContext, isRegistered, ...more }),
+    futhark: Object.freeze({
+      backend,
+      tuningParams: Object.freeze(tuningParams),
+      defaultContext,
+      isRegistered,
+      ...more,
+    }),
   };
 }
 

@@ -9,7 +9,8 @@ export interface Tiers {
 }
 
 /** A library with what its compiler said, or the error to throw. */
-export type Outcome = { addon: Addon; warnings: string[]; explanation: string; tiers: Tiers } | { class: string; message: string };
+export type Outcome =
+  { addon: Addon; warnings: string[]; explanation: string; tiers: Tiers } | { class: string; message: string };
 
 /** Each function checks the options, which hold the source text if there is no path. */
 export interface Loader {

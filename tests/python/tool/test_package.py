@@ -17,7 +17,7 @@ def output(*command, stdin=""):
 def test_metadata(command):
     installed = metadata.distribution("bindgen-fut")
     assert output(command, "--version").split()[1] == bindgen_fut.__version__ == installed.version
-    assert "Tag: cp311-abi3-" in installed.read_text("WHEEL") 
+    assert "Tag: cp311-abi3-" in installed.read_text("WHEEL")
     assert installed.requires == ["numpy>=2.1", 'ziglang>=0.17; extra == "zig"']
     assert {"bindgen_fut/py.typed", "bindgen_fut/futhark/_native.pyi"} <= set(map(str, installed.files))
 

@@ -182,7 +182,8 @@ def test_flags_of_the_users_are_left_out(monkeypatch: pytest.MonkeyPatch, capsys
 
 def test_ziglang_stands_in_for_a_broken_compiler(monkeypatch: pytest.MonkeyPatch) -> None:
     write_compiler("bin/cc", "exit 1")
-    write_compiler("site/ziglang/zig", 'for it; do shift; case $it in cc|-mcpu=*) ;; *) set -- "$@" "$it"; esac; done\ncc "$@"')
+    drop_zigs_words = 'for it; do shift; case $it in cc|-mcpu=*) ;; *) set -- "$@" "$it"; esac; done'
+    write_compiler("site/ziglang/zig", f'{drop_zigs_words}; exec cc "$@"')
     monkeypatch.setenv("PATH", str(Path("bin").absolute()))
     monkeypatch.syspath_prepend(Path("site").absolute())
     module = load(source=SOURCE)
