@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,13 @@ import sim
 ONES = np.ones(1 << 22, np.int32)
 
 
-def count_threads():
-    return len(os.listdir("/proc/self/task"))
+def settles_at(threads):
+    """A loaded program has one more for a moment after an entry's first call."""
+    for _ in range(1000):
+        if len(os.listdir("/proc/self/task")) == threads:
+            return True
+        time.sleep(0.01)
+    return False
 
 
 def resident_bytes():
@@ -25,7 +31,7 @@ def keep_memory(context):
 
 
 def use_and_free(context):
-    assert context.total(ONES) == len(ONES) and count_threads() == 3
+    assert context.total(ONES) == len(ONES) and settles_at(3)
     with pytest.raises(sim.ProgramError, match="77"):
         context.gather([1], np.full(1 << 20, 77))
     assert context.total(ONES) == len(ONES)

@@ -156,7 +156,8 @@ fn dropped_modules_leave_memory_and_threads_flat() {
     let project = project();
     fs::copy(repository("tests/node/tool/unloading.mjs"), project.path().join("unloading.mjs")).unwrap();
     for way in ["sync", "async"] {
-        print!("{}", succeeds(Command::new("node").args(["unloading.mjs", way, "100"]).current_dir(&project)));
+        let mut node = Command::new(node_program());
+        print!("{}", succeeds(with_no_compiler(&mut node).args(["unloading.mjs", way, "100"]).current_dir(&project)));
     }
 }
 

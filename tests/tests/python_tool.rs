@@ -153,7 +153,8 @@ fn it_behaves_as_its_manual_says() {
 
 #[test]
 fn dropped_modules_leave_memory_flat() {
-    print!("{}", succeeds(python("reloading", &[&SITE, &repository("tests/python/tool")]).arg("200")));
+    let mut reloading = python("reloading", &[&SITE, &repository("tests/python/tool")]);
+    print!("{}", succeeds(with_no_compiler(&mut reloading).arg("200")));
 }
 
 #[test]

@@ -28,7 +28,8 @@ def test_the_module_has_a_generated_packages_api(sim):
     stub = ast.parse((package / "__init__.pyi").read_text())
     assert sim.__all__ == exported(stub)
     assert sorted(name for name in dir(sim) if not name.startswith("__")) == sorted([*sim.__all__, "futhark"])
-    assert sim.futhark.__all__ == exported(ast.parse((package / "futhark/__init__.py").read_text()))
+    generated = exported(ast.parse((package / "futhark/__init__.py").read_text()))
+    assert sim.futhark.__all__ == sorted([*generated, "tiers", "wait_for_c"])
     for function in [node for node in stub.body if isinstance(node, ast.FunctionDef)]:
         loaded = getattr(sim, function.name)
         assert inspect.getdoc(loaded) == ast.get_docstring(function)

@@ -180,6 +180,15 @@ def test_flags_of_the_users_are_left_out(monkeypatch: pytest.MonkeyPatch, capsys
     assert module.futhark.wait_for_c() and tier(module).name == "c"
 
 
+def test_a_script_that_fuses_products_changes_nothing(use_compiler: Script) -> None:
+    use_compiler('exec cc "$@" -ffp-contract=fast')
+    module = load(source="entry errors (xs: []f64) = map (\\x -> x * x - 1) xs")
+    xs = np.full(99, 1 + 2**-27)
+    # Where the processor can fuse them, the code is refused.
+    assert module.futhark.wait_for_c() or "would change results" in tier(module, "errors").reason
+    assert module.errors(xs).tolist() == (xs * xs - 1).tolist()
+
+
 def test_ziglang_stands_in_for_a_broken_compiler(monkeypatch: pytest.MonkeyPatch) -> None:
     write_compiler("bin/cc", "exit 1")
     drop_zigs_words = 'for it; do shift; case $it in cc|-mcpu=*) ;; *) set -- "$@" "$it"; esac; done'
