@@ -42,11 +42,11 @@
   __asm__("vmovdqu" #width " (%1), %0%{%2%}%{z%}" : "=v"(to) : "r"(address), "Yk"(bits) : "memory")
 #define FUT_STORE_MASKED(width, address, bits, x) \
   __asm__ volatile("vmovdqu" #width " %0, (%1)%{%2%}" : : "v"(x), "r"(address), "Yk"(bits) : "memory")
-// These two clear their mask as they go.
+// These two clear their mask as they go. Clang misnames the low part of a register above the 16th, so all is zeroed.
 #define FUT_GATHER(sizes, address, offsets, bits, to) \
   do { \
     __auto_type left = bits; \
-    __asm__("vpxord %x0, %x0, %x0; vpgather" #sizes " (%2, %3, %c4), %0%{%1%}" \
+    __asm__("vpxord %0, %0, %0; vpgather" #sizes " (%2, %3, %c4), %0%{%1%}" \
             : "=&v"(to), "+Yk"(left) \
             : "r"(address), "v"(offsets), "n"(sizeof *address) \
             : "memory"); \
