@@ -126,21 +126,4 @@ impl Steps {
             this.rarely(is_last, |this| this.tell("fut_deallocate", &[CONTEXT, block]));
         });
     }
-
-    /// Ends a routine that has so many holders, whose address is the local `holders`. They are in the frame, with the
-    /// context after them, so that a failure needs no code for each and no value in a register.
-    pub fn frame_holders(&mut self, holders: usize, count: usize) {
-        let (offset, steps) =
-            (self.body.frame_bytes.next_multiple_of(CELL_BYTES), std::mem::take(&mut self.body.steps));
-        self.body.frame_bytes = offset + CELL_BYTES * (count + 1);
-        let address = self.define(Kind::Cells, Expression::Frame(offset));
-        let context = self.load(Kind::I64, cell(address, count));
-        self.tell("fut_release_all", &[context, address, integer(I32, count as i128)]);
-        self.body.clean_up = std::mem::take(&mut self.body.steps);
-        self.push(Step::Define(holders, Expression::Frame(offset)));
-        for at in 0..=count {
-            self.push(Step::Store(cell(Value::Local(holders), at), if at < count { Value::Null } else { CONTEXT }));
-        }
-        self.body.steps.extend(steps);
-    }
 }

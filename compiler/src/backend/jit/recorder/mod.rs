@@ -2,6 +2,7 @@
 
 mod builtins;
 mod division;
+mod holders;
 mod scalars;
 mod steps;
 mod vectors;
@@ -137,7 +138,7 @@ impl CodeBuilder for Recorder {
         let cells = Value::Local(self.steps.body.params.len() - 1);
         results.iter().enumerate().for_each(|(at, &result)| self.steps.push(Step::Store(cell(cells, at), result)));
         if self.routine.holder_count > 0 {
-            self.steps.frame_holders(self.routine.holders, self.routine.holder_count);
+            self.steps.place_holders(self.routine.holders, self.routine.holder_count);
         }
         self.steps.body.steps.shrink_to_fit();
         self.recording.routines[self.routine.number] = take(&mut self.steps.body);

@@ -22,6 +22,11 @@ impl Recorder {
         self.vector(&vec![scalar; lanes], ty)
     }
 
+    /// The bits of the integer in all lanes of a vector, if they are known.
+    fn splat_of(&self, vector: Value) -> Option<u64> {
+        Some(self.steps.constant(*self.steps.known.get(&vector)?)?.bits)
+    }
+
     fn binary(&mut self, op: ScalarOp, a: Value, b: Value) -> Value {
         self.lanewise(op, &[a, b], self.lanes(a).0)
     }
@@ -76,8 +81,8 @@ impl Recorder {
     fn shift(&mut self, op: ScalarOp, vector: Value, amounts: Value) -> Value {
         let ((ty, _), target, uniform) =
             (self.lanes(vector), self.recording.target, self.steps.known.get(&amounts).copied());
-        let least_size = [usize::MAX, 4, 2][target];
-        if uniform.is_none() && ty.size() < least_size {
+        let takes_each = ty.size() >= [usize::MAX, 4, 2][target];
+        if uniform.is_none() && !takes_each {
             return self.lane_by_lane(op, &[vector, amounts], ty);
         }
         if op == ShiftRight && ty.is_signed() && (ty.size() == 1 || ty.size() == 8 && target == AVX2) {
@@ -87,7 +92,10 @@ impl Recorder {
             let flipped = self.binary(Xor, moved, sign);
             return self.binary(Subtract, flipped, sign);
         }
-        let Some(amount) = uniform else { return self.direct(op, &[vector, amounts], ty) };
+        // Some processors are slower with one amount for all lanes, unless it is a constant.
+        let Some(amount) = uniform.filter(|&it| !takes_each || self.steps.constant(it).is_some()) else {
+            return self.direct(op, &[vector, amounts], ty);
+        };
         let amount = self.steps.cast(amount, U32);
         if ty.size() > 1 {
             return self.direct(op, &[vector, amount], ty);
@@ -234,12 +242,15 @@ impl VectorBuilder for Recorder {
         let (a, b, (from, _)) = (operands[0], operands[operands.len() - 1], self.lanes(operands[0]));
         match op {
             ShiftLeft | ShiftRight | ShiftRightLogical => self.shift(op, a, b),
+            Multiply if let Some(factor) = self.splat_of(b).filter(|it| it.is_power_of_two()) => {
+                self.with(ShiftLeft, a, factor.ilog2().into())
+            }
             Multiply if from.size() == 1 => self.multiply_in_pairs([a, b], 0),
             Multiply if matches!(from, I64 | U64) && self.recording.target == AVX2 => {
                 self.multiply_long([a, b]).expect("AVX2 multiplies halves")
             }
-            Quotient => match self.steps.known.get(&b).and_then(|&it| self.steps.constant(it)) {
-                Some(divisor) if from.size() < 8 => self.quotient(a, divisor.bits),
+            Quotient => match self.splat_of(b) {
+                Some(divisor) if from.size() < 8 => self.quotient(a, divisor),
                 _ => self.lane_by_lane(op, operands, ty),
             },
             Convert if self.can_convert(from, ty) => self.direct(op, operands, ty),

@@ -218,6 +218,22 @@ impl Line {
         }
         self.mask.inspect(|&(mask, _)| visit(mask, true));
     }
+
+    fn rename(&mut self, change: &mut impl FnMut(&mut Reg)) {
+        for arg in &mut self.args {
+            match arg {
+                Arg::Reg(reg, _) | Arg::Any(reg, ..) => change(reg),
+                Arg::Memory(Address { base, index, .. }, _) => {
+                    if let Base::Reg(reg) = base {
+                        change(reg);
+                    }
+                    index.iter_mut().for_each(|index| change(&mut index.reg));
+                }
+                Arg::Out(_) | Arg::Immediate(_) | Arg::Fixed(_) => {}
+            }
+        }
+        self.mask.iter_mut().for_each(|(mask, _)| change(mask));
+    }
 }
 
 impl Instruction {
@@ -329,6 +345,14 @@ impl What {
             _ => &[],
         }
     }
+
+    pub fn blocks_mut(&mut self) -> &mut [Block] {
+        match self {
+            Self::If(branch) => &mut branch.sides,
+            Self::Loop(repeated) => std::slice::from_mut(&mut repeated.body),
+            _ => &mut [],
+        }
+    }
 }
 
 impl Block {
@@ -344,5 +368,29 @@ impl Block {
             what.blocks().iter().for_each(|block| block.reads(visit));
         }
         self.gives.iter().for_each(|&reg| visit(reg, false));
+    }
+
+    /// The same, to change them.
+    pub fn rename(&mut self, change: &mut impl FnMut(&mut Reg)) {
+        for Node { what, .. } in &mut self.nodes {
+            match what {
+                What::Instruction(Instruction { lines, start, .. }, _) => {
+                    if let Start::Tied(reg) = start {
+                        change(reg);
+                    }
+                    lines.iter_mut().for_each(|line| line.rename(change));
+                }
+                What::Call { arguments, .. } => arguments.iter_mut().for_each(&mut *change),
+                What::If(branch) => branch.test.terms.iter_mut().for_each(|(line, _)| line.rename(change)),
+                What::Loop(repeated) => repeated.initial.iter_mut().for_each(&mut *change),
+                What::BreakUnless(test, values) => {
+                    test.terms.iter_mut().for_each(|(line, _)| line.rename(change));
+                    values.iter_mut().for_each(&mut *change);
+                }
+                What::Fail => {}
+            }
+            what.blocks_mut().iter_mut().for_each(|block| block.rename(change));
+        }
+        self.gives.iter_mut().for_each(change);
     }
 }

@@ -15,6 +15,9 @@ use crate::backend::jit::x86::registers::Class;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
+/// The bit that turns the number of a relation into that of its opposite.
+const OPPOSITE: i64 = 4;
+
 fn bits(mask: Reg) -> Arg {
     Arg::Reg(mask, 8)
 }
@@ -51,9 +54,16 @@ impl Selector<'_> {
             true => [M::Vpcmpb, M::Vpcmpw, M::Vpcmpd, M::Vpcmpq][a.order()],
             false => [M::Vpcmpub, M::Vpcmpuw, M::Vpcmpud, M::Vpcmpuq][a.order()],
         };
-        let relation = [(Less, 1), (LessEqual, 2), (NotEqual, 4)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
+        let relation =
+            [(Less, 1), (LessEqual, 2), (NotEqual, OPPOSITE)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
+        self.relate(mnemonic, [a, b], relation)
+    }
+
+    fn relate(&mut self, mnemonic: M, [a, b]: [Typed; 2], relation: i64) -> Reg {
         let shape = if self.has_avx512 { Shape::MASK } else { a.shape() };
-        self.emit(shape, mnemonic, &[Out(shape.bytes), a.register(), b.any(), Immediate(relation)])
+        let mask = self.emit(shape, mnemonic, &[Out(shape.bytes), a.register(), b.any(), Immediate(relation)]);
+        self.lane_comparisons.insert(mask, (mnemonic, [a, b], relation));
+        mask
     }
 
     /// AVX2 can only ask whether integers are equal, or whether a signed one is greater.
@@ -109,6 +119,9 @@ impl Selector<'_> {
             And if self.is_bits(a) != self.is_bits(b) => {
                 let (mask, vector) = if self.is_bits(a) { (a, b) } else { (b, a) };
                 self.under_mask(masked_move(vector), mask, true, &[Out(vector.bytes()), vector.any()], vector.shape())
+            }
+            Not if let Some(&(mnemonic, compared, relation)) = self.lane_comparisons.get(&a.reg) => {
+                self.relate(mnemonic, compared, relation ^ OPPOSITE)
             }
             _ if !are_bits => return None,
             And => self.on_bits(M::Kandq, [a.reg, b.reg]),

@@ -43,6 +43,8 @@ struct Selector<'b> {
     sums: FxHashMap<Reg, Address>,
     tests: FxHashMap<Reg, Test>,
     float_comparisons: FxHashMap<Reg, (ScalarOp, [Typed; 2])>,
+    /// The comparison that made each mask, with its relation.
+    lane_comparisons: FxHashMap<Reg, (Mnemonic, [Typed; 2], i64)>,
     most_stack_arguments: usize,
 }
 
@@ -89,10 +91,18 @@ fn shape_of(kind: Kind) -> Shape {
 }
 
 pub fn select(body: &Body, target: usize) -> (Function, Pool) {
-    let (graph, carried, sums, tests, float_comparisons, most_stack_arguments) = Default::default();
-    let (has_avx512, locals) = (TARGETS[target].has_predicates, vec![None; body.locals.len()]);
-    let mut selector =
-        Selector { body, graph, has_avx512, locals, carried, sums, tests, float_comparisons, most_stack_arguments };
+    let mut selector = Selector {
+        body,
+        graph: Graph::default(),
+        has_avx512: TARGETS[target].has_predicates,
+        locals: vec![None; body.locals.len()],
+        carried: Vec::new(),
+        sums: FxHashMap::default(),
+        tests: FxHashMap::default(),
+        float_comparisons: FxHashMap::default(),
+        lane_comparisons: FxHashMap::default(),
+        most_stack_arguments: 0,
+    };
     selector.graph.begin(Scope::Plain);
     let params = selector.params();
     selector.steps(&mut &body.steps[..]);

@@ -155,6 +155,9 @@ impl Selector<'_> {
         if let Some(form) = (0..8).find(|form| follows(&|at| unpacked(form / 4, 1 << (form % 4), at))) {
             return self.binary(UNPACK[form / 4][form % 4], a, b);
         }
+        if bytes == SEGMENT && follows(&|at| sources[0] + at) {
+            return self.emit(a.shape(), M::Vpalignr, &[Out(16), b.register(), a.any(), Immediate(sources[0] as i64)]);
+        }
         sources.extend(wanted..bytes);
         let moves_whole = |&size: &usize| {
             sources.chunks(size).all(|lane| lane[0] % size == 0 && lane.iter().copied().eq(lane[0]..lane[0] + size))
