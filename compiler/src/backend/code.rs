@@ -295,6 +295,11 @@ pub trait CodeBuilder: VectorBuilder {
     /// Offsets are in elements.
     fn load(&mut self, address: Value, offset: Value) -> Value;
     fn store(&mut self, address: Value, offset: Value, value: Value);
+    /// Writes so many elements side by side: one scalar, or those at an address that they don't overlap. It says no,
+    /// and emits nothing, if a plain loop would be as good.
+    fn store_run(&mut self, _to: Value, _from: Value, _count: Value) -> bool {
+        false
+    }
     /// The result may be anywhere, if nothing is then loaded or stored there.
     fn advance(&mut self, address: Value, offset: Value) -> Value;
     fn load_cell(&mut self, cells: Value, at: usize, kind: Kind) -> Value;

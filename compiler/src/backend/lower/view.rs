@@ -243,6 +243,9 @@ impl Lowering<'_, '_> {
             let value = self.read(from).value();
             return self.code.store(to.base(), to.offset, value);
         }
+        if to.rank() == 1 && self.writes_run(&to, &from) {
+            return;
+        }
         let may_transpose = to.rank() == 2 && self.begin_unless_transposed(&to, &from);
         let has_bands = to.rank() == 2 && !matches!(from.strides[1], Value::Constant(_));
         if has_bands {
@@ -255,6 +258,18 @@ impl Lowering<'_, '_> {
         if may_transpose {
             self.code.end_if();
         }
+    }
+
+    /// Leaves a row to the builder, if its elements are side by side or all the same, and the builder wants it.
+    fn writes_run(&mut self, to: &View, from: &View) -> bool {
+        let source = match from.source {
+            _ if !self.side.is_cpu() || to.strides[0] != Value::ONE => return false,
+            Source::Scalar(value) => value,
+            Source::Memory(_) if from.strides[0] == Value::ONE => self.address(from),
+            Source::Memory(_) | Source::Counting => return false,
+        };
+        let destination = self.address(to);
+        self.code.store_run(destination, source, to.dims[0])
     }
 
     /// Begins a loop over bands of columns, and narrows two matrices to one. A transposed source is then read in cache

@@ -3,6 +3,7 @@
 mod builtins;
 mod division;
 mod holders;
+mod runs;
 mod scalars;
 mod steps;
 mod vectors;
@@ -278,6 +279,10 @@ impl CodeBuilder for Recorder {
 
     fn store(&mut self, address: Value, offset: Value, value: Value) {
         self.steps.push(Step::Store(self.steps.element(address, offset), value));
+    }
+
+    fn store_run(&mut self, to: Value, from: Value, count: Value) -> bool {
+        self.store_in_vectors(to, from, count)
     }
 
     fn advance(&mut self, address: Value, offset: Value) -> Value {

@@ -28,6 +28,7 @@ pub const COUNT: usize = 56;
 pub const RAX: Physical = Physical(0);
 pub const RDX: Physical = Physical(2);
 pub const RSP: Physical = Physical(4);
+pub const K0: Physical = Physical(FIRST_MASK);
 
 /// These are `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
 const GENERAL_ARGUMENTS: [u8; 6] = [7, 6, 2, 1, 8, 9];
@@ -55,23 +56,13 @@ pub fn passed(classes: impl IntoIterator<Item = Class>) -> impl Iterator<Item = 
 impl Class {
     pub const ALL: [Self; 3] = [Self::General, Self::Vector, Self::Mask];
 
-    /// The register that holds nothing from one instruction to the next.
-    pub fn scratch(self, target: usize) -> Physical {
-        match self {
-            Self::General => RAX,
-            Self::Vector => Physical(FIRST_VECTOR + TARGETS[target].vector_registers as u8 - 1),
-            Self::Mask => Physical(FIRST_MASK),
-        }
-    }
-
-    /// Those that may hold values.
+    /// Those that may hold values. `rax` and `k0` hold nothing from one instruction to the next.
     pub fn allocatable(self, target: usize) -> Set {
-        let all = match self {
-            Self::General => Set(0xffff).without(RSP.into()),
+        match self {
+            Self::General => Set(0xffff).without(RAX.into()).without(RSP.into()),
             Self::Vector => Set(((1 << TARGETS[target].vector_registers) - 1) << FIRST_VECTOR),
-            Self::Mask => Set(0xff << FIRST_MASK),
-        };
-        all.without(self.scratch(target).into())
+            Self::Mask => Set(0xff << FIRST_MASK).without(K0.into()),
+        }
     }
 
     /// Where a function gives a result.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Allocator;
 use crate::backend::jit::x86::assemble::{Item, Operand};
 use crate::backend::jit::x86::code::{Origin, Reg, Shape};
-use crate::backend::jit::x86::registers::{Class, Physical};
+use crate::backend::jit::x86::registers::{Class, K0, Physical, RAX, Set};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
@@ -35,18 +35,27 @@ impl Location {
         }
     }
 
+    fn register(self) -> Option<Physical> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+
     fn operand(self, bytes: u8) -> Operand {
-        if let Self::Register(register) = self {
-            Operand::Register(register.named(bytes))
-        } else {
-            self.in_memory(bytes)
+        self.register().map_or_else(|| self.in_memory(bytes), |register| Operand::Register(register.named(bytes)))
+    }
+
+    /// The memory that is so many bytes on.
+    fn later(self, bytes: i32) -> Self {
+        match self {
+            Self::Stack(offset) => Self::Stack(offset + bytes),
+            Self::Constant(offset, _) => Self::Constant(offset + bytes, None),
+            Self::Register(_) | Self::StackAddress(_) => unreachable!("{self:?} is not in memory"),
         }
     }
 }
 
 impl Move {
     fn needs_scratch(self) -> bool {
-        !matches!(self.to, Location::Register(_)) && !matches!(self.from, Location::Register(_))
+        self.to.register().is_none() && self.from.register().is_none()
     }
 }
 
@@ -67,15 +76,10 @@ impl Allocator<'_> {
         self.state.find(reg).map_or_else(|| self.home(reg), Location::Register)
     }
 
-    /// It leaves the flags as they are.
-    pub(super) fn emit_move(&mut self, step @ Move { to, from, shape }: Move) {
+    /// One to a register or from one. It leaves the flags as they are.
+    pub(super) fn emit_move(&mut self, Move { to, from, shape }: Move) {
         if to == from {
             return;
-        }
-        if step.needs_scratch() {
-            let scratch = Location::Register(shape.class.scratch(self.target));
-            self.emit_move(Move { to: scratch, ..step });
-            return self.emit_move(Move { from: scratch, ..step });
         }
         let plainly = |mnemonic| Item::line(mnemonic, &[to.operand(shape.bytes), from.operand(shape.bytes)]);
         self.items.push(match (shape.class, to, from) {
@@ -91,8 +95,30 @@ impl Allocator<'_> {
         });
     }
 
+    /// Any one. `scratch` is a free register of its class, if there is one.
+    fn emit_through(&mut self, step: Move, scratch: Option<Location>) {
+        match scratch {
+            _ if !step.needs_scratch() => self.emit_move(step),
+            Some(scratch) => {
+                self.emit_move(Move { to: scratch, ..step });
+                self.emit_move(Move { from: scratch, ..step });
+            }
+            None => {
+                for at in (0..step.shape.bytes.into()).step_by(8) {
+                    let [to, from] = [step.to, step.from].map(|it| it.later(at));
+                    self.emit_through(Move { to, from, shape: Shape::GENERAL }, Some(Location::Register(RAX)));
+                }
+            }
+        }
+    }
+
     /// Makes moves as if all read before any wrote.
     pub(super) fn emit_moves(&mut self, mut pending: Vec<Move>) {
+        let named = pending.iter().flat_map(|it| [it.to, it.from]).filter_map(Location::register);
+        let busy = named.fold(self.state.occupied(), |all, it| all.with(Set::from(it)));
+        let free_vector = Class::Vector.allocatable(self.target).without(busy).first();
+        let scratch =
+            |step: Move| [Some(RAX), free_vector, Some(K0)][step.shape.class as usize].map(Location::Register);
         pending.retain(|it| it.to != it.from);
         let mut readers: FxHashMap<Location, usize> = FxHashMap::default();
         pending.iter().for_each(|it| *readers.entry(it.from).or_default() += 1);
@@ -101,7 +127,7 @@ impl Allocator<'_> {
             (0..pending.len()).rev().filter(|&at| !readers.contains_key(&pending[at].to)).collect();
         let mut is_done = vec![false; pending.len()];
         while let Some(at) = ready.pop() {
-            self.emit_move(pending[at]);
+            self.emit_through(pending[at], scratch(pending[at]));
             is_done[at] = true;
             let left = readers.get_mut(&pending[at].from).expect("it was counted");
             *left -= 1;
@@ -114,14 +140,13 @@ impl Allocator<'_> {
             }
             let next = |&at: &usize| Some(writers[&pending[at].from]).filter(|&it| it != first);
             let cycle: Vec<usize> = std::iter::successors(Some(first), next).collect();
-            let last @ Move { from, shape, .. } = pending[cycle[cycle.len() - 1]];
-            let aside = match cycle.iter().any(|&at| pending[at].needs_scratch()) {
-                true => Location::Stack(self.frame.spare()),
-                false => Location::Register(shape.class.scratch(self.target)),
-            };
-            self.emit_move(Move { to: aside, from, shape });
-            cycle[..cycle.len() - 1].iter().for_each(|&at| self.emit_move(pending[at]));
-            self.emit_move(Move { from: aside, ..last });
+            let last = pending[cycle[cycle.len() - 1]];
+            let is_busy = cycle.iter().any(|&at| pending[at].needs_scratch());
+            let aside = scratch(last).filter(|_| !is_busy).unwrap_or(Location::Stack(self.frame.spare()));
+            let others = cycle[..cycle.len() - 1].iter().map(|&at| pending[at]);
+            for step in [Move { to: aside, ..last }].into_iter().chain(others).chain([Move { from: aside, ..last }]) {
+                self.emit_through(step, scratch(step));
+            }
             cycle.into_iter().for_each(|at| is_done[at] = true);
         }
     }

@@ -82,7 +82,8 @@ pub fn fold_loads(block: &mut Block, uses: &[u32]) {
             instruction.commute();
         }
         let mut fold = |line: &mut Line| {
-            for arg in &mut line.args {
+            // A load under a mask would touch too few cache lines for the processor to fetch ahead.
+            for arg in line.args.iter_mut().filter(|_| line.mask.is_none()) {
                 if let Arg::Any(reg, _, bytes) = *arg
                     && let Some(&(load, address, _)) = movable.get(&reg).filter(|it| bytes <= it.2)
                 {

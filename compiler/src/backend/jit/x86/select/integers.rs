@@ -75,6 +75,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn compare(&mut self, op: ScalarOp, a: Typed, b: Reg) -> Reg {
+        let (line, condition) = self.comparison(op, a, b);
+        self.truth(line, condition)
+    }
+
+    fn comparison(&self, op: ScalarOp, a: Typed, b: Reg) -> (Line, Condition) {
         use Condition::{Above, Below, Greater};
         let (less, greater) = if a.ty.is_signed() { (Condition::Less, Greater) } else { (Below, Above) };
         let (size, is_swapped) = (a.size(), self.immediate(a.reg).is_some());
@@ -90,11 +95,10 @@ impl Selector<'_> {
             Less => less,
             _ => greater.opposite(),
         };
-        self.truth(Line::new(M::Cmp, &args), condition)
+        (Line::new(M::Cmp, &args), condition)
     }
 
-    fn choose(&mut self, truth: Reg, [a, b]: [Reg; 2], bytes: u8) -> Reg {
-        let (line, condition) = <[_; 1]>::try_from(self.test(truth).terms).map_or_else(|_| flag(truth), |[only]| only);
+    fn choose(&mut self, (line, condition): (Line, Condition), [a, b]: [Reg; 2], bytes: u8) -> Reg {
         // A side that a loop doesn't change would have to be copied first.
         let is_swapped = self.graph.depth(b) < self.graph.depth(a);
         let (condition, [a, b]) = if is_swapped { (condition.opposite(), [b, a]) } else { (condition, [a, b]) };
@@ -159,7 +163,10 @@ impl Selector<'_> {
     pub(super) fn on_integers(&mut self, op: ScalarOp, operands: &[Typed], to: Scalar) -> Reg {
         let (a, b, bytes) = (operands[0], operands[operands.len() - 1].reg, to.size().max(4) as u8);
         match (op, self.graph.as_integer(b)) {
-            (Select, _) => self.choose(a.reg, [operands[1].reg, b], bytes),
+            (Select, _) => {
+                let term = <[_; 1]>::try_from(self.test(a.reg).terms).map_or_else(|_| flag(a.reg), |[only]| only);
+                self.choose(term, [operands[1].reg, b], bytes)
+            }
             (Convert, _) => self.convert(a, to),
             (Reinterpret, _) | (Add | Subtract | Or | Xor, Some(0)) => a.reg,
             (Equal | NotEqual | Less | LessEqual, _) => self.compare(op, a, b),
@@ -180,10 +187,8 @@ impl Selector<'_> {
                 let line = Line::new(if op == Not { M::Not } else { M::Neg }, &[Out(bytes)]);
                 self.graph.pure(Shape::GENERAL, Instruction::new(Start::Tied(a.reg), [line]))
             }
-            (Min | Max, _) => {
-                let is_less = self.compare(Less, a, b);
-                self.choose(is_less, if op == Min { [a.reg, b] } else { [b, a.reg] }, bytes)
-            }
+            (Min, _) => self.choose(self.comparison(Less, a, b), [a.reg, b], bytes),
+            (Max, _) => self.choose(self.comparison(Less, a, b), [b, a.reg], bytes),
             (ShiftLeft | ShiftRight | ShiftRightLogical, _) => self.shift(op, a, b, bytes),
             (Quotient | MultiplyHigh, _) => self.double_width(op, a, b, bytes),
             (CountOnes, _) => self.emit(Shape::GENERAL, M::Popcnt, &[Out(8), Any(b, 8, 8)]),
