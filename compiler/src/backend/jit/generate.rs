@@ -16,7 +16,7 @@ use crate::stack;
 /// The caller's own stack may be small.
 const STACK_BYTES: usize = 64 << 20;
 /// How many steps are worth starting another thread for.
-const STEPS_PER_THREAD: usize = 400;
+const STEPS_PER_THREAD: usize = 800;
 /// Cranelift's optimiser takes time that grows with the square of the number of loops in a routine.
 const MOST_OPTIMISED_STEPS: usize = 50_000;
 
@@ -41,13 +41,14 @@ pub fn generate(
     let (mut routines, next) = (recording.reached_from(roots), AtomicUsize::new(0));
     let steps = |Routine(at): Routine| recording.routines[at].steps.len();
     routines.sort_by_key(|&(routine, _)| (Reverse(steps(routine)), routine.0));
-    let (plain, optimised) = (machine::isa(Effort::Plain)?, machine::isa(Effort::Optimised)?);
     let compile = |&(routine, repeats): &(Routine, bool)| {
-        // Optimising code that runs once in a call would take longer than many calls.
-        let isa = if may_optimise && repeats && steps(routine) <= MOST_OPTIMISED_STEPS { &*optimised } else { &*plain };
-        let compiled = match recording.target {
-            BASELINE => machine::compile(translate(recording, routine, isa), isa),
-            target => x86::compile(&recording.routines[routine.0], target),
+        let compiled = if recording.target == BASELINE {
+            // Optimising code that runs once in a call would take longer than many calls.
+            let is_worth_it = may_optimise && repeats && steps(routine) <= MOST_OPTIMISED_STEPS;
+            let isa = machine::isa(if is_worth_it { Effort::Optimised } else { Effort::Plain })?;
+            machine::compile(translate(recording, routine, &*isa), &*isa)
+        } else {
+            x86::compile(&recording.routines[routine.0], recording.target)
         };
         Ok((routine.0, compiled.map_err(|cause| format!("in `{}`: {cause}", recording.routines[routine.0].name))?))
     };

@@ -157,6 +157,8 @@ pub struct Loop {
 pub struct Block {
     pub nodes: Vec<Node>,
     pub gives: Vec<Reg>,
+    /// How many levels of blocks are inside it.
+    pub height: u32,
     /// The position after its last node.
     pub end: u32,
 }

@@ -61,7 +61,8 @@ impl Graph {
     pub fn end(&mut self, gives: Vec<Reg>) -> Block {
         let Open { nodes, .. } = self.open.pop().expect("a block was begun");
         self.loops.pop_if(|depth| *depth == self.open.len());
-        Block { nodes, gives, end: 0 }
+        let height = nodes.iter().flat_map(|it| it.what.blocks()).map(|inner| inner.height + 1).max().unwrap_or(0);
+        Block { nodes, gives, height, end: 0 }
     }
 
     fn value_at(&mut self, depth: usize, shape: Shape, origin: Origin) -> Reg {

@@ -5,6 +5,9 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::jit::x86::code::{Address, Arg, Block, Instruction, Line, Node, Reg, What};
 
+/// Nothing sinks into a side with more levels, or a deep nest would be searched once for each.
+const MOST_HEIGHT: u32 = 12;
+
 /// Whether memory may have changed once a node has run.
 fn may_store(what: &What) -> bool {
     match what {
@@ -42,7 +45,7 @@ pub fn sink(block: &mut Block, uses: &[u32]) {
                 continue;
             }
             What::If(branch) => {
-                for (which, side) in branch.sides.iter().enumerate() {
+                for (which, side) in branch.sides.iter().enumerate().filter(|it| it.1.height <= MOST_HEIGHT) {
                     side.reads(&mut |reg, _| count(&mut users, reg, (staying.len(), which)));
                 }
             }
