@@ -18,7 +18,7 @@ from tools import Failure
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--need", type=float, default=1, help="the geometric mean of speed-ups to reach (default: 1)")
+    parser.add_argument("--need", type=float, default=4, help="the geometric mean of speed-ups to reach (default: 4)")
     args, compilers, names = options.parse(parser)
     with tempfile.TemporaryDirectory() as scratch:
         sides = [(compilers.upstream, "c"), (compilers.upstream, "multicore"), (compilers.ours, "jit")]

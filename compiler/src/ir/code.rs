@@ -252,6 +252,11 @@ impl Code {
         self.restore(sum, array)
     }
 
+    /// Whether every condition holds.
+    pub fn all(&mut self, conditions: impl IntoIterator<Item = Atom>) -> Atom {
+        conditions.into_iter().reduce(|all, one| self.scalar(ScalarOp::And, &[all, one])).unwrap_or(Atom::TRUE)
+    }
+
     pub fn product(&mut self, sizes: &[Atom]) -> Atom {
         sizes.iter().fold(Atom::size(1), |product, &size| self.scalar(ScalarOp::Multiply, &[product, size]))
     }

@@ -160,6 +160,11 @@ impl Atom {
     pub const TRUE: Self = Self::Constant(Constant::bool(true));
     pub const FALSE: Self = Self::Constant(Constant::bool(false));
 
+    /// An `f64`.
+    pub fn double(value: f64) -> Self {
+        Self::Constant(Constant::float(Scalar::F64, value))
+    }
+
     /// An `i64`.
     pub fn size(value: i64) -> Self {
         Self::Constant(Constant::integer(Scalar::I64, value.into()))

@@ -284,3 +284,18 @@ def test_a_module_of_another_back_end_has_nothing_to_wait_for() -> None:
         module.futhark.wait_for_c(module.spin)
     with pytest.raises(ValueError, match="`timeout` is a number of seconds"):
         module.futhark.wait_for_c(timeout=float("nan"))
+
+
+def test_a_damaged_object_is_made_again(use_compiler):
+    use_compiler(f'exec {CC} "$@"')
+    for _ in range(2):
+        subprocess.run([sys.executable, "-c", f"{LOAD}; assert module.futhark.wait_for_c()"], check=True)
+        [shared] = Path(os.environ["BINDGEN_FUT_CACHE"]).glob("loaded/entries/*/program.so")
+        os.truncate(shared, 1000)
+    assert runs() == 2
+
+
+def test_a_build_starts_again_if_the_cache_is_deleted(use_compiler):
+    use_compiler(f'[ "$(wc -l <runs)" = 1 ] && rm -r "$BINDGEN_FUT_CACHE"; exec {CC} "$@"')
+    assert load(source=SOURCE).futhark.wait_for_c()
+    assert runs() == 2

@@ -15,6 +15,7 @@ mod lanes;
 mod loops;
 mod model;
 mod operations;
+mod registers;
 mod routines;
 mod rows;
 mod seeds;

@@ -32,7 +32,9 @@ fn operations(ty: &str) -> Vec<String> {
         for constant in ["7", "(T.i8 (-1))", "T.highest"] {
             add(&format!("a _ {constant}"), "/ % // %% << >>");
         }
-        add("a _ 8", "/ % // %%");
+        for constant in ["1", "8", "100", "(T.highest/3)", "(T.highest/2+2)"] {
+            add(&format!("a _ {constant}"), "/ % // %%");
+        }
         // These moduli are next to a power of two, from half of the width up.
         let bits = 8 * size_of(ty);
         for power in [bits / 2, bits / 2 + 1, bits - 2].into_iter().chain(ty.starts_with('u').then_some(bits - 1)) {

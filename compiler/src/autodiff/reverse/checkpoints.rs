@@ -12,7 +12,7 @@ use super::in_place::InPlace;
 use crate::autodiff::activity::Activity;
 use crate::ir::ScalarOp::*;
 use crate::ir::code::Code;
-use crate::ir::{Atom, Body, Constant, Lambda, Op, Renaming, Statement, StripMined, Type, Var};
+use crate::ir::{Atom, Body, Lambda, Op, Renaming, Statement, StripMined, Type, Var};
 use crate::scalar::Scalar;
 
 /// The first steps of a loop may save this much, and so may each segment of the rest.
@@ -95,16 +95,17 @@ impl Checkpoints<'_> {
 
     /// How many steps fit the tape, and how many steps save as much as a checkpoint does.
     fn lengths(&self, code: &mut Code, initial: &[Atom], step: &Lambda) -> [Atom; 2] {
-        let (mut each, mut state) = (self.scalar_bytes(code, &FirstStep::of(initial, step), &step.body), float(0.0));
+        let (mut each, mut state) =
+            (self.scalar_bytes(code, &FirstStep::of(initial, step), &step.body), Atom::double(0.0));
         for (&value, &param) in initial.iter().zip(&step.params[step.params.len() - initial.len()..]) {
-            let element = float(code.ty(value).element.size() as f64);
+            let element = Atom::double(code.ty(value).element.size() as f64);
             let bytes = code.shape(value).into_iter().fold(element, |bytes, size| times(code, bytes, size));
             state = code.scalar(Add, &[state, bytes]);
             if !self.in_place.has(param) {
                 each = code.scalar(Add, &[each, bytes]);
             }
         }
-        [float(TAPE_BYTES), state].map(|bytes| {
+        [Atom::double(TAPE_BYTES), state].map(|bytes| {
             let steps = code.scalar(Divide, &[bytes, each]);
             whole(code, steps)
         })
@@ -112,7 +113,7 @@ impl Checkpoints<'_> {
 
     /// A loop or a map in a step can't run again if it reads an array that changes in place, so all that it reads is saved.
     fn scalar_bytes(&self, code: &mut Code, first: &FirstStep<'_>, body: &Body) -> Atom {
-        let mut bytes = float(SCALAR_BYTES);
+        let mut bytes = Atom::double(SCALAR_BYTES);
         for Statement { op, .. } in &body.statements {
             let count = match op {
                 _ if !op.free_variables().iter().any(|&var| self.in_place.has(var)) => continue,
@@ -139,7 +140,7 @@ impl Checkpoints<'_> {
         let (state, rest) =
             (nest(code, step, initial, [Atom::size(0), first], &[]), code.scalar(Subtract, &[count, first]));
         // At this length, a segment's tape takes as much memory as all checkpoints.
-        let square = [rest, per_checkpoint].into_iter().fold(float(1.0), |product, it| times(code, product, it));
+        let square = [rest, per_checkpoint].into_iter().fold(Atom::double(1.0), |product, it| times(code, product, it));
         let balanced = code.scalar(Sqrt, &[square]);
         let balanced = whole(code, balanced);
         let length = code.scalar(Max, &[fitting, balanced]);
@@ -199,10 +200,6 @@ impl<'a> FirstStep<'a> {
     }
 }
 
-fn float(value: f64) -> Atom {
-    Constant::float(Scalar::F64, value).into()
-}
-
 fn times(code: &mut Code, number: Atom, count: Atom) -> Atom {
     let count = code.convert(count, Scalar::F64);
     code.scalar(Multiply, &[number, count])
@@ -229,7 +226,7 @@ fn copies(code: &mut Code, state: &[Atom]) -> Vec<Atom> {
 fn strip_mine(code: &mut Code, bound: Atom, initial: &[Atom], step: &Lambda, mark: StripMined) -> Vec<Atom> {
     let (count, levels) = (step_count(code, bound), mark.levels.clamp(1, MOST_LEVELS));
     let base = code.convert(count, Scalar::F64);
-    let root = code.scalar(Power, &[base, float(1.0 / f64::from(levels))]);
+    let root = code.scalar(Power, &[base, Atom::double(1.0 / f64::from(levels))]);
     let (root, mut length) = (whole(code, root), Atom::size(1));
     let longer = |_| {
         length = code.scalar(Multiply, &[length, root]);

@@ -18,7 +18,7 @@ const STACK_BYTES: usize = 64 << 20;
 /// How many steps are worth starting another thread for.
 const STEPS_PER_THREAD: usize = 800;
 /// Cranelift's optimiser takes time that grows with the square of the number of loops in a routine.
-const MOST_OPTIMISED_STEPS: usize = 50_000;
+const MOST_OPTIMISED_STEPS: usize = 100_000;
 
 /// Runs `work` on so many threads, or on as many as can be started, and gives what each gave.
 pub fn on_threads<T: Send>(count: usize, work: impl Fn() -> Result<T, String> + Sync) -> Result<Vec<T>, String> {

@@ -1,4 +1,4 @@
-//! Cranelift itself: from its IR to machine code, and from that to memory that can be run.
+//! Cranelift itself: from its IR to machine code, and from any machine code to memory that can be run.
 
 use std::sync::Arc;
 

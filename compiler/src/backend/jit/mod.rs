@@ -1,7 +1,7 @@
-//! Machine code in memory, by Cranelift. It runs on the same C runtime as a library, compiled into this crate.
+//! Machine code in memory. It runs on the same C runtime as a library, compiled into this crate.
 //!
 //! ```text
-//! lower ▶ recorder ▶ recording ┄ on first use ┄▶ translate ▶ machine
+//! lower ▶ recorder ▶ recording ┄ on first use ┄▶ x86 │ translate, for Cranelift ▶ machine
 //! ```
 
 mod blueprint;

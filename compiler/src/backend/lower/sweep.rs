@@ -143,7 +143,7 @@ impl Lowering<'_, '_> {
                 self.one_by_one(it, state, start, end, LoopHint::AsWritten)
             }
             (Some(tile), ..) => self.in_tiles(it, tile, state, start, end),
-            (_, Some(lanes), _) => self.in_lanes(it, lanes, state, start, end),
+            (_, Some(lanes), _) if lanes.suit(self.target()) => self.in_lanes(it, lanes, state, start, end),
             (.., Some(position)) if self.side.is_cpu() => self.guarded(it, state, position, start, end),
             _ => self.with_and_without_checks(&it.sweep.body.params, &it.sweep.body.body, |this, hint| {
                 let start = this.looking_ahead(it, state, start, end);

@@ -62,6 +62,8 @@ pub struct Lanes {
     pub stages: Vec<Stage>,
     /// Whether its scans are done across the lanes.
     pub has_scans: bool,
+    /// Whether any of those has 64 bits.
+    has_long_scans: bool,
     /// With a guard, this is all of the body, and the rest of these are about the guard.
     pub late: Option<Late>,
     /// The test that lets it leave out strips.
@@ -138,6 +140,11 @@ impl Lanes {
         let commonest = (0..sizes.len()).rev().max_by_key(|&at| sizes[at]).filter(|&at| sizes[at] > 0).unwrap_or(2);
         let narrowest = sizes.iter().position(|&count| count > 0).unwrap_or(commonest);
         (1 << commonest.min(narrowest + 2)).max(Self::widest(analysis) / 4)
+    }
+
+    /// Whether a target gains from them. A scan across only two lanes takes more steps than it saves.
+    pub fn suit(&self, target: Target) -> bool {
+        !self.has_long_scans || target.vector_bytes > 16
     }
 
     /// Whether no value is narrower than the lanes.
@@ -241,7 +248,21 @@ impl Attempt<'_> {
         // Choosing one value for each lane costs no more than the test would.
         let may_skip = style == Style::Ordered || style == Style::Whole && late.is_none() && !has_scans && reduced > 1;
         let change = if may_skip { Change::of(sweep, setting.types) } else { None };
-        Ok(Lanes { analysis, style, size, unroll, most, stages, has_scans, late, change, may_yield, reduced })
+        let has_long_scans = scanned.iter().any(|&at| sweep.initial[at].ty(setting.types).element.size() == 8);
+        Ok(Lanes {
+            analysis,
+            style,
+            size,
+            unroll,
+            most,
+            stages,
+            has_scans,
+            has_long_scans,
+            late,
+            change,
+            may_yield,
+            reduced,
+        })
     }
 
     /// Gives how many values the lanes total.

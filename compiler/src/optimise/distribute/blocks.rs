@@ -6,7 +6,7 @@ use crate::ir::ScalarOp::*;
 use crate::ir::code::{Code, range};
 use crate::ir::{Atom, Fold, Index, Op, Output, Statement, Sweep, Type, Var};
 
-/// Emits a sweep as one over blocks of them, each of which `emit` gets as a sweep.
+/// Emits a sweep as a loop over blocks of at most `most` iterations. `emit` gets each block as a sweep of its own.
 pub fn in_blocks(
     code: &mut Code,
     sweep: &Sweep,

@@ -25,7 +25,7 @@ use super::{Pass, products, sums};
 use crate::dispatch::Dispatcher;
 use crate::ir::ScalarOp::*;
 use crate::ir::code::{Code, atoms};
-use crate::ir::{Atom, Body, Constant, Fold, Op, Renaming, Statement, Sweep, Type};
+use crate::ir::{Atom, Body, Fold, Op, Renaming, Statement, Sweep, Type};
 use crate::scalar::Scalar;
 
 /// The factors and sums of a block take about this much. It has enough rows to pay for packing the panels of a tile,
@@ -53,6 +53,9 @@ pub(super) fn distribute(
     pass: &mut Pass<'_>,
     dispatcher: &mut Dispatcher<'_>,
 ) -> bool {
+    if !body.contains(&Op::is_loop) {
+        return false;
+    }
     let is_gradient = sums::has_additions(body);
     // On a GPU, flattening does the same for nests that add to no array.
     if pass.backend.is_gpu() && !is_gradient {
@@ -118,7 +121,7 @@ impl Distributor<'_, '_, '_> {
             .for_each(|it| self.pass.notes.add_about(it.span, "a matrix product, taken out of the loop at", span));
         let least = if self.is_gradient { LEAST_COUNT } else { 4 * LEAST_COUNT };
         let is_gain = (!taken.is_empty()).then(|| is_gain(code, sweep.count, &taken, least))?;
-        Some((conditions.into_iter().chain([fits]).fold(is_gain, |all, one| code.scalar(And, &[all, one])), body))
+        Some((code.all([is_gain].into_iter().chain(conditions).chain([fits])), body))
     }
 
     /// Emits a sweep in parts, and gives its results.
@@ -181,18 +184,17 @@ fn is_gain(code: &mut Code, outermost: Atom, taken: &[Product], least: i64) -> A
     let large: Vec<Atom> = taken.iter().map(|it| reach(it, &[it.rows, it.columns, it.summed], least)).collect();
     let filled: Vec<Atom> = taken.iter().map(|it| reach(it, &Vec::from_iter(0..it.levels.len()), 1)).collect();
     let is_any_large = large.into_iter().fold(Atom::FALSE, |any, one| code.scalar(Or, &[any, one]));
-    filled.into_iter().fold(is_any_large, |all, one| code.scalar(And, &[all, one]))
+    code.all([is_any_large].into_iter().chain(filled))
 }
 
 /// The most iterations that a block may have, and whether the arrays that its products make are of a bounded size.
 fn block_rows(code: &mut Code, products: &[Product]) -> (Atom, Atom) {
-    let float = |value: f64| Atom::from(Constant::float(Scalar::F64, value));
     // Those for each iteration, and those for a whole block.
-    let mut bytes = [float(1.0), float(0.0)];
+    let mut bytes = [Atom::double(1.0), Atom::double(0.0)];
     for product in products {
         let made = product.factors.iter().filter(|it| !it.is_load()).map(|it| it.levels.clone());
         for levels in made.chain((!product.fits_target()).then(|| product.axes())) {
-            let element = float(code.ty(product.term).element.size() as f64);
+            let element = Atom::double(code.ty(product.term).element.size() as f64);
             let own = levels.iter().filter(|&&level| level > 0).fold(element, |bytes, &level| {
                 let count = code.convert(product.levels[level].count, Scalar::F64);
                 code.scalar(Multiply, &[bytes, count])
@@ -201,10 +203,12 @@ fn block_rows(code: &mut Code, products: &[Product]) -> (Atom, Atom) {
             *total = code.scalar(Add, &[*total, own]);
         }
     }
-    let fitting = code.scalar(Divide, &[float(BLOCK_BYTES), bytes[0]]);
-    let most =
-        [Max, Min].into_iter().zip(BLOCK_ROWS).fold(fitting, |rows, (op, it)| code.scalar(op, &[rows, float(it)]));
+    let fitting = code.scalar(Divide, &[Atom::double(BLOCK_BYTES), bytes[0]]);
+    let most = [Max, Min]
+        .into_iter()
+        .zip(BLOCK_ROWS)
+        .fold(fitting, |rows, (op, it)| code.scalar(op, &[rows, Atom::double(it)]));
     let of_rows = code.scalar(Multiply, &[most, bytes[0]]);
     let total = code.scalar(Add, &[of_rows, bytes[1]]);
-    (code.convert(most, Scalar::I64), code.scalar(LessEqual, &[total, float(MOST_BYTES)]))
+    (code.convert(most, Scalar::I64), code.scalar(LessEqual, &[total, Atom::double(MOST_BYTES)]))
 }

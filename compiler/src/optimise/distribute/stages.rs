@@ -27,6 +27,9 @@ const ROWS_IN_BLOCK: i64 = 64;
 const LEAST_COUNT: i128 = 32;
 
 pub fn split(code: &mut Code, body: &mut Body, pass: &mut Pass<'_>) {
+    if !body.contains(&Op::is_loop) {
+        return;
+    }
     let mut changed = body.clone();
     if unthreaded(code, &mut changed, |code, body| in_body(code, body, false, pass)) {
         *body = changed;

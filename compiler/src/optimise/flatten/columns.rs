@@ -49,7 +49,7 @@ impl Walk {
             tests.push(code.scalar(ScalarOp::LessEqual, &[half, read]));
         }
         tests.push(can_allocate(code, vec![shape]));
-        let is_copied = tests.into_iter().fold(is_wanted, |all, one| code.scalar(ScalarOp::And, &[all, one]));
+        let is_copied = code.all([is_wanted].into_iter().chain(tests));
         let chosen = choose(code, is_copied, matrix);
         sweep.body.body.walk_mut(&mut |Statement { results, op, .. }| match op {
             Op::Index { array, .. } if self.reads.contains(&results[0]) => *array = chosen,

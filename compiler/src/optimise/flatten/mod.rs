@@ -18,8 +18,8 @@ use self::resident::Keeper;
 use crate::explain::Notes;
 use crate::ir::code::Code;
 use crate::ir::{
-    Atom, Body, Constant, Fold, Function, FunctionId, Index, Op, Outside, Program, Renaming, ScalarOp, Sweep, Type,
-    Var, sweeps_in_small_steps,
+    Atom, Body, Fold, Function, FunctionId, Index, Op, Outside, Program, Renaming, ScalarOp, Sweep, Type, Var,
+    sweeps_in_small_steps,
 };
 use crate::scalar::Scalar;
 
@@ -110,13 +110,9 @@ fn is_worth_threads(sweep: &Sweep, types: &[Type], outside: &Outside) -> bool {
     outside.has(sweep.count) && !is_short && sweep.may_be_parallel(types)
 }
 
-fn number(value: f64) -> Atom {
-    Constant::float(Scalar::F64, value).into()
-}
-
 /// Sizes as floats can't overflow.
 fn combined(code: &mut Code, op: ScalarOp, sizes: impl IntoIterator<Item = Atom>) -> Atom {
-    sizes.into_iter().fold(number(1.0), |so_far, size| {
+    sizes.into_iter().fold(Atom::double(1.0), |so_far, size| {
         let size = code.convert(size, Scalar::F64);
         code.scalar(op, &[so_far, size])
     })
@@ -127,8 +123,8 @@ fn can_allocate(code: &mut Code, shapes: Vec<Vec<Atom>>) -> Atom {
     let least = combined(code, ScalarOp::Min, shapes.concat());
     let sizes: Vec<Atom> = shapes.into_iter().map(|shape| combined(code, ScalarOp::Multiply, shape)).collect();
     let elements = combined(code, ScalarOp::Add, sizes);
-    let tests =
-        [[number(0.0), least], [elements, number(MOST_BETWEEN)]].map(|it| code.scalar(ScalarOp::LessEqual, &it));
+    let tests = [[Atom::double(0.0), least], [elements, Atom::double(MOST_BETWEEN)]]
+        .map(|it| code.scalar(ScalarOp::LessEqual, &it));
     code.scalar(ScalarOp::And, &tests)
 }
 
@@ -184,21 +180,21 @@ impl Flattener<'_> {
             self.notes.add(span, format!("flat if it has fewer iterations than `{name}`, or walks along long rows"));
             let walked = inner.iter().filter(|it| walks_own_row(it, &levels)).map(|it| it.count);
             let widest = combined(code, ScalarOp::Max, walked);
-            let is_wide = code.scalar(ScalarOp::LessEqual, &[number(WIDE_ROW), widest]);
-            threads = code.scalar(ScalarOp::Select, &[is_wide, number(0.0), threads]);
+            let is_wide = code.scalar(ScalarOp::LessEqual, &[Atom::double(WIDE_ROW), widest]);
+            threads = code.scalar(ScalarOp::Select, &[is_wide, Atom::double(0.0), threads]);
             let has_room = can_allocate(code, between);
             let mut suits = code.scalar(ScalarOp::And, &[fits, has_room]);
             // A loop on the host pays for launches in every step.
             if body.statements.iter().any(|it| matches!(it.op, Op::For { .. })) {
                 let longest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));
-                let is_long = code.scalar(ScalarOp::LessEqual, &[number(LEAST_COUNT as f64), longest]);
+                let is_long = code.scalar(ScalarOp::LessEqual, &[Atom::double(LEAST_COUNT as f64), longest]);
                 suits = code.scalar(ScalarOp::And, &[suits, is_long]);
             }
             (body, suits)
         } else {
             self.notes.add(span, format!("on the host if it has fewer iterations than `{name}`, each with much to do"));
             let widest = combined(code, ScalarOp::Max, inner.iter().map(|it| it.count));
-            let cost = code.scalar(ScalarOp::Multiply, &[threads, number(LAUNCH)]);
+            let cost = code.scalar(ScalarOp::Multiply, &[threads, Atom::double(LAUNCH)]);
             let mut body = code.body(|code| on_host(code, sweep.clone()));
             self.body(code, &mut body);
             (body, code.scalar(ScalarOp::LessEqual, &[cost, widest]))

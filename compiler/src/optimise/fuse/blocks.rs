@@ -108,8 +108,8 @@ impl Blocker<'_, '_> {
 }
 
 /// How many blocks there are, and how many rows each has but the last, which has at least one.
-fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) -> [Atom; 2] {
-    let (mut bytes, [one, long]) = (Atom::size(1), [1, LONG].map(Atom::size));
+fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) -> (Atom, Atom) {
+    let (mut bytes, long) = (Atom::size(1), Atom::size(LONG));
     for map in producers.iter().filter_map(Statement::sweep) {
         for (output, &row) in map.outputs.iter().zip(map.rows()) {
             let own = output.row_shape.iter().fold(Atom::size(code.ty(row).element.size() as i64), |product, &size| {
@@ -120,16 +120,10 @@ fn cut(code: &mut Code, producers: &[Statement], count: Atom, block_bytes: i64) 
             bytes = code.scalar(Add, &[bytes, own]);
         }
     }
-    let mut share = |total: Atom, parts: Atom| {
-        let (less, parts) = (code.scalar(Subtract, &[total, one]), code.scalar(Max, &[parts, one]));
-        let whole = code.scalar(Divide, &[less, parts]);
-        code.scalar(Add, &[whole, one])
-    };
-    let fitting = share(Atom::size(block_bytes / LEAST_ROWS), bytes);
-    let least = share(count, Atom::size(LEAST_ROWS));
-    let blocks = share(least, fitting);
-    let rows = share(count, blocks);
-    [share(count, rows), rows]
+    let bytes = code.scalar(Max, &[bytes, Atom::size(1)]);
+    let fitting = code.divide_up(Atom::size(block_bytes / LEAST_ROWS), bytes);
+    let most = code.scalar(Multiply, &[fitting, Atom::size(LEAST_ROWS)]);
+    code.even_parts(count, most)
 }
 
 /// Emits what gives the consumer's results. Every row of a map has one shape, so its last block repeats the last row.
@@ -142,7 +136,7 @@ fn in_blocks(code: &mut Code, producers: Vec<Statement>, last: Statement) {
     } else {
         (folds, BLOCK_BYTES)
     };
-    let ([blocks, rows], results) = (cut(code, &producers, count, bytes), last.results.clone());
+    let ((blocks, rows), results) = (cut(code, &producers, count, bytes), last.results.clone());
     let made: Vec<Atom> = producers.iter().flat_map(|it| atoms(&it.results)).collect();
     let final_row = code.scalar(Subtract, &[count, Atom::size(1)]);
     let body = code.closure(&[vec![Type::I64], code.types_of(&initial)].concat(), |code, params| {

@@ -9,7 +9,7 @@ use self::find::{Axis, Factor, Found, Nest};
 use crate::dispatch::Dispatcher;
 use crate::explain::Notes;
 use crate::ir::code::{Code, atoms};
-use crate::ir::{Atom, Body, Callee, Constant, Foreign, Index, Op, Renaming, ScalarOp, Statement, Var};
+use crate::ir::{Atom, Body, Callee, Foreign, Index, Op, Renaming, ScalarOp, Statement, Var};
 use crate::scalar::Scalar;
 
 /// No more than this many statements are kept in a second version.
@@ -56,13 +56,12 @@ fn keep_for_small(code: &mut Code, body: &mut Body, mut original: Body, first: u
 }
 
 fn is_large(code: &mut Code, (counts, least): &Size) -> Atom {
-    let number = |value: f64| Atom::from(Constant::float(Scalar::F64, value));
-    let work = counts.iter().fold(number(1.0), |work, &count| {
+    let work = counts.iter().fold(Atom::double(1.0), |work, &count| {
         let count = code.convert(count, Scalar::F64);
         code.scalar(ScalarOp::Multiply, &[work, count])
     });
     // With no multiplication at all, the nest reads nothing, and so has shown nothing about its factors.
-    code.scalar(ScalarOp::LessEqual, &[number(least.max(1.0)), work])
+    code.scalar(ScalarOp::LessEqual, &[Atom::double(least.max(1.0)), work])
 }
 
 struct Replacer<'a, 'r> {
@@ -116,7 +115,7 @@ impl Replacer<'_, '_> {
         let mut tests: Vec<Atom> =
             self.sizes[self.sizes.len() - chosen.len()..].iter().map(|it| is_large(code, it)).collect();
         tests.extend(nest.conditions.iter().flatten().map(|&(op, operands)| code.scalar(op, &operands)));
-        let fits = tests.into_iter().fold(Atom::TRUE, |all, one| code.scalar(ScalarOp::And, &[all, one]));
+        let fits = code.all(tests);
         let results = statement.results.clone();
         let as_written = Body { results: atoms(&results), statements: vec![statement] };
         let mut then = code.body(|code| {

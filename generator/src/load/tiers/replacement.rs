@@ -61,23 +61,30 @@ pub(super) fn make(entry: &Weak<Watched>) -> Result<Replacement> {
     // The compiler works out constants with the thread's own arithmetic.
     let source = in_standard_float_mode(|| held.shared.blueprint.c_source(&held.name)).map_err(Error::new)?;
     let keyed = Vec::from_iter(compilers.iter().map(|it| (it, cache::key([VERSION, &it.identity(), &source]))));
-    let cached = keyed.iter().find_map(|(compiler, key)| Some((compiler, cache.get(OBJECTS, key)?)));
+    let cached = keyed.iter().find_map(|(compiler, key)| Some((compiler, recall(&cache, key)?)));
     held.needs_compiler.store(cached.is_none(), Ordering::Relaxed);
     drop(held);
 
-    let (object, origin) = match cached {
-        Some((compiler, object)) => (object, format!("the cache had it, compiled by {compiler}")),
+    let (library, origin) = match cached {
+        Some((compiler, library)) => (library, format!("the cache had it, compiled by {compiler}")),
         None => {
-            let job = Job { toolchain: &toolchain, cache: &cache, source: &source, entry };
+            let job = Job { toolchain: &toolchain, source: &source, entry };
             let mut tries = keyed.iter().map(|(it, key)| Ok((job.compile(it, key)?, format!("{it} has compiled it"))));
             let first: Result<_> = tries.next().expect("there is a compiler");
-            first.or_else(|error| tries.find_map(Result::ok).ok_or(error))?
+            let (object, origin) = first.or_else(|error| tries.find_map(Result::ok).ok_or(error))?;
+            (open(&object.folder.join(OBJECT))?, origin)
         }
     };
-    let library = open(&object.folder.join(OBJECT))?;
     // With no mark, the next process only finds the object later.
     _ = cache.writer(&()).and_then(|writer| writer.get_or_make(MARKS, &mark, |_| Ok(())));
     Ok(Replacement { library, origin })
+}
+
+/// An object that can't be opened is removed, so that it is made again.
+fn recall(cache: &Cache, key: &str) -> Option<SharedLibrary> {
+    let entry = cache.get(OBJECTS, key)?;
+    let object = entry.folder.join(OBJECT);
+    open(&object).inspect_err(|_| _ = fs::remove_file(&object)).ok()
 }
 
 fn dropped() -> Error {
@@ -86,7 +93,6 @@ fn dropped() -> Error {
 
 struct Job<'j> {
     toolchain: &'j Toolchain,
-    cache: &'j Cache,
     source: &'j str,
     entry: &'j Weak<Watched>,
 }
@@ -96,23 +102,38 @@ impl Job<'_> {
         if self.entry.strong_count() == 0 { Err(dropped()) } else { Ok(()) }
     }
 
+    /// The cache may be deleted under a build, which then starts again.
     fn compile(&self, compiler: &Compiler, key: &str) -> Result<Entry> {
-        let folder = self.cache.scratch_path()?;
-        let (main, object) = (folder.join(SOURCE), folder.join(OBJECT));
-        let command = self.toolchain.command(compiler, self.cache, &main, &object);
-        let mut build = Build::prepare(&command, &folder, || self.go_on())?;
+        let mut has_started_again = false;
+        loop {
+            let cache = self.toolchain.cache()?;
+            let folder = cache.scratch_path()?;
+            let command = self.toolchain.command(compiler, &cache, &folder.join(SOURCE), &folder.join(OBJECT));
+            let mut build = Build::prepare(&command, &folder, || self.go_on())?;
+            let made = self.run(&mut build, compiler, &folder).and_then(|()| store(&cache, key, &folder.join(OBJECT)));
+            if made.is_ok() || folder.exists() || std::mem::replace(&mut has_started_again, true) {
+                return made;
+            }
+        }
+    }
+
+    fn run(&self, build: &mut Build, compiler: &Compiler, folder: &Path) -> Result<()> {
+        let main = folder.join(SOURCE);
         fs::write(&main, self.source).map_err(|cause| Error::io("write", &main, &cause))?;
         let start = Instant::now();
         build.run(|| match start.elapsed() < PATIENCE {
             true => self.go_on(),
             false => Err(Error::new(format!("{compiler} did not finish in {} seconds", PATIENCE.as_secs()))),
-        })?;
-        // After a power cut, an entry that counts as finished must not have half a file.
-        File::open(&object).and_then(|file| file.sync_all()).map_err(|cause| Error::io("read", &object, &cause))?;
-        self.cache.writer(&())?.get_or_make(OBJECTS, key, |entry| {
-            fs::rename(&object, entry.join(OBJECT)).map_err(|cause| Error::io("write to", entry, &cause))
         })
     }
+}
+
+fn store(cache: &Cache, key: &str, object: &Path) -> Result<Entry> {
+    // After a power cut, an entry that counts as finished must not have half a file.
+    File::open(object).and_then(|file| file.sync_all()).map_err(|cause| Error::io("read", object, &cause))?;
+    cache.writer(&())?.get_or_make(OBJECTS, key, |entry| {
+        fs::rename(object, entry.join(OBJECT)).map_err(|cause| Error::io("write to", entry, &cause))
+    })
 }
 
 fn open(path: &Path) -> Result<SharedLibrary> {

@@ -136,7 +136,7 @@ impl Suite {
         seeds::chosen().is_none().then_some(tally)
     }
 
-    /// Runs the seeds on the JIT, and a part of the first program through C, whose vectors are wider.
+    /// Runs the seeds on the JIT, and a part of the first program through C.
     pub fn run_on_cpu(&self, seeds: Range<u64>, entries: usize) -> Option<Tally> {
         let command = std::env::var("OPTIMISER_BACKEND").unwrap_or("jit".to_owned());
         let tally = self.run(seeds, entries, |seed| Way::on_cpu(&command, seed))?;

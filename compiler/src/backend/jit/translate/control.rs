@@ -76,6 +76,15 @@ impl Translator<'_> {
         self.go_on_if(condition, exit.expect("a loop was begun"));
     }
 
+    /// With a block between its test and its top, Cranelift would put a loop's work there, and again after the loop.
+    pub(super) fn end_loop_unless(&mut self, condition: Value) {
+        let Some(Construct::Loop { top, exit }) = self.open.pop() else { unreachable!("a loop was begun") };
+        let condition = self.read(condition);
+        self.ins().brif(condition, top, [], exit, []);
+        self.builder.seal_block(top);
+        self.enter(exit);
+    }
+
     pub(super) fn end_construct(&mut self) {
         let past = match self.open.pop().expect("one was begun") {
             Construct::If { next } => {

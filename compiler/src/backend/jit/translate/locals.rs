@@ -11,8 +11,8 @@ use cranelift_frontend::Variable;
 use super::{Translator, type_of};
 
 /// In steps.
-const LONG_ROUTINE: usize = 4000;
-const LONG_LIFE: usize = 200;
+const LONG_ROUTINE: usize = 8000;
+const LONG_LIFE: usize = 400;
 
 #[derive(Clone, Copy)]
 pub enum Binding {

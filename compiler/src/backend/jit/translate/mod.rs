@@ -224,7 +224,15 @@ impl<'t> Translator<'t> {
     }
 
     fn run_and_return(&mut self, steps: &[Step], status: i64) {
-        steps.iter().for_each(|step| self.step(step));
+        let mut steps = steps.iter().peekable();
+        while let Some(step) = steps.next() {
+            match *step {
+                Step::BreakUnless(condition) if steps.next_if(|it| matches!(it, Step::EndLoop)).is_some() => {
+                    self.end_loop_unless(condition);
+                }
+                _ => self.step(step),
+            }
+        }
         let status = self.integer(I32, status);
         self.ins().return_(&[status]);
     }

@@ -7,6 +7,7 @@ use super::{Selector, Typed};
 use crate::backend::jit::x86::code::Arg::{self, Any, Fixed, Immediate, Out};
 use crate::backend::jit::x86::code::{Condition, Instruction, Line, Reg, Shape, Start, Test};
 use crate::backend::jit::x86::registers::{RAX, RDX};
+use crate::ir::Constant;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
@@ -107,6 +108,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn convert(&mut self, value: Typed, to: Scalar) -> Reg {
+        // An immediate must fit the type that it is used as.
+        if let Some(constant) = self.graph.as_integer(value.reg) {
+            let converted = Constant::integer(to, Constant::integer(value.ty, constant.into()).to_integer());
+            return self.constant(converted);
+        }
         let (size, bytes) = (value.size(), to.size().max(4) as u8);
         let (mnemonic, bytes) = match (value.ty.is_signed(), size) {
             _ if to.size() <= value.ty.size() => return value.reg,
