@@ -6,7 +6,7 @@ use std::path::Path;
 /// Names that a `+` joins may import each other.
 const STAGES: &str = "scalar source diagnostic stack explain platform \
     syntax typed check audit ir watch elaborate autodiff dispatch options optimise backend";
-const BACKEND: &str = "math target+code+device_code flow portable layout schedule calls ownership sole lower api c jit";
+const BACKEND: &str = "math target code+device_code flow portable layout schedule calls ownership sole lower api c jit";
 
 fn position(order: &str, name: &str) -> Option<usize> {
     order.split(' ').position(|names| names.split('+').any(|it| it == name))

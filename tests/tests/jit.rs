@@ -96,3 +96,10 @@ fn a_long_run_leaves_c_for_the_next() {
     assert_eq!(succeeds(&mut run("", "3")), "6u32\n");
     assert!(!warns(&mut run("--explain --backend jit", "3")).contains("this call"));
 }
+
+#[test]
+fn a_small_function_has_a_small_frame() {
+    let program = "def down (n: i64) : i64 = if n == 0 then 0 else down (n - 1) ^ n\nentry main (n: i64) = down n";
+    let folder = Folder::with(&[("deep.fut", program)]);
+    assert_eq!(succeeds(&mut alone(folder.tool("run deep.fut"), "80000")), "80000i64\n");
+}

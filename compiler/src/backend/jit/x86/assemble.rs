@@ -176,7 +176,8 @@ fn opcodes() -> &'static [Vec<Code>] {
 /// The code, and then the pool.
 pub fn assemble(items: &[Item], pool: Pool, target: usize) -> Result<Compiled, String> {
     let (mut encoder, mut forms, mut position) = (Encoder::new(64), FxHashMap::default(), 0);
-    // Each reference has the position of its four bytes, which count as if their target were at 0. With no label, that is the pool.
+    // Each reference has the position of its four bytes, which count as if their target were at 0.
+    // One with no label is to the pool.
     let (mut labels, mut references) = (FxHashMap::default(), Vec::new());
     for item in items {
         match item {

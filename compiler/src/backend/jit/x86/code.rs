@@ -58,7 +58,7 @@ pub enum Arg {
     Any(Reg, u8, u8),
     Memory(Address, u8),
     Immediate(i64),
-    /// A scratch register, or `rdx`.
+    /// `rax`, `k0`, or the `rdx` of a division or a long multiplication.
     Fixed(Register),
 }
 

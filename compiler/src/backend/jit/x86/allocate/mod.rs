@@ -7,8 +7,7 @@ mod control;
 mod moves;
 mod state;
 
-use iced_x86::Mnemonic;
-use iced_x86::Register::{self, EDX, RDX as RDX_NAME};
+use iced_x86::{Mnemonic, Register};
 use smallvec::SmallVec;
 
 use self::control::OpenLoop;
@@ -43,25 +42,22 @@ struct Allocator<'f> {
 }
 
 pub fn allocate(function: &Function, liveness: &Liveness, target: usize) -> Vec<Item> {
-    let (values, (state, position, loops, items, rare_items)) = (&function.values[..], Default::default());
-    let (frame, slots, meeting_places) = (Frame::new(function), vec![None; values.len()], vec![None; values.len()]);
     let mut this = Allocator {
-        values,
+        values: &function.values,
         liveness,
         target,
-        frame,
-        slots,
-        meeting_places,
-        state,
-        position,
-        loops,
-        items,
-        rare_items,
+        frame: Frame::new(function),
+        slots: vec![None; function.values.len()],
+        meeting_places: vec![None; function.values.len()],
+        state: State::default(),
+        position: 0,
+        loops: Vec::new(),
+        items: Vec::new(),
+        rare_items: Vec::new(),
         labels: FAILURE.0,
     };
-    for (&param, place) in
-        function.params.iter().zip(passed(function.params.iter().map(|it| values[it.index()].0.class)))
-    {
+    let places = passed(function.params.iter().map(|it| function.values[it.index()].0.class));
+    for (&param, place) in function.params.iter().zip(places) {
         let Passed::In(register) = place else { unreachable!("the body loads the others") };
         this.state.put(register, param, false);
     }
@@ -205,10 +201,7 @@ impl Allocator<'_> {
             commuted
         });
         let Instruction { lines, start, .. } = commuted.as_ref().unwrap_or(instruction);
-        let uses_rdx = |line: &Line| {
-            matches!(line.mnemonic, Mnemonic::Idiv)
-                || line.args.iter().any(|it| matches!(it, Arg::Fixed(RDX_NAME | EDX)))
-        };
+        let uses_rdx = |line: &Line| matches!(line.mnemonic, Mnemonic::Div | Mnemonic::Idiv | Mnemonic::Mul);
         let clobbered = if lines.iter().any(uses_rdx) { Set::from(RDX) } else { Set::default() };
         clobbered.iter().for_each(|register| self.evict(register));
         let mut reads = SmallVec::<[(Reg, bool); 6]>::new();

@@ -142,7 +142,7 @@ impl Allocator<'_> {
             let cycle: Vec<usize> = std::iter::successors(Some(first), next).collect();
             let last = pending[cycle[cycle.len() - 1]];
             let is_busy = cycle.iter().any(|&at| pending[at].needs_scratch());
-            let aside = scratch(last).filter(|_| !is_busy).unwrap_or(Location::Stack(self.frame.spare()));
+            let aside = scratch(last).filter(|_| !is_busy).unwrap_or_else(|| Location::Stack(self.frame.spare()));
             let others = cycle[..cycle.len() - 1].iter().map(|&at| pending[at]);
             for step in [Move { to: aside, ..last }].into_iter().chain(others).chain([Move { from: aside, ..last }]) {
                 self.emit_through(step, scratch(step));
