@@ -299,3 +299,13 @@ def test_a_build_starts_again_if_the_cache_is_deleted(use_compiler):
     use_compiler(f'[ "$(wc -l <runs)" = 1 ] && rm -r "$BINDGEN_FUT_CACHE"; exec {CC} "$@"')
     assert load(source=SOURCE).futhark.wait_for_c()
     assert runs() == 2
+
+
+def test_a_limit_on_the_size_of_files_only_stops_the_build():
+    limit = "import resource as r, signal as s; r.setrlimit(r.RLIMIT_FSIZE, (99, 99)); s.signal(s.SIGXFSZ, s.SIG_DFL)"
+    subprocess.run([sys.executable, "-c", f"{LOAD}; {limit}; assert not module.futhark.wait_for_c()"], check=True)
+
+
+def test_an_option_in_cc_is_dropped_with_its_value(monkeypatch):
+    monkeypatch.setenv("CC", f"{CC} -D NAME -U OTHER")
+    assert load(source=SOURCE).futhark.wait_for_c()

@@ -109,6 +109,7 @@ fn describe(ty: &Type) -> (host::Type, Vec<host::Form>) {
 impl Program {
     pub(crate) fn new(program: ir::Program, sources: &Sources, options: &Options, notes: Notes) -> Self {
         let target = super::widest_target();
+        x86::prepare();
         let mut recorder = Recorder::new(target);
         let built = super::build(&program, sources, options, notes, &mut recorder);
         let blueprint = options.keeps_blueprint.then(|| Blueprint::new(program, sources, options, target, &built));

@@ -103,8 +103,8 @@ pub enum Expression {
     Copy(Value),
     /// The first operand's type says whether they are signed. None of these can trap:
     /// - Comparisons, `Select`, `Reinterpret`, `Add`, `Subtract`, `Multiply` and `Negate`.
-    /// - On integers: logic, `Min`, `Max`, and `Quotient` by neither 0 nor -1. A shift is by less than the width, and
-    ///   only one to the left is of under 32 bits. `MultiplyHigh` and the counts of bits take and give `u64`.
+    /// - On integers: logic, `Min`, `Max`, `Quotient` and `Remainder` by neither 0 nor -1. A shift is by less than the
+    ///   width, and only one to the left is of under 32 bits. `MultiplyHigh` and the counts of bits are of `u64`.
     /// - On `f32` and `f64`: `Divide`, `Sqrt`, `Abs`, `CopySign`, `Fma` and the roundings. `Min` and `Max` may give
     ///   anything for a NaN, and `IsNan` says whether either of two operands is one.
     /// - `Convert` between integers, between floats, or between a float and an `i32` or `i64` that can hold it.

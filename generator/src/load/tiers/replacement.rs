@@ -69,10 +69,12 @@ pub(super) fn make(entry: &Weak<Watched>) -> Result<Replacement> {
         Some((compiler, library)) => (library, format!("the cache had it, compiled by {compiler}")),
         None => {
             let job = Job { toolchain: &toolchain, source: &source, entry };
-            let mut tries = keyed.iter().map(|(it, key)| Ok((job.compile(it, key)?, format!("{it} has compiled it"))));
+            let mut tries = keyed.iter().map(|(compiler, key)| {
+                let object = job.compile(compiler, key)?;
+                Ok((open(&object.folder.join(OBJECT))?, format!("{compiler} has compiled it")))
+            });
             let first: Result<_> = tries.next().expect("there is a compiler");
-            let (object, origin) = first.or_else(|error| tries.find_map(Result::ok).ok_or(error))?;
-            (open(&object.folder.join(OBJECT))?, origin)
+            first.or_else(|error| tries.find_map(Result::ok).ok_or(error))?
         }
     };
     // With no mark, the next process only finds the object later.

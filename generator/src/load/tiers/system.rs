@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
+use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -45,6 +46,17 @@ pub(super) fn coarse_nanoseconds() -> u64 {
     // SAFETY: it only writes to `now`.
     unsafe { libc::clock_gettime(CLOCK, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Makes this thread's writes fail at the limit on a file's size, where they would end the process.
+pub(super) fn survive_size_limit() {
+    let mut signals = MaybeUninit::uninit();
+    // SAFETY: the set is filled in before it is read.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
+    }
 }
 
 extern "C" fn close_gate() {

@@ -54,8 +54,14 @@ impl Toolchain {
 
     fn find(&self, program: impl AsRef<OsStr>, arguments: &[impl AsRef<str>]) -> Option<Compiler> {
         let program = which::which_in(program, self.variable("PATH"), &self.current_folder).ok()?;
-        let kept = arguments.iter().map(|word| word.as_ref().to_owned()).filter(|word| !alters_code(word));
-        Some(Compiler { program: self.current_folder.join(program), arguments: kept.collect() })
+        let (mut words, mut kept) = (arguments.iter().map(AsRef::as_ref), Vec::new());
+        while let Some(word) = words.next() {
+            if ["-D", "-U", "-mllvm"].contains(&word) {
+                words.next();
+            }
+            kept.extend((!alters_code(word)).then(|| word.to_owned()));
+        }
+        Some(Compiler { program: self.current_folder.join(program), arguments: kept })
     }
 
     /// Those to try in turn, of which there is at least one. If `CC` is set, no other is used.

@@ -139,6 +139,7 @@ impl Watched {
         }
         let itself = Weak::clone(&self.itself);
         let started = spawn(move || {
+            system::survive_size_limit();
             let made = catch_unwind(AssertUnwindSafe(|| replacement::make(&itself)));
             if let Some(this) = itself.upgrade() {
                 this.settle(made.unwrap_or_else(|_| Err(Error::new("the build has a fault"))));

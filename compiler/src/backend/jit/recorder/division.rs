@@ -31,9 +31,13 @@ impl Steps {
         let moved = self.cast(moved, promoted(ty).unsigned());
         let is_special = self.with(LessEqual, moved, ty.is_signed().into());
         let divisor = self.select(is_special, integer(promoted(ty), 1), b);
-        let quotient = self.binary(Quotient, a, divisor);
-        let (rest, product) = (self.rest(a, divisor, quotient), self.binary(Multiply, a, b));
-        let result = if wants_quotient { self.select(is_special, product, quotient) } else { rest };
+        let (result, rest) = if wants_quotient {
+            let (quotient, product) = (self.binary(Quotient, a, divisor), self.binary(Multiply, a, b));
+            (self.select(is_special, product, quotient), self.rest(a, divisor, quotient))
+        } else {
+            let rest = self.binary(Remainder, a, divisor);
+            (rest, rest)
+        };
         if !rounds_down {
             return result;
         }

@@ -173,6 +173,11 @@ fn opcodes() -> &'static [Vec<Code>] {
     &OPCODES
 }
 
+/// Fills the tables that are made on first use. A process that forked in the middle of that would wait for ever.
+pub fn prepare() {
+    _ = (opcodes(), Encoder::new(64));
+}
+
 /// The code, and then the pool.
 pub fn assemble(items: &[Item], pool: Pool, target: usize) -> Result<Compiled, String> {
     let (mut encoder, mut forms, mut position) = (Encoder::new(64), FxHashMap::default(), 0);

@@ -20,8 +20,8 @@ pub const CALLERS_STACK: i32 = -WORD;
 const WORD: i32 = 8;
 /// A call needs the first, and the second keeps each wide vector in one cache line.
 const ALIGNMENTS: [i32; 2] = [16, 64];
-/// A larger frame must not step over the guard at the end of a stack.
-const PAGE: i32 = 4096;
+/// A longer step, with the alignment after it, could pass over the guard page at the end of a stack.
+const STRIDE: i32 = 4096 - 128;
 
 pub struct Frame {
     /// The offset of the routine's own part.
@@ -83,11 +83,11 @@ impl Frame {
     pub fn prologue(&self) -> Vec<Item> {
         let [rax, rsp] = [RAX, RSP].map(|it| Operand::Register(it.named(8)));
         let mut items = vec![Item::line(Mov, &[rax, rsp])];
-        for _ in 0..self.depth() / PAGE {
-            items.push(Item::line(Sub, &[rsp, Operand::Immediate(PAGE.into())]));
+        for _ in 0..self.depth() / STRIDE {
+            items.push(Item::line(Sub, &[rsp, Operand::Immediate(STRIDE.into())]));
             items.push(Item::line(Mov, &[Operand::stack(0, 8), rax]));
         }
-        items.push(Item::line(Sub, &[rsp, Operand::Immediate((self.depth() % PAGE).into())]));
+        items.push(Item::line(Sub, &[rsp, Operand::Immediate((self.depth() % STRIDE).into())]));
         items.extend(self.is_wide.then(|| Item::line(And, &[rsp, Operand::Immediate((-ALIGNMENTS[1]).into())])));
         items.push(Item::line(Mov, &[Operand::stack(self.own + CALLERS_STACK, 8), rax]));
         items.extend(self.saved().map(|[register, place]| Item::line(Mov, &[place, register])));

@@ -16,6 +16,7 @@ mod prune;
 mod registers;
 mod select;
 
+pub use self::assemble::prepare;
 use super::machine::Compiled;
 use super::recording::Body;
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use iced_x86::Mnemonic::Jmp;
+use iced_x86::Mnemonic::{self, Jmp};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -14,8 +14,8 @@ use crate::backend::jit::x86::code::{Block, If, Loop, Node, Reg, Test, What};
 use crate::backend::jit::x86::liveness::Demand;
 use crate::backend::jit::x86::registers::{CALLEE_SAVED, Class, Set};
 
-/// A loop that leaves after at most so many lines has them again at its end, which spares a jump in each iteration.
-const MOST_REPEATED_LINES: usize = 8;
+/// A loop is turned by at most so many lines to end with its test, which spares a jump in each iteration.
+const MOST_TURNED_LINES: usize = 8;
 /// So many registers are kept from a loop's parameters, for the values that its instructions make.
 const WORKING_REGISTERS: usize = 3;
 
@@ -33,7 +33,7 @@ struct FirstExit {
     moves: Vec<Item>,
     state: State,
     /// The jump that goes on with the loop instead, if one is enough.
-    opposite: Option<iced_x86::Mnemonic>,
+    opposite: Option<Mnemonic>,
 }
 
 fn jump(label: Label) -> Item {
@@ -212,29 +212,45 @@ impl<'f> Allocator<'f> {
         self.conform(&header, initial, params, start + 1);
         let (top, exits) = (self.label(), [self.label(), self.label()]);
         self.loops.push(OpenLoop { start, end, header: header.clone(), results, exits, first_exit: None });
-        let (mut items, _) = self.apart(header.clone(), |this| {
+        let (items, _) = self.apart(header.clone(), |this| {
             this.block(body);
             this.conform_at_end(&header, repeated);
         });
         let exit = self.loops.pop().expect("it was pushed").first_exit;
         let FirstExit { moves, state, opposite } =
             exit.unwrap_or(FirstExit { moves: Vec::new(), state: State::default(), opposite: None });
-        let leaves = |item: &Item| jumps_to(item, exits[0]);
-        let head = items.iter().take(MOST_REPEATED_LINES).take_while(|it| matches!(it, Item::Line(_))).position(leaves);
-        let again = match (opposite, head) {
-            (Some(opposite), _) if items.pop_if(|it| leaves(it)).is_some() => opposite,
-            (Some(opposite), Some(head)) => {
-                self.items.extend_from_slice(&items[..=head]);
-                items.rotate_left(head + 1);
-                items.pop();
-                opposite
-            }
-            _ => Jmp,
+        let body = match opposite {
+            Some(again) => self.rotated(items, again, [top, exits[0]]),
+            None => [items, vec![jump(top)]].concat(),
         };
-        self.items.extend((!demand.has_loop).then_some(Item::Align).into_iter().chain([Item::Label(top)]).chain(items));
-        self.items.extend([Item::line(again, &[Operand::Label(top)]), Item::Label(exits[0])]);
+        self.items.extend((!demand.has_loop).then_some(Item::Align).into_iter().chain([Item::Label(top)]).chain(body));
+        self.items.push(Item::Label(exits[0]));
         self.items.extend(moves.into_iter().chain([Item::Label(exits[1])]));
         self.state = state;
+    }
+
+    /// A loop's code from `top` on. If its jump to `exit` is near either end, it is turned so that the opposite jump,
+    /// `again`, ends it.
+    fn rotated(&mut self, mut items: Vec<Item>, again: Mnemonic, [top, exit]: [Label; 2]) -> Vec<Item> {
+        let distance = |items: &mut dyn Iterator<Item = &Item>| {
+            items.take(MOST_TURNED_LINES).take_while(|it| matches!(it, Item::Line(_))).position(|it| jumps_to(it, exit))
+        };
+        match (distance(&mut items.iter().rev()), distance(&mut items.iter())) {
+            (Some(0), _) => {}
+            (_, Some(before)) => {
+                self.items.extend_from_slice(&items[..=before]);
+                items.rotate_left(before + 1);
+            }
+            (Some(after), _) => {
+                let entry = self.label();
+                self.items.push(jump(entry));
+                items.rotate_right(after);
+                items.insert(after, Item::Label(entry));
+            }
+            (None, None) => return [items, vec![jump(top)]].concat(),
+        }
+        *items.last_mut().expect("it is the jump") = Item::line(again, &[Operand::Label(top)]);
+        items
     }
 
     /// Goes back to a loop's first state. What the body has made matters only as a parameter.

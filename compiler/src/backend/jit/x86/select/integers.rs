@@ -153,13 +153,14 @@ impl Selector<'_> {
         }
     }
 
-    /// A quotient or the upper half of a product, which go through `rax` and `rdx`.
+    /// A division or the upper half of a product, which go through `rax` and `rdx`.
     fn double_width(&mut self, op: ScalarOp, a: Typed, b: Reg, bytes: u8) -> Reg {
-        let (mnemonic, extend, result) = match op {
-            MultiplyHigh => (M::Mul, None, RDX),
-            _ if a.ty.is_signed() => (M::Idiv, Some(Line::new(if bytes == 8 { M::Cqo } else { M::Cdq }, &[])), RAX),
-            _ => (M::Div, Some(Line::new(M::Xor, &[Fixed(EDX); 2])), RAX),
+        let (mnemonic, extend) = match op {
+            MultiplyHigh => (M::Mul, None),
+            _ if a.ty.is_signed() => (M::Idiv, Some(Line::new(if bytes == 8 { M::Cqo } else { M::Cdq }, &[]))),
+            _ => (M::Div, Some(Line::new(M::Xor, &[Fixed(EDX); 2]))),
         };
+        let result = if op == Quotient { RAX } else { RDX };
         let first = Line::new(M::Mov, &[Fixed(RAX.named(bytes)), Any(a.reg, bytes, bytes)]);
         let last = Line::new(M::Mov, &[Out(bytes), Fixed(result.named(bytes))]);
         let lines = [first].into_iter().chain(extend).chain([Line::new(mnemonic, &[Any(b, bytes, bytes)]), last]);
@@ -196,7 +197,7 @@ impl Selector<'_> {
             (Min, _) => self.choose(self.comparison(Less, a, b), [a.reg, b], bytes),
             (Max, _) => self.choose(self.comparison(Less, a, b), [b, a.reg], bytes),
             (ShiftLeft | ShiftRight | ShiftRightLogical, _) => self.shift(op, a, b, bytes),
-            (Quotient | MultiplyHigh, _) => self.double_width(op, a, b, bytes),
+            (Quotient | Remainder | MultiplyHigh, _) => self.double_width(op, a, b, bytes),
             (CountOnes, _) => self.emit(Shape::GENERAL, M::Popcnt, &[Out(8), Any(b, 8, 8)]),
             (LeadingZeros, _) => self.emit(Shape::GENERAL, M::Lzcnt, &[Out(8), Any(b, 8, 8)]),
             (TrailingZeros, _) => self.emit(Shape::GENERAL, M::Tzcnt, &[Out(8), Any(b, 8, 8)]),
