@@ -4,7 +4,6 @@
 //! steps, so the result doesn't depend on how busy the machine is.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use egg::{
     Analysis, CostFunction, DidMerge, EGraph, Extractor, Id, Language, Rewrite, Runner, Subst, define_language, rewrite,
@@ -239,10 +238,11 @@ pub fn rewrite(code: &mut Code, body: &mut Body) {
     if trees.is_empty() {
         return;
     }
-    let runner = Runner::<Term, Types>::new(Types::default())
-        .with_node_limit(MOST_GROWTH * graph.total_size())
-        .with_egraph(graph);
-    let graph = runner.with_iter_limit(MOST_ROUNDS).with_time_limit(Duration::MAX).run(&*RULES).egraph;
+    // The real clock of egg calibrates itself on first use, which can take 200 ms. With none, no time limit is reached.
+    let graph = quanta::with_clock(&quanta::Clock::mock().0, || {
+        let runner = Runner::<Term, Types>::new(Types::default()).with_node_limit(MOST_GROWTH * graph.total_size());
+        runner.with_egraph(graph).with_iter_limit(MOST_ROUNDS).run(&*RULES).egraph
+    });
     let (leaves, extractor) = (&graph.analysis.0, Extractor::new(&graph, Runs(&graph.analysis.0)));
     code.rewrite(body, &mut Renaming::default(), &mut |code, statement| {
         let tree = trees.get(statement.results.first()?)?;
