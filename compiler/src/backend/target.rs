@@ -1,6 +1,6 @@
 //! The instruction sets of CPUs.
 
-use crate::ir::ScalarOp::{self, Abs, Ceil, Floor, Fma, Max, Min, Round};
+use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
 /// An instruction set that a routine may have a version for.
@@ -29,6 +29,21 @@ impl Target {
             Abs => ty.is_signed() && (is_everywhere || self.has_predicates),
             _ => false,
         }
+    }
+}
+
+/// The number by which x86's instructions that compare, round or take a range are told which operation to do.
+pub fn immediate(op: ScalarOp) -> u8 {
+    match op {
+        Equal => 0,
+        Less => 1,
+        LessEqual => 2,
+        NotEqual | Min => 4,
+        Max => 5,
+        Round => 8,
+        Floor => 9,
+        Ceil => 10,
+        _ => unreachable!("{op:?} has an instruction of its own"),
     }
 }
 

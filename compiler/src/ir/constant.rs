@@ -38,6 +38,11 @@ impl Constant {
         Self { ty, bits }
     }
 
+    /// As memory holds it.
+    pub fn bytes(self) -> impl Iterator<Item = u8> {
+        self.bits.to_le_bytes().into_iter().take(self.ty.size())
+    }
+
     /// The value of an integer or a truth value.
     pub fn to_integer(self) -> i128 {
         let unused = 64 - 8 * self.ty.size();

@@ -41,12 +41,16 @@ pub fn generate(
     let (mut routines, next) = (recording.reached_from(roots), AtomicUsize::new(0));
     let steps = |Routine(at): Routine| recording.routines[at].steps.len();
     routines.sort_by_key(|&(routine, _)| (Reverse(steps(routine)), routine.0));
+    let cranelift = match recording.target {
+        BASELINE => Some((machine::isa(Effort::Plain)?, machine::isa(Effort::Optimised)?)),
+        _ => None,
+    };
     let compile = |&(routine, repeats): &(Routine, bool)| {
-        let compiled = if recording.target == BASELINE {
+        let compiled = if let Some((plain, optimised)) = &cranelift {
             // Optimising code that runs once in a call would take longer than many calls.
             let is_worth_it = may_optimise && repeats && steps(routine) <= MOST_OPTIMISED_STEPS;
-            let isa = machine::isa(if is_worth_it { Effort::Optimised } else { Effort::Plain })?;
-            machine::compile(translate(recording, routine, &*isa), &*isa)
+            let isa = if is_worth_it { &**optimised } else { &**plain };
+            machine::compile(translate(recording, routine, isa), isa)
         } else {
             x86::compile(&recording.routines[routine.0], recording.target)
         };

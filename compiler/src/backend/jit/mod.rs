@@ -38,6 +38,7 @@ use super::Built;
 use super::api::{Leaf, Type, TypeId};
 pub use super::c::replacement::EXPORT as REPLACEMENT;
 use super::code::Routine;
+use super::target::BASELINE;
 use crate::explain::Notes;
 use crate::ir;
 use crate::options::Options;
@@ -109,7 +110,9 @@ fn describe(ty: &Type) -> (host::Type, Vec<host::Form>) {
 impl Program {
     pub(crate) fn new(program: ir::Program, sources: &Sources, options: &Options, notes: Notes) -> Self {
         let target = super::widest_target();
-        x86::prepare();
+        if target != BASELINE {
+            x86::prepare();
+        }
         let mut recorder = Recorder::new(target);
         let built = super::build(&program, sources, options, notes, &mut recorder);
         let blueprint = options.keeps_blueprint.then(|| Blueprint::new(program, sources, options, target, &built));

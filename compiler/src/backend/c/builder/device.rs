@@ -56,7 +56,7 @@ impl Device {
     pub(super) fn table(&mut self, elements: &[Constant]) -> usize {
         let offset = self.tables.len().next_multiple_of(8);
         self.tables.resize(offset, 0);
-        self.tables.extend(elements.iter().flat_map(|it| it.bits.to_le_bytes().into_iter().take(it.ty.size())));
+        self.tables.extend(elements.iter().flat_map(|it| it.bytes()));
         offset
     }
 

@@ -6,7 +6,7 @@
 use super::CBuilder;
 use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, PredicateBuilder, Value};
-use crate::backend::target::TARGETS;
+use crate::backend::target::{TARGETS, immediate};
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
@@ -94,8 +94,7 @@ impl CBuilder {
         Some(match op {
             _ if !self.may_be_bits(ty, lanes) => return None,
             Equal | Less | LessEqual | NotEqual => {
-                let relation =
-                    [(Less, 1), (LessEqual, 2), (NotEqual, 4)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
+                let relation = immediate(op);
                 let on_integers =
                     format!("vpcmp{}{}", if from.is_signed() { "" } else { "u" }, size_letter(from.size()));
                 let instruction = float_suffix(from).map_or(on_integers, |suffix| format!("vcmp{suffix}"));

@@ -5,7 +5,7 @@ use super::CBuilder;
 use super::predicates::{float_suffix, size_letter};
 use crate::backend::c::text::vector_type;
 use crate::backend::code::{Kind, PredicateBuilder, Routine, Value, VectorBuilder};
-use crate::backend::target::{AVX512, TARGETS};
+use crate::backend::target::{AVX2, AVX512, BASELINE, TARGETS, immediate};
 use crate::ir::ScalarOp;
 use crate::scalar::Scalar;
 
@@ -50,12 +50,12 @@ impl CBuilder {
     }
 
     fn has_avx(&self) -> bool {
-        matches!(self.routines[self.function.routine].target, 1 | 2)
+        matches!(self.routines[self.function.routine].target, AVX2 | AVX512)
     }
 
     /// SSE code stalls while the upper halves of registers are in use. GCC leaves them so if it can see the callee.
     pub(super) fn prepare_call(&mut self, Routine(callee): Routine) {
-        if self.has_avx() && self.routines[callee].target == 0 {
+        if self.has_avx() && self.routines[callee].target == BASELINE {
             self.line("FUT_CLEAR_UPPER_HALVES();".to_owned());
         }
     }
@@ -75,7 +75,7 @@ impl CBuilder {
             (F64, F32) => "vcvtpd2ps".to_owned(),
             (I32, F64) => "vcvtdq2pd".to_owned(),
             (F64, I32) => "vcvttpd2dq".to_owned(),
-            _ if are_integers && from.size() > to.size() && self.routines[self.function.routine].target > 1 => {
+            _ if are_integers && from.size() > to.size() && self.routines[self.function.routine].target == AVX512 => {
                 format!("vpmov{}{}", letter(from), letter(to))
             }
             _ => return None,
@@ -208,11 +208,9 @@ impl VectorBuilder for CBuilder {
         let (floats, round) = (float_suffix(ty), if has_avx512 { "vrndscale" } else { "vround" });
         let instruction = match op {
             _ if !TARGETS[target].has_instruction(op, ty, kind.lanes()) => return None,
-            Round => format!("{round}{} $8,", floats?),
-            Floor => format!("{round}{} $9,", floats?),
-            Ceil => format!("{round}{} $10,", floats?),
+            Round | Floor | Ceil => format!("{round}{} ${},", floats?, immediate(op)),
             Fma => format!("vfmadd213{}", floats?),
-            Min | Max if ty.is_float() => format!("vrange{} ${},", floats?, 4 + u8::from(op == Max)),
+            Min | Max if ty.is_float() => format!("vrange{} ${},", floats?, immediate(op)),
             Min => format!("vpmin{sign}{letter}"),
             Max => format!("vpmax{sign}{letter}"),
             _ => format!("vpabs{letter}"),

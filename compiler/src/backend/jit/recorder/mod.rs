@@ -261,8 +261,7 @@ impl CodeBuilder for Recorder {
     }
 
     fn table(&mut self, elements: &[Constant]) -> Value {
-        let bytes = elements.iter().flat_map(|it| it.bits.to_le_bytes().into_iter().take(it.ty.size()));
-        self.keep(Kind::Address(elements[0].ty), bytes.collect())
+        self.keep(Kind::Address(elements[0].ty), elements.iter().flat_map(|it| it.bytes()).collect())
     }
 
     fn scratch(&mut self, kind: Kind, count: usize) -> Value {

@@ -59,9 +59,8 @@ fn integer_type(bytes: usize) -> Type {
 
 fn type_of(kind: Kind) -> Type {
     match kind {
-        Kind::Scalar(ty) => scalar_type(ty),
         Kind::Vector(ty, _) => vectors::register_of(scalar_type(ty)),
-        Kind::Address(_) | Kind::Block | Kind::Cells | Kind::Text => I64,
+        _ => scalar_type(machine_type(kind)),
     }
 }
 

@@ -2,12 +2,11 @@
 
 use iced_x86::Mnemonic;
 
-use super::{Selector, Typed, shape_of};
+use super::{Selector, shape_of};
 use crate::backend::code::Value;
 use crate::backend::jit::recording::Step;
 use crate::backend::jit::x86::code::{Arg, If, Line, Loop, Reg, Shape, What};
 use crate::backend::jit::x86::graph::Scope;
-use crate::backend::jit::x86::registers::Class;
 
 impl Selector<'_> {
     /// Takes steps up to one that ends a block, and says whether that began another.
@@ -71,9 +70,8 @@ impl Selector<'_> {
     /// Gives each variable a new value, of the class of its present one.
     fn renew(&mut self, variables: &[usize]) -> Vec<Reg> {
         let renewed = |&local: &usize| {
-            let Typed { reg, .. } = self.read(Value::Local(local));
-            let is_bits = self.graph.shape(reg).class == Class::Mask;
-            let shape = if is_bits { Shape::MASK } else { shape_of(self.body.locals[local].kind) };
+            let old = self.read(Value::Local(local));
+            let shape = if self.is_bits(old) { Shape::MASK } else { shape_of(self.body.locals[local].kind) };
             *self.locals[local].insert(self.graph.value(shape))
         };
         variables.iter().map(renewed).collect()

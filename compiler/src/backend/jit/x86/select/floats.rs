@@ -5,6 +5,7 @@ use iced_x86::Mnemonic::{self as M, Vandps, Vorps, Vxorps};
 use super::{Selector, Typed};
 use crate::backend::jit::x86::code::Arg::{self, Any, Immediate, Out};
 use crate::backend::jit::x86::code::{Condition, Instruction, Line, Reg, Shape, Start};
+use crate::backend::target::immediate;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
@@ -141,16 +142,14 @@ impl Selector<'_> {
                 self.commutative(Vorps, magnitude, sign)
             }
             Sqrt => self.unary_float(SQRT, a, None),
-            Round => self.unary_float(round, a, Some(8)),
-            Floor => self.unary_float(round, a, Some(9)),
-            Ceil => self.unary_float(round, a, Some(10)),
+            Round | Floor | Ceil => self.unary_float(round, a, Some(immediate(op).into())),
             Fma => {
                 let line = Line::new(a.form(FMA), &[Out(a.bytes()), operands[1].register(), b.any()]);
                 self.graph.pure(a.shape(), Instruction::new(Start::Tied(a.reg), [line]))
             }
             Min | Max => {
                 let mut range = |x: Typed, y: Typed| {
-                    let args = [Out(a.bytes()), x.register(), y.any(), Immediate(4 + i64::from(op == Max))];
+                    let args = [Out(a.bytes()), x.register(), y.any(), Immediate(immediate(op).into())];
                     a.with(self.emit(a.shape(), a.form(RANGE), &args))
                 };
                 // The instruction ignores only a quiet NaN, and it makes any other quiet.

@@ -12,6 +12,7 @@ use crate::backend::code::Value;
 use crate::backend::jit::x86::code::Arg::{self, Immediate, Out};
 use crate::backend::jit::x86::code::{Condition, Instruction, Line, Reg, Shape, Start};
 use crate::backend::jit::x86::registers::Class;
+use crate::backend::target::immediate;
 use crate::ir::ScalarOp::{self, *};
 use crate::scalar::Scalar;
 
@@ -54,9 +55,7 @@ impl Selector<'_> {
             true => [M::Vpcmpb, M::Vpcmpw, M::Vpcmpd, M::Vpcmpq][a.order()],
             false => [M::Vpcmpub, M::Vpcmpuw, M::Vpcmpud, M::Vpcmpuq][a.order()],
         };
-        let relation =
-            [(Less, 1), (LessEqual, 2), (NotEqual, OPPOSITE)].iter().find(|it| it.0 == op).map_or(0, |it| it.1);
-        self.relate(mnemonic, [a, b], relation)
+        self.relate(mnemonic, [a, b], immediate(op).into())
     }
 
     fn relate(&mut self, mnemonic: M, [a, b]: [Typed; 2], relation: i64) -> Reg {
